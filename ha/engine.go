@@ -1,0 +1,155 @@
+package ha
+
+import (
+	"context"
+	"net"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// Engine teaches Ballast one system. Every function is optional: with only a Name, it is the
+// generic engine, whose members have no roles and start together.
+type Engine struct {
+	_ [0]func()
+
+	// Name is what a component's engine field says.
+	Name string
+
+	// The planner calls the next four. They must be pure, and must not modify their arguments.
+
+	// Validate returns the component's errors, under at, its path in the spec.
+	Validate func(site Site, at *field.Path) field.ErrorList
+	// Preset says how to run a component that Validate accepted.
+	Preset func(Site) Preset
+	// Interpret reads roles and history from the evidence. During a teardown the Site may hold
+	// nothing but names.
+	Interpret func(Evidence) Group
+	// Amend returns the state objects that must change, as changed copies, or as new objects
+	// where they are missing. They are written before any member starts. Use it for settings that
+	// live in the engine's state, and to act on Evidence.DataID and Evidence.Chosen.
+	Amend func(Evidence) []plan.Object
+
+	// The rest do I/O. Each must be safe to repeat, and must return when its context ends.
+
+	// Probe asks one member about itself.
+	Probe func(ctx context.Context, c Conn, member string) (Report, error)
+	// Switchover moves the lead from call.Member to call.Successor. It must do nothing if
+	// call.Member does not lead. An error means that the outcome is unknown.
+	Switchover func(ctx context.Context, c Conn, call plan.Call) error
+}
+
+// Site is one component in its place.
+type Site struct {
+	_ [0]func()
+
+	Namespace, Cluster string
+	Component          topology.Component
+	// Members is how many members there are or are about to be. While a component shrinks, it is
+	// more than the spec's replicas.
+	Members int32
+}
+
+// Names returns the names of the component's objects.
+func (s Site) Names() topology.Names {
+	return topology.Names{Cluster: s.Cluster, Component: s.Component.Name}
+}
+
+// CredentialsSecret returns the name of the Secret with the keys username and password: the
+// user's own, or the generated one.
+func (s Site) CredentialsSecret() string {
+	if s.Component.CredentialsSecret != "" {
+		return s.Component.CredentialsSecret
+	}
+	return s.Names().CredentialsSecret()
+}
+
+// Order is the order in which members start. They stop in the reverse order.
+type Order string
+
+// The orders. The empty value means Together.
+const (
+	// Together suits quorum systems, where a member that starts alone waits for the others.
+	Together Order = "Together"
+	// PrimaryFirst suits primary-replica systems, where a replica that starts alone may take the
+	// lead without the newest writes.
+	PrimaryFirst Order = "PrimaryFirst"
+)
+
+// Preset is how an engine runs a component, before the spec's own fields are laid over it.
+type Preset struct {
+	_ [0]func()
+
+	// Template must name its main container after the component. A change to it restarts every
+	// member, so keep out of it whatever need not.
+	Template corev1.PodTemplateSpec
+	// Ports are offered by the Services.
+	Ports []topology.Port
+	// DataPath is where the volume named "data" is mounted. Without such a volume, an emptyDir is.
+	DataPath string
+	// Objects are further objects that the members need, such as their RBAC.
+	Objects []plan.Object
+
+	// Username, if set, asks for a generated credentials Secret, unless the spec names its own.
+	Username string
+	// InternalKeys, if set, asks for a generated Secret with these keys, for the members alone.
+	InternalKeys []string
+
+	// Roles is the label by which members publish their role. Without it, the main Service
+	// reaches every member.
+	Roles RoleLabel
+	// OwnEndpoints says that the members write the main Service's Endpoints themselves.
+	OwnEndpoints bool
+
+	Start Order
+	// State lists the objects in which the members keep their shared state. They must carry the
+	// component's labels. They are handed to Interpret, and kept or removed with the volumes.
+	State []plan.Ref
+}
+
+// RoleLabel is a pod label that tells a member's role.
+type RoleLabel struct {
+	_ [0]struct{}
+
+	Key string
+	// Primary and Replica are the label's values for those roles.
+	Primary, Replica string
+}
+
+// Evidence is what has been observed of one component.
+type Evidence struct {
+	_ [0]func()
+
+	Site Site
+	// Pods are in the order of their ordinals.
+	Pods []*corev1.Pod
+	// State holds those of Preset.State that exist.
+	State []plan.Object
+	// Reports are the results of probes, by member.
+	Reports map[string]Report
+
+	// DataID is the Group.DataID under which data is known to exist, or empty. If the engine's
+	// state has lost it, Amend should put it back, or blank members would start an empty system.
+	DataID string
+	// Chosen is a member that a person has told to lead, although it may lag. Amend should lift
+	// whatever would hold it back.
+	Chosen string
+}
+
+// DialFunc opens a connection to a pod's address.
+type DialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+// Conn is what an engine needs to reach a component's members.
+type Conn struct {
+	_ [0]func()
+
+	Site Site
+	Pods []*corev1.Pod
+	Dial DialFunc
+	// Secret reads one key of a Secret in the component's namespace. It may cost a request to
+	// the API server, so a probe that runs on a settled cluster should do without.
+	Secret func(ctx context.Context, name, key string) (string, error)
+}

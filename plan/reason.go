@@ -1,0 +1,82 @@
+package plan
+
+// Reason is a stable code for why an action is taken or a wait goes on. It is also the reason of
+// conditions and events. Later versions may add codes.
+type Reason string
+
+// Phases: what a cluster as a whole is doing.
+const (
+	Running  Reason = "Running"
+	Creating Reason = "Creating"
+	Starting Reason = "Starting"
+	Stopping Reason = "Stopping"
+	Stopped  Reason = "Stopped"
+	Updating Reason = "Updating"
+	Degraded Reason = "Degraded"
+	Deleting Reason = "Deleting"
+	Blocked  Reason = "Blocked"
+)
+
+// Reasons for actions.
+const (
+	AddFinalizer     Reason = "AddFinalizer"
+	ReleaseFinalizer Reason = "ReleaseFinalizer"
+	Remember         Reason = "Remember"
+	CreateObject     Reason = "CreateObject"
+	UpdateObject     Reason = "UpdateObject"
+	AdoptObject      Reason = "AdoptObject"
+	RepairDrift      Reason = "RepairDrift"
+	RemoveObject     Reason = "RemoveObject"
+	KeepData         Reason = "KeepData"
+	RemoveData       Reason = "RemoveData"
+	RemoveStray      Reason = "RemoveStray"
+	ConfigureEngine  Reason = "ConfigureEngine"
+	ClearStaleRole   Reason = "ClearStaleRole"
+	CheckOrdinals    Reason = "CheckOrdinals"
+	StopReplicas     Reason = "StopReplicas"
+	StopPrimary      Reason = "StopPrimary"
+	StopMembers      Reason = "StopMembers"
+	StartPrimary     Reason = "StartPrimary"
+	StartReplicas    Reason = "StartReplicas"
+	StartMembers     Reason = "StartMembers"
+	Reinitialize     Reason = "Reinitialize"
+	StartFrom        Reason = "StartFrom"
+)
+
+// Reasons for waits that usually end by themselves.
+const (
+	DependencyNotReady   Reason = "DependencyNotReady"
+	DependantsRunning    Reason = "DependantsRunning"
+	MemberStopping       Reason = "MemberStopping"
+	MemberNotReady       Reason = "MemberNotReady"
+	MemberNotReplicating Reason = "MemberNotReplicating"
+	MemberOutdated       Reason = "MemberOutdated"
+	PrimaryNotLeading    Reason = "PrimaryNotLeading"
+	NoPrimary            Reason = "NoPrimary"
+	ObjectTerminating    Reason = "ObjectTerminating"
+)
+
+// Reasons for waits that need a person.
+const (
+	InvalidSpec          Reason = "InvalidSpec"
+	Paused               Reason = "Paused"
+	NameTaken            Reason = "NameTaken"
+	WriteRefused         Reason = "WriteRefused"
+	RecordUnreadable     Reason = "RecordUnreadable"
+	RecordMissing        Reason = "RecordMissing"
+	CredentialsMissing   Reason = "CredentialsMissing"
+	DataMissing          Reason = "DataMissing"
+	DataMismatch         Reason = "DataMismatch"
+	PrimaryVolumeMissing Reason = "PrimaryVolumeMissing"
+	PrimaryUnknown       Reason = "PrimaryUnknown"
+	OrdinalsUnsupported  Reason = "OrdinalsUnsupported"
+	ClaimsNotRetained    Reason = "ClaimsNotRetained"
+	NodeUnreachable      Reason = "NodeUnreachable"
+	DeletionHeld         Reason = "DeletionHeld"
+)
+
+// Reasons for warnings.
+const (
+	RequestRefused       Reason = "RequestRefused"
+	NamespaceTerminating Reason = "NamespaceTerminating"
+)

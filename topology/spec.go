@@ -1,0 +1,191 @@
+package topology
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Spec is a cluster: one or more components that start, stop and are deleted together.
+type Spec struct {
+	// Components are the parts of the system. Each becomes one StatefulSet.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	Components []Component `json:"components,omitempty"`
+
+	// Stopped takes every pod down, in a safe order. Volumes, credentials and engine state stay.
+	// +optional
+	Stopped bool `json:"stopped,omitempty"`
+
+	// TerminationPolicy says what deleting the cluster removes: DoNotTerminate, Halt (the
+	// default), Delete or WipeOut.
+	// +optional
+	TerminationPolicy TerminationPolicy `json:"terminationPolicy,omitempty"`
+
+	// CordonPolicy says what a cordon of the primary's node does. The default is Ignore.
+	// +optional
+	CordonPolicy CordonPolicy `json:"cordonPolicy,omitempty"`
+
+	// ProgressDeadline is how long a wait may last before the cluster is Blocked. It changes the
+	// report and never the plan: nothing is forced when it passes. The default is 10m.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,2}$`
+	ProgressDeadline *metav1.Duration `json:"progressDeadline,omitempty"`
+}
+
+// Deadline returns ProgressDeadline, or its default.
+func (s Spec) Deadline() time.Duration {
+	if s.ProgressDeadline == nil || s.ProgressDeadline.Duration <= 0 {
+		return 10 * time.Minute
+	}
+	return s.ProgressDeadline.Duration
+}
+
+// TerminationPolicy says what deleting a cluster removes. The empty value means [Halt].
+// +kubebuilder:validation:Enum=DoNotTerminate;Halt;Delete;WipeOut
+type TerminationPolicy string
+
+// The termination policies, from the one that keeps most to the one that keeps least.
+const (
+	// DoNotTerminate holds the deletion and keeps the system running.
+	DoNotTerminate TerminationPolicy = "DoNotTerminate"
+	// Halt removes the workloads. It keeps volumes, credentials, engine state and the record,
+	// so that a cluster of the same name comes back with its data.
+	Halt TerminationPolicy = "Halt"
+	// Delete removes everything but the objects that carry [BackupLabel].
+	Delete TerminationPolicy = "Delete"
+	// WipeOut removes everything.
+	WipeOut TerminationPolicy = "WipeOut"
+)
+
+// Known reports whether p is empty or one of the policies above.
+func (p TerminationPolicy) Known() bool {
+	return p == "" || p == DoNotTerminate || p == Halt || p == Delete || p == WipeOut
+}
+
+// CordonPolicy says what a cordon of the primary's node does. The empty value means [CordonIgnore].
+// +kubebuilder:validation:Enum=Ignore
+type CordonPolicy string
+
+// CordonIgnore leaves the primary where it is.
+const CordonIgnore CordonPolicy = "Ignore"
+
+// Component is a set of like members, run by one StatefulSet.
+type Component struct {
+	// Name is a DNS label, unique in the cluster. The main container has this name.
+	Name string `json:"name"`
+
+	// Engine names the system that the component runs. Without one, the component is generic.
+	// It cannot change once the component exists.
+	// +optional
+	Engine string `json:"engine,omitempty"`
+
+	// Image is the main container's image.
+	// +optional
+	Image string `json:"image,omitempty"`
+
+	// Replicas is the number of members. The default is 1.
+	// +optional
+	Replicas *int32 `json:"replicas,omitempty"`
+
+	// Resources are the main container's requests and limits.
+	// +optional
+	Resources corev1.ResourceRequirements `json:"resources,omitempty,omitzero"`
+
+	// Command replaces the main container's command.
+	// +optional
+	Command []string `json:"command,omitempty"`
+
+	// Env is added to the main container. A variable replaces the engine's of the same name.
+	// +optional
+	Env []corev1.EnvVar `json:"env,omitempty"`
+
+	// Ports are opened on the main container and on the Services, beside the engine's.
+	// +optional
+	Ports []Port `json:"ports,omitempty"`
+
+	// Storage is short for one volume named "data", mounted where the engine keeps its data.
+	// +optional
+	Storage *resource.Quantity `json:"storage,omitempty"`
+
+	// Volumes are claimed once for each member. The set cannot change once the component exists.
+	// +optional
+	Volumes []Volume `json:"volumes,omitempty"`
+
+	// CredentialsSecret names a Secret of yours with the keys username and password. It is never
+	// changed or deleted. Without it, an engine that needs credentials gets generated ones.
+	// +optional
+	CredentialsSecret string `json:"credentialsSecret,omitempty"`
+
+	// Parameters are the engine's settings. Nested keys are joined with dots.
+	// +optional
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Parameters Parameters `json:"parameters,omitempty"`
+
+	// DependsOn names the components that must be ready before this one starts, and that stop
+	// only after it has.
+	// +optional
+	DependsOn []string `json:"dependsOn,omitempty"`
+
+	// Template is a pod template, merged over the engine's as kubectl merges a strategic patch.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Template *runtime.RawExtension `json:"template,omitempty"`
+}
+
+// Size returns Replicas, or its default.
+func (c Component) Size() int32 {
+	if c.Replicas == nil {
+		return 1
+	}
+	return *c.Replicas
+}
+
+// AllVolumes returns Volumes, preceded by the one that Storage stands for.
+func (c Component) AllVolumes() []Volume {
+	if c.Storage == nil {
+		return c.Volumes
+	}
+	return append([]Volume{{Name: DataVolume, Size: *c.Storage}}, c.Volumes...)
+}
+
+// DataVolume is the name of the volume that holds the engine's data.
+const DataVolume = "data"
+
+// Volume is storage that each member claims for itself.
+type Volume struct {
+	// Name is a DNS label, unique in the component.
+	Name string `json:"name"`
+
+	// Size is the storage to request.
+	Size resource.Quantity `json:"size"`
+
+	// MountPath is where the main container mounts it. The default is the engine's data path
+	// for the volume named "data", and /<name> for any other.
+	// +optional
+	MountPath string `json:"mountPath,omitempty"`
+
+	// StorageClassName is the class to claim from. The default is the Kubernetes cluster's.
+	// +optional
+	StorageClassName *string `json:"storageClassName,omitempty"`
+}
+
+// Port is a port of the main container, offered under the same number by the Services.
+type Port struct {
+	// Name is unique in the component, and at most 15 characters long.
+	Name string `json:"name"`
+
+	// Port is the number.
+	Port int32 `json:"port"`
+
+	// Protocol is TCP (the default), UDP or SCTP.
+	// +optional
+	Protocol corev1.Protocol `json:"protocol,omitempty"`
+}

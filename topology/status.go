@@ -1,0 +1,82 @@
+package topology
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The types of a cluster's conditions.
+const (
+	// ConditionReady is true when the current spec is fully in effect and the system serves.
+	// A stopped cluster is not Ready.
+	ConditionReady = "Ready"
+	// ConditionProgressing is true while there is work that needs no person.
+	ConditionProgressing = "Progressing"
+	// ConditionStopped is true when a stop was asked for and no pod is left.
+	ConditionStopped = "Stopped"
+	// ConditionBlocked is true when a person must act. Its message says how.
+	ConditionBlocked = "Blocked"
+	// ConditionWarning is true when something deserves a look but holds nothing up.
+	ConditionWarning = "Warning"
+)
+
+// Status is what a cluster is doing. It is derived afresh each time, so losing it loses nothing.
+type Status struct {
+	// ObservedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions are Ready, Progressing, Stopped, Blocked and Warning.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// Components are in the order of the spec.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	Components []ComponentStatus `json:"components,omitempty"`
+}
+
+// ComponentStatus is the state of one component.
+type ComponentStatus struct {
+	// Name is the component's.
+	Name string `json:"name"`
+
+	// Primary is the pod that leads. While the component is stopped or starting, it is the one
+	// that led last and starts first.
+	// +optional
+	Primary string `json:"primary,omitempty"`
+
+	// Identity names this component's data. A request that destroys data must quote it. It
+	// changes when the data is reinitialized or restored, so an old request never fits again.
+	// +optional
+	Identity string `json:"identity,omitempty"`
+
+	// Replicas is the number of members that the spec asks for.
+	// +optional
+	Replicas int32 `json:"replicas"`
+
+	// Ready is the number of members whose pod is ready.
+	// +optional
+	Ready int32 `json:"ready"`
+
+	// Updated is the number of members whose pod runs the current template.
+	// +optional
+	Updated int32 `json:"updated"`
+}
+
+// MergeInto writes s into dst, and reports whether that changed dst. A condition keeps its
+// transition time while its status stays the same, and conditions of other types are left alone.
+func (s Status) MergeInto(dst *Status) (changed bool) {
+	changed = dst.ObservedGeneration != s.ObservedGeneration || !slices.Equal(dst.Components, s.Components)
+	dst.ObservedGeneration = s.ObservedGeneration
+	dst.Components = slices.Clone(s.Components)
+	for _, c := range s.Conditions {
+		changed = meta.SetStatusCondition(&dst.Conditions, c) || changed
+	}
+	return changed
+}

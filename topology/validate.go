@@ -1,0 +1,146 @@
+package topology
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+const (
+	maxComponents = 128
+	maxReplicas   = 1000
+	// A StatefulSet's name goes into a 63-character pod label, followed by an 11-character hash.
+	maxWorkloadName = 52
+)
+
+// Validate returns every error in the spec of the named cluster that needs no engine to find.
+// Errors are reported under at, the path of the spec in its resource.
+func (s Spec) Validate(cluster string, at *field.Path) field.ErrorList {
+	errs := each(field.NewPath("metadata", "name"), cluster, validation.IsDNS1035Label(cluster))
+	if !s.TerminationPolicy.Known() {
+		errs = append(errs, field.NotSupported(at.Child("terminationPolicy"), s.TerminationPolicy,
+			[]TerminationPolicy{DoNotTerminate, Halt, Delete, WipeOut}))
+	}
+	if known := []CordonPolicy{CordonIgnore}; s.CordonPolicy != "" && !slices.Contains(known, s.CordonPolicy) {
+		errs = append(errs, field.NotSupported(at.Child("cordonPolicy"), s.CordonPolicy, known))
+	}
+	if d := s.ProgressDeadline; d != nil && d.Duration <= 0 {
+		errs = append(errs, field.Invalid(at.Child("progressDeadline"), d.Duration.String(), "must be positive"))
+	}
+
+	at = at.Child("components")
+	switch n := len(s.Components); {
+	case n == 0:
+		return append(errs, field.Required(at, "a cluster needs at least one component"))
+	case n > maxComponents:
+		return append(errs, field.TooMany(at, n, maxComponents))
+	}
+	names := map[string]bool{}
+	for i, c := range s.Components {
+		errs = append(errs, unique(names, c.Name, at.Index(i).Child("name"))...)
+		errs = append(errs, c.validate(cluster, at.Index(i))...)
+	}
+	for i, c := range s.Components {
+		for _, suffix := range []string{"-replicas", "-headless"} {
+			if base, ok := strings.CutSuffix(c.Name, suffix); ok && names[base] {
+				errs = append(errs, field.Invalid(at.Index(i).Child("name"), c.Name,
+					fmt.Sprintf("its Service would have the same name as one of component %q", base)))
+			}
+		}
+	}
+	return append(errs, s.validateGraph(at)...)
+}
+
+func (c Component) validate(cluster string, at *field.Path) field.ErrorList {
+	errs := each(at.Child("name"), c.Name, validation.IsDNS1123Label(c.Name))
+	if name := (Names{Cluster: cluster, Component: c.Name}).Workload(); len(name) > maxWorkloadName {
+		errs = append(errs, field.Invalid(at.Child("name"), c.Name,
+			fmt.Sprintf("the StatefulSet's name %q would be longer than %d characters", name, maxWorkloadName)))
+	}
+	if c.Size() < 1 || c.Size() > maxReplicas {
+		errs = append(errs, field.Invalid(at.Child("replicas"), c.Size(),
+			fmt.Sprintf("must be from 1 to %d; to run no pod, set stopped", maxReplicas)))
+	}
+	if c.Image != strings.TrimSpace(c.Image) {
+		errs = append(errs, field.Invalid(at.Child("image"), c.Image, "must not begin or end with white space"))
+	}
+	if name := c.CredentialsSecret; name != "" {
+		errs = append(errs, each(at.Child("credentialsSecret"), name, validation.IsDNS1123Subdomain(name))...)
+	}
+	for i, v := range c.Env {
+		errs = append(errs, each(at.Child("env").Index(i).Child("name"), v.Name, validation.IsRelaxedEnvVarName(v.Name))...)
+		if v.Value != "" && v.ValueFrom != nil {
+			errs = append(errs, field.Forbidden(at.Child("env").Index(i).Child("valueFrom"), "may not be set together with value"))
+		}
+	}
+	return slices.Concat(errs, c.validateResources(at.Child("resources")), c.validatePorts(at.Child("ports")), c.validateVolumes(at))
+}
+
+func (c Component) validateResources(at *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	for name, request := range c.Resources.Requests {
+		if limit, ok := c.Resources.Limits[name]; ok && request.Cmp(limit) > 0 {
+			errs = append(errs, field.Invalid(at.Child("requests").Key(string(name)), request.String(),
+				"must not exceed the limit of "+limit.String()))
+		}
+	}
+	slices.SortFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Field, b.Field) })
+	return errs
+}
+
+func (c Component) validatePorts(at *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	names, protocols := map[string]bool{}, []corev1.Protocol{corev1.ProtocolTCP, corev1.ProtocolUDP, corev1.ProtocolSCTP}
+	for i, p := range c.Ports {
+		at := at.Index(i)
+		errs = append(errs, each(at.Child("name"), p.Name, validation.IsValidPortName(p.Name))...)
+		errs = append(errs, unique(names, p.Name, at.Child("name"))...)
+		errs = append(errs, each(at.Child("port"), p.Port, validation.IsValidPortNum(int(p.Port)))...)
+		if p.Protocol != "" && !slices.Contains(protocols, p.Protocol) {
+			errs = append(errs, field.NotSupported(at.Child("protocol"), p.Protocol, protocols))
+		}
+	}
+	return errs
+}
+
+func (c Component) validateVolumes(at *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	names := map[string]bool{DataVolume: c.Storage != nil}
+	if c.Storage != nil && c.Storage.Sign() <= 0 {
+		errs = append(errs, field.Invalid(at.Child("storage"), c.Storage.String(), "must be positive"))
+	}
+	for i, v := range c.Volumes {
+		at := at.Child("volumes").Index(i)
+		errs = append(errs, each(at.Child("name"), v.Name, validation.IsDNS1123Label(v.Name))...)
+		errs = append(errs, unique(names, v.Name, at.Child("name"))...)
+		if v.Size.Sign() <= 0 {
+			errs = append(errs, field.Invalid(at.Child("size"), v.Size.String(), "must be positive"))
+		}
+		if v.MountPath != "" && !path.IsAbs(v.MountPath) {
+			errs = append(errs, field.Invalid(at.Child("mountPath"), v.MountPath, "must be an absolute path"))
+		}
+	}
+	return errs
+}
+
+// each turns the messages of one of Kubernetes' own checks into errors.
+func each[T string | int32](at *field.Path, value T, messages []string) field.ErrorList {
+	var errs field.ErrorList
+	for _, m := range messages {
+		errs = append(errs, field.Invalid(at, value, m))
+	}
+	return errs
+}
+
+func unique(seen map[string]bool, name string, at *field.Path) field.ErrorList {
+	if seen[name] {
+		return field.ErrorList{field.Duplicate(at, name)}
+	}
+	seen[name] = true
+	return nil
+}
