@@ -1,0 +1,41 @@
+# `make demo` and `make test` need nothing but Go.
+
+GOLANGCI_LINT_VERSION := 2.12.2
+GOLANGCI_LINT_HOME := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+GOLANGCI_LINT := $(GOLANGCI_LINT_HOME)/bin/golangci-lint
+CONTROLLER_GEN := go tool -modfile=internal/tools/go.mod controller-gen
+
+# The modules that hold Go code; internal/tools only pins a tool.
+MODULES := . internal/e2e
+
+.PHONY: help demo test vet lint e2e generate
+
+help: ## List the targets.
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: ## Take a simulated cluster through its life. ARGS go to the demo.
+	@go run ./examples/demo $(ARGS)
+
+test: ## Run the unit and simulation tests: no root, no servers. ARGS go to `go test`.
+	go test ./... $(ARGS)
+
+vet: ## Run `go vet` on every module.
+	for module in $(MODULES); do go -C "$$module" vet ./... || exit; done
+
+lint: | $(GOLANGCI_LINT) ## Check every module's style, and the rules on purity and imports.
+	status=0; for module in $(MODULES); do \
+		(cd "$$module" && "$(GOLANGCI_LINT)" run --config "$(CURDIR)/.golangci.yml" $(ARGS) ./...) || status=1; \
+	done; exit $$status
+
+e2e: ## Install and start the lab, run the end-to-end tests, stop the lab. Needs root. ARGS go to `go test`.
+	internal/lab/e2e $(ARGS)
+
+generate: ## Write the deep-copy functions and the example's CRD.
+	$(CONTROLLER_GEN) object paths=./topology paths=./examples/internal/...
+	$(CONTROLLER_GEN) crd paths=./examples/internal/... output:crd:dir=examples/operator/config/crd
+
+# A prebuilt linter takes seconds to install; building the same version takes minutes.
+$(GOLANGCI_LINT):
+	{ command -v micromamba >/dev/null && \
+		micromamba create -q -y -p "$(GOLANGCI_LINT_HOME)" -c conda-forge golangci-lint=$(GOLANGCI_LINT_VERSION); } || \
+	GOBIN="$(GOLANGCI_LINT_HOME)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
