@@ -4,9 +4,14 @@ GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT_HOME := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 GOLANGCI_LINT := $(GOLANGCI_LINT_HOME)/bin/golangci-lint
 CONTROLLER_GEN := go tool -modfile=internal/tools/go.mod controller-gen
+CRD := examples/operator/config/crd/ballast.dev_clusters.yaml
 
 # The modules that hold Go code; internal/tools only pins a tool.
 MODULES := . internal/e2e
+
+# The packages that .golangci.yml holds to purity.
+PURE := images topology plan ha lifecycle internal/objects internal/record internal/render
+PURE_FILES := $(filter-out %_test.go,$(wildcard $(PURE:=/*.go)))
 
 .PHONY: help demo test vet lint e2e generate
 
@@ -23,6 +28,8 @@ vet: ## Run `go vet` on every module.
 	for module in $(MODULES); do go -C "$$module" vet ./... || exit; done
 
 lint: | $(GOLANGCI_LINT) ## Check every module's style, and the rules on purity and imports.
+	@# No linter forbids a keyword.
+	@! grep -HnE '(^|[{;])[[:space:]]*go [[:alpha:]_(]' $(PURE_FILES) || { echo 'a pure package starts no goroutine'; exit 1; }
 	status=0; for module in $(MODULES); do \
 		(cd "$$module" && "$(GOLANGCI_LINT)" run --config "$(CURDIR)/.golangci.yml" $(ARGS) ./...) || status=1; \
 	done; exit $$status
@@ -32,7 +39,9 @@ e2e: ## Install and start the lab, run the end-to-end tests, stop the lab. Needs
 
 generate: ## Write the deep-copy functions and the example's CRD.
 	$(CONTROLLER_GEN) object paths=./topology paths=./examples/internal/...
-	$(CONTROLLER_GEN) crd paths=./examples/internal/... output:crd:dir=examples/operator/config/crd
+	$(CONTROLLER_GEN) crd paths=./examples/internal/... output:crd:dir=$(dir $(CRD))
+	@# The stock pattern admits quantities such as 1e1.5, and one object that does not decode stalls an informer.
+	sed 's/(\[eE\].*$$/([eE](\\+|-)?[0-9]{1,2}))?$$/' $(CRD) >$(CRD).tmp && mv $(CRD).tmp $(CRD)
 
 # A prebuilt linter takes seconds to install; building the same version takes minutes.
 $(GOLANGCI_LINT):
