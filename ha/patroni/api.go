@@ -1,0 +1,98 @@
+package patroni
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/plan"
+)
+
+// maxAnswer bounds what is read from a member.
+const maxAnswer = 1 << 20
+
+// probe needs no credentials, and so no request to the API server.
+func probe(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
+	request, err := newRequest(ctx, c, member, http.MethodGet, "/patroni", "")
+	if err != nil {
+		return ha.Report{}, err
+	}
+	code, answer, err := send(c, request)
+	if err != nil {
+		return ha.Report{}, fmt.Errorf("probe %s: %w", member, err)
+	}
+	if code != http.StatusOK {
+		return ha.Report{}, fmt.Errorf("probe %s: Patroni answered %d %.200q", member, code, answer)
+	}
+	var s status
+	if err := json.Unmarshal(answer, &s); err != nil {
+		return ha.Report{}, fmt.Errorf("probe %s: %w", member, err)
+	}
+	r := s.report()
+	if r.Role == ha.Primary {
+		r.Followers = map[string]ha.Report{}
+		for _, sender := range s.Replication {
+			// A restarted replica has two rows for a while; one that sends is enough.
+			if sender.State == "streaming" || sender.State == "catchup" {
+				r.Followers[sender.Name] = ha.Report{Role: ha.Replica, HasData: ha.Yes, Following: ha.Yes}
+			}
+		}
+	}
+	return r, nil
+}
+
+// switchover returns nil once Patroni has decided, even against it. Only the next observation
+// tells who leads: a 200 may name another winner than the successor.
+func switchover(ctx context.Context, c ha.Conn, call plan.Call) error {
+	// With the leader's name in it, a repeat cannot move the lead a second time.
+	body := encode(document{"leader": call.Member, "candidate": call.Successor})
+	request, err := newRequest(ctx, c, call.Member, http.MethodPost, "/switchover", body)
+	if err != nil {
+		return err
+	}
+	password, err := c.Secret(ctx, c.Site.Names().InternalSecret(), apiPasswordKey)
+	if err != nil {
+		return fmt.Errorf("read the password of Patroni's API: %w", err)
+	}
+	request.SetBasicAuth(apiUser, password)
+	request.Header.Set("Content-Type", "application/json")
+	switch code, answer, err := send(c, request); {
+	case err != nil:
+		return fmt.Errorf("switch over from %s: %w", call.Member, err)
+	case code == http.StatusOK, code == http.StatusPreconditionFailed:
+		return nil
+	default:
+		return fmt.Errorf("switch over from %s: Patroni answered %d %.200q", call.Member, code, answer)
+	}
+}
+
+// newRequest takes the address from the pod's status, never from the annotation, which members write.
+func newRequest(ctx context.Context, c ha.Conn, member, method, path, body string) (*http.Request, error) {
+	for _, pod := range c.Pods {
+		if pod.Name == member && pod.Status.PodIP != "" {
+			address := net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(apiPort))
+			return http.NewRequestWithContext(ctx, method, "http://"+address+path, strings.NewReader(body))
+		}
+	}
+	return nil, fmt.Errorf("member %s has no address", member)
+}
+
+// send uses no proxy, follows no redirect and keeps no connection: a pod's address may be
+// another pod's a moment later.
+func send(c ha.Conn, request *http.Request) (code int, answer []byte, err error) {
+	transport := &http.Transport{DialContext: c.Dial, DisableKeepAlives: true}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	answer, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer))
+	return response.StatusCode, bytes.TrimSpace(answer), err
+}

@@ -1,0 +1,185 @@
+package patroni
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// serverPrefix marks a parameter as one of PostgreSQL's own.
+const serverPrefix = "postgresql."
+
+// defaultMaxLag is Patroni's default for maximum_lag_on_failover, in bytes.
+const defaultMaxLag = 1 << 20
+
+// settings are a component's parameters, parsed, with the defaults filled in.
+type settings struct {
+	ttl, loopWait, retryTimeout int64
+	maxLag                      int64
+	synchronous                 bool
+	endpoints                   bool
+	binDir                      string
+	// server holds PostgreSQL's parameters, by their names in lower case.
+	server map[string]string
+}
+
+// settingsOf returns the settings of a component that validate accepted.
+func settingsOf(site ha.Site) settings {
+	s, _ := parse(site.Component.Parameters, nil)
+	return s
+}
+
+func parse(parameters topology.Parameters, at *field.Path) (settings, field.ErrorList) {
+	s := settings{ttl: 30, loopWait: 5, retryTimeout: 10, maxLag: defaultMaxLag, server: map[string]string{}}
+	var errs field.ErrorList
+	for _, key := range slices.Sorted(maps.Keys(parameters)) {
+		if err := s.set(key, parameters[key], at.Key(key)); err != nil {
+			errs = append(errs, err)
+		}
+	}
+	// Otherwise the lock can expire while its holder is still retrying. Patroni 4 would quietly
+	// run with other values, and Patroni 3.0 with these.
+	if least := s.loopWait + 2*s.retryTimeout; s.ttl < least {
+		errs = append(errs, field.Invalid(at.Key("ttl"), s.ttl,
+			fmt.Sprintf("must be at least loop_wait + 2 * retry_timeout, which is %d", least)))
+	}
+	return s, errs
+}
+
+func (s *settings) set(key, value string, at *field.Path) *field.Error {
+	if strings.ContainsFunc(value, unicode.IsControl) {
+		return field.Invalid(at, value, "must be one line, without control characters")
+	}
+	if name, ok := strings.CutPrefix(key, serverPrefix); ok {
+		return s.setServer(strings.ToLower(name), value, at)
+	}
+	switch key {
+	case "ttl":
+		return setInt(&s.ttl, value, 20, math.MaxInt32, at)
+	case "loop_wait":
+		return setInt(&s.loopWait, value, 1, math.MaxInt32, at)
+	case "retry_timeout":
+		return setInt(&s.retryTimeout, value, 3, math.MaxInt32, at)
+	case "maximum_lag_on_failover":
+		return setInt(&s.maxLag, value, 0, math.MaxInt64, at)
+	case "synchronous_mode":
+		s.synchronous = value == "true" || value == "on"
+		return oneOf(value, at, "true", "false", "on", "off")
+	case "dcs":
+		s.endpoints = value == "endpoints"
+		return oneOf(value, at, "configmaps", "endpoints")
+	case "bin_dir":
+		if !path.IsAbs(value) {
+			return field.Invalid(at, value, "must be an absolute path")
+		}
+		s.binDir = value
+		return nil
+	default:
+		return field.NotSupported(at, key, []string{
+			"bin_dir", "dcs", "loop_wait", "maximum_lag_on_failover", serverPrefix + "*",
+			"retry_timeout", "synchronous_mode", "ttl",
+		})
+	}
+}
+
+var serverName = regexp.MustCompile(`^[a-z_][a-z0-9_]*(\.[a-z_][a-z0-9_]*)*$`)
+
+func (s *settings) setServer(name, value string, at *field.Path) *field.Error {
+	if !serverName.MatchString(name) {
+		return field.Invalid(at, name, "must be the name of a PostgreSQL parameter")
+	}
+	if rest, ok := strings.CutPrefix(name, "parameters."); ok {
+		return field.Invalid(at, name, "write "+serverPrefix+rest)
+	}
+	if _, ok := s.server[name]; ok {
+		return field.Duplicate(at, name)
+	}
+	s.server[name] = value
+
+	// Patroni passes some parameters on the command line. Given a value that it dislikes, it
+	// runs with its default, or does not start.
+	atLeast := func(least int64) *field.Error { return setInt(new(int64), value, least, math.MaxInt32, at) }
+	switch name {
+	case "max_connections":
+		return atLeast(25)
+	case "max_locks_per_transaction":
+		return atLeast(32)
+	case "max_prepared_transactions":
+		return atLeast(0)
+	case "max_replication_slots":
+		return atLeast(4)
+	case "max_wal_senders":
+		return atLeast(3)
+	case "max_worker_processes":
+		return atLeast(2)
+	case "wal_level":
+		return oneOf(value, at, "replica", "logical")
+	case "wal_keep_size":
+		if !walSize.MatchString(value) {
+			return field.Invalid(at, value, "must be a size in MB, GB or TB, of 16MB or more")
+		}
+	case "cluster_name", "config_file", "data_directory", "hot_standby", "listen_addresses", "port",
+		"primary_conninfo", "primary_slot_name", "synchronous_standby_names", "unix_socket_directories",
+		"wal_keep_segments", "wal_log_hints":
+		return field.Forbidden(at, "Patroni or its preset sets this parameter")
+	case "include", "include_dir", "include_if_exists", "pg_hba", "pg_ident", "use_pg_rewind", "use_slots":
+		return field.Forbidden(at, "this is not a parameter of PostgreSQL")
+	}
+	return nil
+}
+
+var walSize = regexp.MustCompile(`^((1[6-9]|[2-9][0-9]|[1-9][0-9]{2,8})(MB)?|[1-9][0-9]{0,5}[GT]B)$`)
+
+func setInt(to *int64, value string, least, most int64, at *field.Path) *field.Error {
+	n, err := strconv.ParseInt(value, 10, 64)
+	// Patroni reads a leading zero as octal.
+	if err != nil || strconv.FormatInt(n, 10) != value || n < least || n > most {
+		return field.Invalid(at, value, fmt.Sprintf("must be a whole number from %d to %d", least, most))
+	}
+	*to = n
+	return nil
+}
+
+func oneOf(value string, at *field.Path, allowed ...string) *field.Error {
+	if slices.Contains(allowed, value) {
+		return nil
+	}
+	return field.NotSupported(at, value, allowed)
+}
+
+func validate(site ha.Site, at *field.Path) field.ErrorList {
+	s, errs := parse(site.Component.Parameters, at.Child("parameters"))
+
+	// Each replica takes a slot and a sender, and a clone takes one more of each.
+	for _, name := range []string{"max_replication_slots", "max_wal_senders"} {
+		limit, err := strconv.Atoi(s.server[name])
+		if err != nil {
+			limit = 10 // Patroni's default
+		}
+		if size := site.Component.Size(); int(size) > limit {
+			errs = append(errs, field.Invalid(at.Child("replicas"), size,
+				fmt.Sprintf("must not exceed the parameter %s%s, which is %d", serverPrefix, name, limit)))
+		}
+	}
+
+	for i, p := range site.Component.Ports {
+		for _, own := range containerPorts() {
+			if p.Name == own.Name || p.Port == own.ContainerPort {
+				errs = append(errs, field.Invalid(at.Child("ports").Index(i), p.Name,
+					fmt.Sprintf("clashes with the engine's port %s (%d)", own.Name, own.ContainerPort)))
+			}
+		}
+	}
+	return errs
+}

@@ -1,0 +1,25 @@
+// Package patroni runs PostgreSQL under Patroni 3 or 4, with Patroni's state in the Kubernetes API.
+//
+// [Engine] gives the engine to a planner. [Members] reads a Patroni cluster out of objects that
+// the caller manages. docs/patroni.md lists the parameters, and what an image must contain.
+package patroni
+
+import "github.com/ballast-k8s/ballast/ha"
+
+// Options configures the engine. The zero value is the default.
+type Options struct {
+	_ [0]func()
+}
+
+// Engine returns the engine named "patroni".
+func Engine(Options) ha.Engine {
+	return ha.Engine{
+		Name:       "patroni",
+		Validate:   validate,
+		Preset:     preset,
+		Interpret:  interpret,
+		Amend:      amend,
+		Probe:      probe,
+		Switchover: switchover,
+	}
+}

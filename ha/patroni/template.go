@@ -1,0 +1,205 @@
+package patroni
+
+import (
+	"cmp"
+	"encoding/json"
+	"path"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/ballast-k8s/ballast/ha"
+)
+
+// startScript is the main container's command. It holds no text of the user's. It takes the
+// programs of the data's own version, or else the newest, and undoes the group's write permission,
+// which fsGroup may have added and PostgreSQL refuses.
+//
+// The shell stays as process 1. In that place Patroni ignores a SIGTERM that comes in its first
+// seconds, and then runs, and may be promoted, until the grace period ends.
+const startScript = `trap 'exit 143' TERM
+data=$PATRONI_POSTGRESQL_DATA_DIR
+if [ -z "$PATRONI_POSTGRESQL_BIN_DIR" ]; then
+  version='[1-9][0-9]'
+  [ ! -s "$data/PG_VERSION" ] || read -r version <"$data/PG_VERSION"
+  for dir in /usr/lib/postgresql/$version/bin; do
+    [ ! -x "$dir/postgres" ] || export PATRONI_POSTGRESQL_BIN_DIR="$dir"
+  done
+fi
+[ ! -d "$data" ] || chmod 0700 "$data"
+printf '%s\n' "$BALLAST_PATRONI_CONFIG" >/tmp/patroni.yaml || exit
+patroni /tmp/patroni.yaml &
+trap 'kill "$!"; wait "$!"; exit "$?"' TERM
+wait "$!"
+`
+
+// template depends on neither the number of members nor a dynamic setting, so that a change to
+// those restarts nobody.
+func template(site ha.Site, s settings) corev1.PodTemplateSpec {
+	const shm = "patroni-shm"
+	names := site.Names()
+	return corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: scopeLabels(names)},
+		Spec: corev1.PodSpec{
+			ServiceAccountName: names.Workload(),
+			// Patroni would read the variables of a Service named patroni-* as its configuration.
+			EnableServiceLinks:            new(false),
+			TerminationGracePeriodSeconds: new(int64(60)),
+			SecurityContext: &corev1.PodSecurityContext{
+				RunAsNonRoot:        new(true),
+				RunAsUser:           new(postgresID),
+				RunAsGroup:          new(postgresID),
+				FSGroup:             new(postgresID),
+				FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
+				SeccompProfile:      &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+			},
+			Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+				PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{
+					Weight: 100,
+					PodAffinityTerm: corev1.PodAffinityTerm{
+						TopologyKey:   corev1.LabelHostname,
+						LabelSelector: &metav1.LabelSelector{MatchLabels: names.Labels()},
+					},
+				}},
+			}},
+			// Parallel queries outgrow the runtime's 64 MB of shared memory.
+			Volumes: []corev1.Volume{{Name: shm, VolumeSource: corev1.VolumeSource{
+				EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory},
+			}}},
+			Containers: []corev1.Container{{
+				Name:         site.Component.Name,
+				Image:        site.Component.Image,
+				Command:      []string{"sh", "-c", startScript},
+				Env:          environment(site, s),
+				Ports:        containerPorts(),
+				VolumeMounts: []corev1.VolumeMount{{Name: shm, MountPath: "/dev/shm"}},
+				// There is no liveness probe: a restart in the middle of crash recovery starts it over.
+				ReadinessProbe: &corev1.Probe{
+					ProbeHandler: corev1.ProbeHandler{
+						HTTPGet: &corev1.HTTPGetAction{Path: "/readiness", Port: intstr.FromInt32(apiPort)},
+					},
+					PeriodSeconds:    2,
+					TimeoutSeconds:   5,
+					FailureThreshold: 3,
+				},
+				SecurityContext: &corev1.SecurityContext{
+					AllowPrivilegeEscalation: new(false),
+					Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+				},
+			}},
+		},
+	}
+}
+
+func containerPorts() []corev1.ContainerPort {
+	return []corev1.ContainerPort{
+		{Name: postgresPortName, ContainerPort: postgresPort, Protocol: corev1.ProtocolTCP},
+		{Name: "patroni", ContainerPort: apiPort, Protocol: corev1.ProtocolTCP},
+	}
+}
+
+func environment(site ha.Site, s settings) []corev1.EnvVar {
+	credentials, internal := site.CredentialsSecret(), site.Names().InternalSecret()
+	mount := dataPath
+	if v, ok := dataVolume(site); ok {
+		mount = cmp.Or(v.MountPath, dataPath)
+	}
+	env := []corev1.EnvVar{
+		fromField("PATRONI_NAME", "metadata.name"),
+		fromField("PATRONI_KUBERNETES_NAMESPACE", "metadata.namespace"),
+		fromField("PATRONI_KUBERNETES_POD_IP", "status.podIP"),
+		{Name: "PATRONI_POSTGRESQL_CONNECT_ADDRESS", Value: "$(PATRONI_KUBERNETES_POD_IP):" + strconv.Itoa(postgresPort)},
+		{Name: "PATRONI_RESTAPI_CONNECT_ADDRESS", Value: "$(PATRONI_KUBERNETES_POD_IP):" + strconv.Itoa(apiPort)},
+		// A directory below the mount, which may hold lost+found and which Patroni cannot rename.
+		literal("PATRONI_POSTGRESQL_DATA_DIR", path.Join(mount, "pgdata")),
+		fromSecret("PATRONI_SUPERUSER_USERNAME", credentials, corev1.BasicAuthUsernameKey),
+		fromSecret("PATRONI_SUPERUSER_PASSWORD", credentials, corev1.BasicAuthPasswordKey),
+		literal("PATRONI_REPLICATION_USERNAME", replicationUser),
+		fromSecret("PATRONI_REPLICATION_PASSWORD", internal, replicationPasswordKey),
+		literal("PATRONI_RESTAPI_USERNAME", apiUser),
+		fromSecret("PATRONI_RESTAPI_PASSWORD", internal, apiPasswordKey),
+		literal("BALLAST_PATRONI_CONFIG", staticConfig(site, s)),
+		// These let psql and patronictl work under kubectl exec.
+		literal("PGHOST", socketDir),
+		literal("PATRONICTL_CONFIG_FILE", "/tmp/patroni.yaml"),
+	}
+	if s.binDir != "" {
+		env = append(env, literal("PATRONI_POSTGRESQL_BIN_DIR", s.binDir))
+	}
+	return env
+}
+
+// literal returns a variable in whose value the kubelet expands nothing.
+func literal(name, value string) corev1.EnvVar {
+	return corev1.EnvVar{Name: name, Value: strings.ReplaceAll(value, "$", "$$")}
+}
+
+func fromField(name, fieldPath string) corev1.EnvVar {
+	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{
+		FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: fieldPath},
+	}}
+}
+
+func fromSecret(name, secret, key string) corev1.EnvVar {
+	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{
+		SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: key},
+	}}
+}
+
+// staticConfig returns Patroni's configuration file. It is JSON, which is YAML in which no
+// string can be taken for anything else.
+func staticConfig(site ha.Site, s settings) string {
+	kubernetes := document{
+		"labels":      site.Names().Labels(),
+		"scope_label": scopeLabel,
+		"role_label":  roleLabel,
+		// Patroni 4 would write "primary". Patroni 3.0 knows only "master", and ignores these.
+		"leader_label_value":         primaryLabelValue,
+		"standby_leader_label_value": primaryLabelValue,
+	}
+	if s.endpoints {
+		// The leader writes these into the main Service's Endpoints, where they must match by name.
+		ports := []document{{"name": postgresPortName, "port": postgresPort}}
+		for _, p := range site.Component.Ports {
+			ports = append(ports, document{"name": p.Name, "port": p.Port, "protocol": cmp.Or(p.Protocol, corev1.ProtocolTCP)})
+		}
+		kubernetes["use_endpoints"], kubernetes["ports"] = true, ports
+	}
+	return encode(document{
+		"scope":      site.Names().Workload(),
+		"kubernetes": kubernetes,
+		"restapi":    document{"listen": "*:" + strconv.Itoa(apiPort)},
+		"bootstrap": document{
+			// Patroni needs this key, and reads it only if amend's settings are missing.
+			"dcs":    document{"check_timeline": true},
+			"initdb": []any{document{"encoding": "UTF8"}, "data-checksums"},
+		},
+		"postgresql": document{
+			"listen": "*:" + strconv.Itoa(postgresPort),
+			"pgpass": "/tmp/pgpass",
+			// Through the socket, Patroni keeps control of a server whose passwords have changed.
+			"use_unix_socket":      true,
+			"use_unix_socket_repl": true,
+			"parameters":           document{"unix_socket_directories": socketDir},
+			"pg_hba": []string{
+				"local all all trust",
+				"local replication all trust",
+				"host all all all scram-sha-256",
+				"host replication " + replicationUser + " all scram-sha-256",
+			},
+		},
+	})
+}
+
+// document is a JSON object.
+type document = map[string]any
+
+// encode returns v as JSON, with sorted keys.
+func encode(v any) string {
+	// Only strings, numbers, booleans and collections of those get here, and they always encode.
+	text, _ := json.Marshal(v)
+	return string(text)
+}
