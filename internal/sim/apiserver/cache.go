@@ -1,0 +1,35 @@
+package apiserver
+
+// Cache is an informer cache: a view of the server that moves only when it is told to, by
+// replaying the server's log. Each kind has a watch of its own, so one can lag behind the others.
+type Cache struct {
+	View
+
+	server  *Server
+	seen    int
+	held    map[*Kind]bool
+	backlog []Event
+}
+
+// NewCache returns an empty cache of the server.
+func NewCache(s *Server) *Cache { return &Cache{server: s, held: map[*Kind]bool{}} }
+
+// Hold stops or resumes the watch of one kind.
+func (c *Cache) Hold(k *Kind, held bool) { c.held[k] = held }
+
+// Sync applies the changes that the cache has not seen, except those of held kinds, and passes
+// each to notify.
+func (c *Cache) Sync(notify func(Event)) {
+	backlog, fresh := c.backlog, c.server.log[c.seen:]
+	c.backlog, c.seen = nil, len(c.server.log)
+	for _, events := range [][]Event{backlog, fresh} {
+		for _, e := range events {
+			if c.held[e.Kind] {
+				c.backlog = append(c.backlog, e)
+				continue
+			}
+			c.apply(e)
+			notify(e)
+		}
+	}
+}

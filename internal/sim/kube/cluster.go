@@ -1,0 +1,174 @@
+// Package kube simulates what acts on the objects of a Kubernetes API server: controllers, a
+// scheduler, and a kubelet for each node. Nothing runs until [Cluster.Run] is called, and time
+// passes only in [Cluster.Jump]. Whoever calls a method holds the server's lock.
+package kube
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
+)
+
+// Software is what runs in the pods. It is told about every pod, and ignores those of others.
+type Software interface {
+	// Start is called when a pod's containers start, and Stop when they end: cleanly after a
+	// deletion with a grace period, or at once.
+	Start(pod *corev1.Pod)
+	Stop(pod *corev1.Pod, clean bool)
+	// Ready answers the readiness probe of a started pod.
+	Ready(pod *corev1.Pod) bool
+	// Sync lets the software act. It is called after every change, and whenever time has passed.
+	Sync()
+}
+
+// Cluster is the control plane and the nodes around one server.
+type Cluster struct {
+	API *apiserver.Server
+	// Software is empty where containers just run and are ready.
+	Software []Software
+	// Faults may be changed between runs, followed by a call to [Cluster.Poke].
+	Faults Faults
+
+	controllers []controller
+	seen        int
+	alarms      []time.Time
+	revisions   map[types.UID]revision
+	sandboxes   []*sandbox
+	down        map[string]time.Time
+}
+
+// A controller looks at all of its objects whenever one of the kinds that it watches has changed.
+// It keeps no queue and sets its alarms afresh each time, so it cannot miss anything.
+type controller struct {
+	sync func()
+	// watches is nil for all kinds.
+	watches []*apiserver.Kind
+	dirty   bool
+}
+
+// New returns a cluster with ready nodes of these names, and the namespace "default".
+func New(api *apiserver.Server, nodes ...string) *Cluster {
+	c := &Cluster{API: api, revisions: map[types.UID]revision{}, down: map[string]time.Time{}}
+	c.Faults = Faults{Images: map[string]ImageFault{}, CrashLoops: map[client.ObjectKey]bool{}}
+	watch := func(sync func(), kinds ...*apiserver.Kind) {
+		c.controllers = append(c.controllers, controller{sync: sync, watches: kinds})
+	}
+	watch(c.syncNamespaces)
+	watch(c.collectGarbage)
+	watch(c.syncNodes, apiserver.Nodes, apiserver.Pods)
+	watch(c.syncStatefulSets, apiserver.StatefulSets, apiserver.Pods, apiserver.Claims, apiserver.ServiceAccounts)
+	watch(c.syncClaims, apiserver.Claims, apiserver.Pods)
+	watch(c.schedule, apiserver.Pods, apiserver.Claims, apiserver.Nodes)
+	watch(c.syncSoftware)
+	watch(c.syncKubelets, apiserver.Pods, apiserver.Secrets, apiserver.ConfigMaps)
+	watch(c.syncBudgets, apiserver.Budgets, apiserver.Pods, apiserver.StatefulSets)
+
+	c.create(apiserver.Namespaces, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceDefault}})
+	for _, name := range nodes {
+		c.create(apiserver.Nodes, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name}}})
+	}
+	return c
+}
+
+// ErrRestless means that the controllers kept undoing each other's work.
+var ErrRestless = errors.New("the simulated controllers did not come to rest")
+
+// Run lets everything act until nothing is left to do at this instant.
+func (c *Cluster) Run() error {
+	for range 1000 {
+		idle := true
+		for i := range c.controllers {
+			c.notify()
+			if ctl := &c.controllers[i]; ctl.dirty {
+				ctl.dirty, idle = false, false
+				ctl.sync()
+			}
+		}
+		if idle {
+			return nil
+		}
+	}
+	return ErrRestless
+}
+
+func (c *Cluster) notify() {
+	log := c.API.Log()
+	for _, e := range log[c.seen:] {
+		if e.New == nil && e.Kind == apiserver.Services {
+			// The Endpoints controller does this even for a Service without a selector.
+			_ = c.API.Delete(apiserver.Endpoints, e.Old.GetNamespace(), e.Old.GetName(), metav1.DeleteOptions{}) // most have none
+		}
+		for i := range c.controllers {
+			ctl := &c.controllers[i]
+			ctl.dirty = ctl.dirty || ctl.watches == nil || slices.Contains(ctl.watches, e.Kind)
+		}
+	}
+	c.seen = len(log)
+}
+
+// Poke makes everything look again, after a change that the server did not see.
+func (c *Cluster) Poke() {
+	for i := range c.controllers {
+		c.controllers[i].dirty = true
+	}
+}
+
+// Due reports whether t has come. If it has not, it sets an alarm for then.
+func (c *Cluster) Due(t time.Time) bool {
+	if !t.After(c.API.Now) {
+		return true
+	}
+	if i, found := slices.BinarySearchFunc(c.alarms, t, time.Time.Compare); !found {
+		c.alarms = slices.Insert(c.alarms, i, t)
+	}
+	return false
+}
+
+// NextAlarm returns the next time at which something may happen by itself.
+func (c *Cluster) NextAlarm() (time.Time, bool) {
+	if len(c.alarms) == 0 {
+		return time.Time{}, false
+	}
+	return c.alarms[0], true
+}
+
+// Jump sets the clock to t, which must not be after the next alarm.
+func (c *Cluster) Jump(t time.Time) {
+	c.API.Now, c.alarms = t, c.alarms[:0]
+	c.Poke()
+}
+
+func (c *Cluster) syncSoftware() {
+	for _, s := range c.Software {
+		s.Sync()
+	}
+}
+
+func (c *Cluster) now() metav1.Time { return metav1.NewTime(c.API.Now) }
+
+// create reports whether the server took the object. Controllers try again after the next change.
+func (c *Cluster) create(k *apiserver.Kind, obj client.Object) bool {
+	_, err := c.API.Create(k, obj, apiserver.WriteOptions{})
+	return err == nil
+}
+
+// remove deletes an object. That fails only if it is gone already.
+func (c *Cluster) remove(k *apiserver.Kind, obj client.Object, o metav1.DeleteOptions) {
+	_ = c.API.Delete(k, obj.GetNamespace(), obj.GetName(), o)
+}
+
+var (
+	gracefully = metav1.DeleteOptions{}
+	atOnce     = metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}
+)
+
+func without[T comparable](list []T, item T) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(x T) bool { return x == item })
+}
