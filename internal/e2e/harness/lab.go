@@ -1,0 +1,94 @@
+package harness
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// Lab is what only the lab offers. Tests that use it are named TestLab…, so that other clusters can leave them out.
+type Lab struct {
+	env    *Env
+	script string
+}
+
+// Lab fails the test unless it runs on the lab.
+func (e *Env) Lab() Lab {
+	e.Helper()
+	if !strings.HasPrefix(e.Name(), "TestLab") {
+		e.Fatal("a test that needs the lab must be named TestLab…")
+	}
+	script := os.Getenv("BALLAST_E2E_LAB")
+	if script == "" {
+		e.Fatal("this test needs the lab; on another cluster pass -skip '^TestLab'")
+	}
+	return Lab{e, script}
+}
+
+// KillNode cuts a node's power, until restore is called or the test ends.
+// It hits every test's pods, so a test that calls it must not be parallel.
+func (l Lab) KillNode(node string) (restore func()) {
+	l.env.Helper()
+	l.run("kill-node", node)
+	restored := false
+	restore = func() {
+		if !restored {
+			restored = true
+			l.run("start-node", node)
+			l.env.Kubectl("wait", "--for=condition=Ready", "--timeout=1m", "node/"+node)
+		}
+	}
+	l.env.Cleanup(restore)
+	return restore
+}
+
+func (l Lab) run(command, node string) {
+	l.env.Helper()
+	l.env.Step("%s %s", command, node)
+	_, err := output(exec.Command(l.script, command, strings.TrimPrefix(node, "node")))
+	l.env.Must(err)
+}
+
+// AuditEvent is a request as the API server logged it.
+type AuditEvent struct {
+	Verb       string    `json:"verb"`
+	RequestURI string    `json:"requestURI"`
+	Received   time.Time `json:"requestReceivedTimestamp"`
+	ObjectRef  struct {
+		Resource string `json:"resource"`
+	} `json:"objectRef"`
+}
+
+// Audit returns the requests that the API server has received from an operator since the given time.
+// A watch appears twice once it has ended.
+func (l Lab) Audit(o *Operator, since time.Time) []AuditEvent {
+	l.env.Helper()
+	// The API server rotates the log to audit-TIME.jsonl.
+	files, err := filepath.Glob(filepath.Join(os.Getenv("LAB_RUN"), "log", "audit*.jsonl"))
+	l.env.Must(err)
+	var events []AuditEvent
+	for _, name := range files {
+		file, err := os.Open(name)
+		l.env.Must(err)
+		for lines := bufio.NewReader(file); ; {
+			line, err := lines.ReadBytes('\n')
+			if err != nil {
+				break // at the end, or at a line that is still being written
+			}
+			if !bytes.Contains(line, []byte(`"userAgent":"`+o.UserAgent+`"`)) {
+				continue
+			}
+			var event AuditEvent
+			if l.env.Must(json.Unmarshal(line, &event)); event.Received.After(since) {
+				events = append(events, event)
+			}
+		}
+		l.env.Must(file.Close())
+	}
+	return events
+}

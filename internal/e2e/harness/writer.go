@@ -1,0 +1,107 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Writer is a client that stores numbered rows until the test ends, and remembers which were acknowledged.
+type Writer struct {
+	env *Env
+
+	mu           sync.Mutex
+	next         int
+	acknowledged []int
+	lastError    error
+}
+
+// StartWriter calls store with a new number twenty times a second, from one goroutine. A nil error is an acknowledgement.
+func (e *Env) StartWriter(store func(ctx context.Context, row int) error) *Writer {
+	w := &Writer{env: e}
+	var running sync.WaitGroup
+	running.Go(func() {
+		for e.Context().Err() == nil {
+			ctx, cancel := context.WithTimeout(e.Context(), 3*time.Second)
+			row := w.Reserve(1)[0]
+			err := store(ctx, row)
+			cancel()
+			if err == nil {
+				w.Acknowledge(row)
+				time.Sleep(50 * time.Millisecond)
+				continue
+			}
+			w.mu.Lock()
+			w.lastError = err
+			w.mu.Unlock()
+			time.Sleep(poll)
+		}
+	})
+	e.Cleanup(running.Wait)
+	return w
+}
+
+// Reserve returns n unused numbers, for rows that the test stores itself.
+func (w *Writer) Reserve(n int) []int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	rows := make([]int, n)
+	for i := range rows {
+		w.next++
+		rows[i] = w.next
+	}
+	return rows
+}
+
+// Acknowledge adds rows to those that must never be lost.
+func (w *Writer) Acknowledge(rows ...int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.acknowledged = append(w.acknowledged, rows...)
+}
+
+// Acknowledged returns the rows that must never be lost.
+func (w *Writer) Acknowledged() []int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.acknowledged)
+}
+
+// Rewind gives up all acknowledged rows but the first n, for a test that loses data on purpose. Nothing may be taking writes.
+func (w *Writer) Rewind(n int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.acknowledged = w.acknowledged[:n]
+}
+
+// WaitProgress waits until a few more rows are acknowledged.
+func (w *Writer) WaitProgress() {
+	w.env.Helper()
+	want := len(w.Acknowledged()) + 3
+	w.env.Eventually("writes to be acknowledged", func() error {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if len(w.acknowledged) < want {
+			return fmt.Errorf("only %d of %d; the last error: %w", len(w.acknowledged), want, w.lastError)
+		}
+		return nil
+	})
+}
+
+// Verify requires that writes go on, and that stored returns every row acknowledged before it was called.
+func (w *Writer) Verify(stored func() []int) {
+	w.env.Helper()
+	w.WaitProgress()
+	want := w.Acknowledged()
+	got := slices.Sorted(slices.Values(stored()))
+	lost := slices.DeleteFunc(slices.Clone(want), func(row int) bool {
+		_, found := slices.BinarySearch(got, row)
+		return found
+	})
+	if len(lost) > 0 {
+		w.env.Fatalf("lost %d of %d acknowledged rows, the first being %d", len(lost), len(want), lost[0])
+	}
+	w.env.Step("all %d acknowledged rows are there", len(want))
+}

@@ -1,0 +1,166 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/ballast-k8s/ballast/internal/e2e/harness"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+func TestLabSettledOperatorMakesNoRequest(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	lab := e.Lab()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	e.Must(err)
+	e.Must(listener.Close())
+	metrics := listener.Addr().String()
+	p := applyPostgres(e, e.StartOperator("--metrics-bind-address="+metrics))
+	primary := p.waitServing()
+
+	// provoke has the operator reconcile, so that its silence means something.
+	pokes := 0
+	provoke := func() {
+		for range 3 {
+			var before int
+			p.Eventually("metrics", func() (err error) { before, err = reconciles(metrics); return err })
+			pokes++
+			p.Annotate("example.com/poke", strconv.Itoa(pokes))
+			p.Kubectl("label", "--overwrite", "statefulset/"+workload, "service/"+workload, "example.com/poke="+strconv.Itoa(pokes))
+			p.Eventually("a reconcile", func() error {
+				now, err := reconciles(metrics)
+				if err == nil && now == before {
+					return errors.New("there was none")
+				}
+				return err
+			})
+		}
+	}
+	wantSilence := func(d time.Duration) {
+		since := time.Now()
+		provoke()
+		time.Sleep(d) // Patroni goes on renewing its lock, and its members on publishing their positions
+		if events := lab.Audit(p.operator, since); len(events) > 0 {
+			t.Fatalf("the settled operator made requests: %+v", events)
+		}
+	}
+	wantSilenceAfterRestart := func(d time.Duration) {
+		p.operator.Kill()
+		since := time.Now()
+		p.operator.Start()
+		provoke()
+		events := lab.Audit(p.operator, since)
+		if len(events) == 0 {
+			t.Fatal("the audit log does not show the operator at all")
+		}
+		for _, event := range events {
+			discovery := event.ObjectRef.Resource == ""
+			fillsCache := event.Verb == "watch" || event.Verb == "list" && strings.Contains(event.RequestURI, "resourceVersion=0")
+			if !discovery && !fillsCache {
+				t.Errorf("the restarted operator did more than fill its cache: %+v", event)
+			}
+		}
+		wantSilence(d)
+	}
+
+	p.waitQuiet()
+	wantSilence(12 * time.Second)
+	wantSilenceAfterRestart(12 * time.Second)
+
+	p.stop(primary)
+	p.waitQuiet()
+	wantSilenceAfterRestart(2 * time.Second)
+}
+
+// waitQuiet lets the operator finish the reconcile whose status the test has just seen, and send its events.
+func (p *postgres) waitQuiet() {
+	p.Helper()
+	p.Eventually("the operator to fall quiet", func() error {
+		requests := p.operator.Requests()
+		if last := requests[len(requests)-1]; time.Since(last.Time) < 2*time.Second {
+			return fmt.Errorf("its last request is %v", last)
+		}
+		return nil
+	})
+}
+
+var reconcileCounter = regexp.MustCompile(`(?m)^controller_runtime_reconcile_total\{.*\} (\d+)$`)
+
+func reconciles(address string) (total int, err error) {
+	response, err := direct.Get("http://" + address + "/metrics")
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	text, err := io.ReadAll(response.Body)
+	for _, match := range reconcileCounter.FindAllSubmatch(text, -1) {
+		n, _ := strconv.Atoi(string(match[1])) // the pattern admits only digits
+		total += n
+	}
+	return total, err
+}
+
+// The primary's node loses power, so nobody takes the label off its pod. Patroni promotes another member, and the node returns.
+func TestLabOldPrimaryGetsNoTraffic(t *testing.T) {
+	e := harness.New(t)
+	lab := e.Lab()
+	// Only synchronous replication promises acknowledged rows across a power cut.
+	p := applyPostgres(e, e.StartOperator(), quick, parameter("synchronous_mode", "true"), onePerNode)
+	old := p.pod(p.waitServing())
+	p.Eventually("a synchronous standby that Patroni knows of", func() error {
+		if err := p.holds(old.Name, "SELECT count(*) = 1 FROM pg_stat_replication WHERE sync_state = 'sync'"); err != nil {
+			return err
+		}
+		if p.state("sync").Annotations["sync_standby"] == "" {
+			return errors.New("the sync key names none")
+		}
+		return nil
+	})
+
+	restore := lab.KillNode(old.Spec.NodeName)
+	var primary string
+	p.Eventually("the status to name a new primary", func() error {
+		if primary = p.Component("postgres").Primary; primary == "" || primary == old.Name {
+			return fmt.Errorf("it names %q", primary)
+		}
+		return p.leads(primary)
+	})
+	onlyNewPrimary := func() error {
+		backends, err := p.Backends(workload)
+		if want := []string{p.pod(primary).Status.PodIP}; err == nil && !slices.Equal(backends, want) {
+			return fmt.Errorf("the Service leads to %v, not %v", backends, want)
+		}
+		return err
+	}
+	p.Eventually("the Service to follow", onlyNewPrimary)
+	p.verifyRows(primary)
+	if p.pod(old.Name).UID != old.UID {
+		t.Fatal("the pod on the unreachable node was replaced")
+	}
+
+	restore()
+	p.Eventually("the old primary to follow the new one", func() error {
+		p.Must(onlyNewPrimary())
+		return errors.Join(p.Is("Ready", ""), p.holds(old.Name, "SELECT pg_is_in_recovery()"))
+	})
+	p.wantPrimary(primary)
+}
+
+func onePerNode(s *topology.Spec) {
+	s.Components[0].Template = &runtime.RawExtension{Raw: []byte(`{"spec": {"affinity": {"podAntiAffinity": {
+		"requiredDuringSchedulingIgnoredDuringExecution": [{
+			"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"ballast.dev/component": "postgres"}}
+		}]
+	}}}}`)}
+}

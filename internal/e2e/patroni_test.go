@@ -1,0 +1,163 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// This file holds what tests do to Patroni and PostgreSQL behind the operator's back.
+
+// direct ignores proxy variables: it only ever talks to pods.
+var direct = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+
+// post calls a member's REST API, with no credentials if password is empty.
+func (p *postgres) post(pod, path, body, password string) (code int, answer string, err error) {
+	ctx, cancel := context.WithTimeout(p.Context(), 40*time.Second)
+	defer cancel()
+	target := "http://" + net.JoinHostPort(p.pod(pod).Status.PodIP, "8008") + path
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target, strings.NewReader(body))
+	if err != nil {
+		return 0, "", err
+	}
+	if password != "" {
+		request.SetBasicAuth("ballast", password)
+	}
+	response, err := direct.Do(request)
+	if err != nil {
+		return 0, "", err
+	}
+	defer func() { _ = response.Body.Close() }()
+	text, err := io.ReadAll(response.Body)
+	return response.StatusCode, string(text), err
+}
+
+// switchOver has Patroni move the lead, and waits until all others follow.
+func (p *postgres) switchOver(from, to string) {
+	p.Helper()
+	if from == to {
+		return
+	}
+	p.Step("switch over from %s to %s", from, to)
+	var internal corev1.Secret
+	p.Must(p.Get(workload+"-internal", &internal))
+	p.Eventually(to+" to lead", func() error {
+		if p.leads(to) == nil {
+			return nil
+		}
+		// Naming the leader makes a repeat harmless.
+		code, answer, err := p.post(from, "/switchover", fmt.Sprintf(`{"leader":%q,"candidate":%q}`, from, to),
+			string(internal.Data["api-password"]))
+		return fmt.Errorf("it does not yet; Patroni answered %d %q, %w", code, answer, err)
+	})
+	p.waitStreaming(to)
+	p.writer.WaitProgress()
+}
+
+// movePrimary is switchOver, for when the operator runs and should notice.
+func (p *postgres) movePrimary(to string) {
+	p.Helper()
+	p.switchOver(p.primary(), to)
+	p.wantPrimary(to)
+}
+
+// isolate cuts the replicas off and then writes 500 rows, about 1 MB, that only the primary has.
+// From here on, leading with any other member loses acknowledged rows. Patroni and the pods' readiness notice nothing.
+// It returns how many acknowledged rows the replicas are sure to have.
+func (p *postgres) isolate(primary string) (replicated int) {
+	p.Helper()
+	p.Step("cut the replicas off from %s", primary)
+	rows := p.writer.Acknowledged()
+	for _, replica := range []string{after(primary), after(after(primary))} {
+		p.Eventually(replica+" to catch up", func() error {
+			return p.holds(replica, "SELECT count(*) = $1 FROM ledger WHERE n = ANY($2)", len(rows), rows)
+		})
+	}
+	p.exec(primary, "ALTER ROLE "+p.replicationRole(primary)+" NOLOGIN")
+	p.Eventually("replication to end", func() error {
+		return p.holds(primary, "SELECT count(pg_terminate_backend(pid)) = 0 FROM pg_stat_replication")
+	})
+	batch := p.writer.Reserve(500)
+	p.exec(primary, "INSERT INTO ledger SELECT unnest($1::int[]), repeat('x', 1900)", batch)
+	p.writer.Acknowledge(batch...)
+	return len(rows)
+}
+
+// reconnect undoes isolate, as soon as the given member leads.
+func (p *postgres) reconnect(primary string) {
+	p.Helper()
+	p.Eventually(primary+" to lead", func() error { return p.leads(primary) })
+	p.exec(primary, "ALTER ROLE "+p.replicationRole(primary)+" LOGIN")
+}
+
+func (p *postgres) replicationRole(pod string) string {
+	p.Helper()
+	roles, err := query[string](p, pod, "SELECT rolname FROM pg_roles WHERE rolreplication AND NOT rolsuper")
+	if p.Must(err); len(roles) != 1 {
+		p.Fatalf("the replication roles are %v, want one", roles)
+	}
+	return pgx.Identifier(roles).Sanitize()
+}
+
+// state returns one of Patroni's ConfigMaps, such as "leader" or "config".
+func (p *postgres) state(name string) *corev1.ConfigMap {
+	p.Helper()
+	var state corev1.ConfigMap
+	p.Must(p.Get(workload+"-"+name, &state))
+	return &state
+}
+
+// systemID tells one database from another that was initialized in its place.
+func (p *postgres) systemID(pod string) string {
+	p.Helper()
+	ids, err := query[string](p, pod, "SELECT system_identifier::text FROM pg_control_system()")
+	p.Must(err)
+	return ids[0]
+}
+
+// wipe empties a stopped member's volume and leaves its claim, as when a node comes back with a new disk.
+func (p *postgres) wipe(pod string, owner *corev1.PodSecurityContext) {
+	p.Helper()
+	p.Step("wipe the volume of %s", pod)
+	p.Run(corev1.PodSpec{
+		SecurityContext: owner,
+		Volumes: []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data-" + pod},
+		}}},
+		Containers: []corev1.Container{{
+			Name: "wipe", Image: p.Spec.Components[0].Image,
+			Command:      []string{"find", "/volume", "-mindepth", "1", "-not", "-name", "lost+found", "-delete"},
+			VolumeMounts: []corev1.VolumeMount{{Name: "data", MountPath: "/volume"}},
+		}},
+	})
+}
+
+// faults is the ConfigMap through which crash picks its victim.
+const faults = "faults"
+
+// crashable adds an init container that fails in the pod that crash names.
+func crashable(s *topology.Spec) {
+	s.Components[0].Template = &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"spec": {"initContainers": [{
+		"name": "fault", "image": %q, "command": ["sh", "-c", "test \"$VICTIM\" != \"$POD\""],
+		"env": [{"name": "POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}],
+		"envFrom": [{"configMapRef": {"name": %q, "optional": true}}],
+		"securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}}
+	}]}}`, s.Components[0].Image, faults)}
+}
+
+// crash makes a member of a crashable cluster crash-loop from its next start on, until mend is called.
+func (p *postgres) crash(pod string) (mend func()) {
+	p.Helper()
+	p.Kubectl("create", "configmap", faults, "--from-literal=VICTIM="+pod)
+	return func() { p.Kubectl("delete", "configmap", faults) }
+}
