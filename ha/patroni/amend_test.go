@@ -1,0 +1,179 @@
+package patroni_test
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// amend applies what Amend returns, and lists it as Kind/name. It requires that Amend leaves its
+// input alone, and has nothing to add afterwards.
+func (s *scene) amend() (written []string) {
+	s.t.Helper()
+	snapshot := func() string {
+		text, err := json.Marshal(s.State)
+		must(s.t, err)
+		return string(text)
+	}
+	id := func(o plan.Object) string { return o.GetObjectKind().GroupVersionKind().Kind + "/" + o.GetName() }
+
+	before := snapshot()
+	changed := engine.Amend(s.Evidence)
+	if snapshot() != before {
+		s.t.Error("Amend modified its input")
+	}
+	for _, o := range changed {
+		s.State = append(slices.DeleteFunc(s.State, func(old plan.Object) bool { return id(old) == id(o) }), o)
+		written = append(written, id(o))
+	}
+	if again := engine.Amend(s.Evidence); len(again) > 0 {
+		s.t.Errorf("Amend does not settle: %v", again)
+	}
+	return written
+}
+
+func (s *scene) wantWrites(want ...string) {
+	s.t.Helper()
+	if got := s.amend(); !slices.Equal(got, want) {
+		s.t.Errorf("Amend wrote %v, want %v", got, want)
+	}
+}
+
+// setting returns the value at a path of the dynamic configuration, or nil.
+func (s *scene) setting(path ...string) (value any) {
+	s.t.Helper()
+	must(s.t, json.Unmarshal([]byte(s.object(configName).GetAnnotations()["config"]), &value))
+	for _, key := range path {
+		object, _ := value.(map[string]any)
+		value = object[key]
+	}
+	return value
+}
+
+func TestAmendLeavesSettledClustersAlone(t *testing.T) {
+	for _, name := range []string{fresh, restarted, synchronous} {
+		s := load(t, name)
+		s.DataID = engine.Interpret(s.Evidence).DataID
+		s.wantWrites()
+
+		respaced := strings.ReplaceAll(s.object(configName).GetAnnotations()["config"], ",", ", ")
+		s.annotate(configName, "config", respaced)
+		s.wantWrites()
+	}
+}
+
+func TestAmendConfiguresANewCluster(t *testing.T) {
+	s := &scene{t: t, Evidence: ha.Evidence{Site: site(nil)}}
+	s.wantWrites("ConfigMap/" + configName)
+	got, captured := s.object(configName), load(t, fresh)
+	captured.erase(configName, "initialize")
+	if diff := cmp.Diff(captured.object(configName).GetAnnotations(), got.GetAnnotations()) +
+		cmp.Diff(captured.object(configName).GetLabels(), got.GetLabels()) + cmp.Diff("prod", got.GetNamespace()); diff != "" {
+		t.Error(diff)
+	}
+
+	s = &scene{t: t, Evidence: ha.Evidence{Site: site(topology.Parameters{"dcs": "endpoints"})}}
+	s.wantWrites("Service/"+configName, "Endpoints/"+configName)
+}
+
+func TestAmendOwnsOnlyWhatTheSpecSets(t *testing.T) {
+	s := load(t, restarted)
+	s.overlay(configName, "config", `{"ttl": 99, "failsafe_mode": true, "postgresql": {"parameters": {"jit": "off"}}}`)
+	s.Site = site(topology.Parameters{"postgresql.Auto_Explain.log_analyze": "on", "postgresql.password_encryption": "md5"})
+	s.Site.Members = 4
+	s.wantWrites("ConfigMap/" + configName)
+	check := func(parameters map[string]any, fourthSlot any) {
+		t.Helper()
+		if diff := cmp.Diff([]any{30.0, true, parameters, fourthSlot}, []any{
+			s.setting("ttl"), s.setting("failsafe_mode"), s.setting("postgresql", "parameters"), s.setting("slots", "shop_postgres_3"),
+		}); diff != "" {
+			t.Error(diff)
+		}
+	}
+	check(map[string]any{"jit": "off", "auto_explain.log_analyze": "on", "password_encryption": "md5", "max_slot_wal_keep_size": "256MB"},
+		map[string]any{"type": "physical"})
+
+	s.Site = site(nil)
+	s.Site.Component.Storage = new(resource.MustParse("100Gi"))
+	s.wantWrites("ConfigMap/" + configName)
+	check(map[string]any{"jit": "off", "password_encryption": "scram-sha-256", "max_slot_wal_keep_size": "25600MB"}, nil)
+}
+
+func TestAmendReplacesAConfigurationThatIsNoObject(t *testing.T) {
+	for _, text := range []string{"", "null", "[1]", "{", `{"slots": 1, "postgresql": null}`} {
+		s := load(t, fresh)
+		want := s.setting()
+		s.annotate(configName, "config", text)
+		s.amend()
+		if diff := cmp.Diff(want, s.setting()); diff != "" {
+			t.Errorf("from %q:\n%s", text, diff)
+		}
+	}
+}
+
+func TestAmendKeepsTheInitializeKeyTrue(t *testing.T) {
+	const absent = "absent"
+	for name, c := range map[string]struct {
+		key, dataID string
+		pods        bool
+		want        string
+	}{
+		"lost while data exists":            {absent, "42", true, "42"},
+		"claimed for initdb while it does":  {"", "42", true, "42"},
+		"naming other data":                 {"7", "42", false, "7"},
+		"claimed by a member that may live": {"", "", true, ""},
+		"claimed by a member that is gone":  {"", "", false, absent},
+		"set, with no pods and no record":   {"7", "", false, "7"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := load(t, fresh)
+			s.DataID = c.dataID
+			if s.annotate(configName, "initialize", c.key); c.key == absent {
+				s.erase(configName, "initialize")
+			}
+			if !c.pods {
+				s.Pods = nil
+			}
+			s.amend()
+			got, ok := s.object(configName).GetAnnotations()["initialize"]
+			if !ok {
+				got = absent
+			}
+			if got != c.want {
+				t.Errorf("the key is %q, want %q", got, c.want)
+			}
+		})
+	}
+}
+
+func TestAmendLetsTheChosenMemberLead(t *testing.T) {
+	s := load(t, restarted)
+	s.Pods, s.Chosen = nil, m0
+	s.overlay(configName, "config", `{"pause": true}`)
+	s.wantWrites("ConfigMap/"+configName, "ConfigMap/"+failoverName)
+	if g := engine.Interpret(s.Evidence); g.LastLeader != "" || g.Initialized != ha.Yes || s.setting("pause") != nil {
+		t.Errorf("the group is %+v, and pause is %v", g, s.setting("pause"))
+	}
+
+	// What is left of a switchover would limit the race, or put it off.
+	s.annotate(failoverName, "leader", m2)
+	s.annotate(failoverName, "scheduled_at", "2100-01-01T00:00:00+00:00")
+	s.wantWrites("ConfigMap/" + failoverName)
+	if diff := cmp.Diff(map[string]string{"member": m0}, s.object(failoverName).GetAnnotations()); diff != "" {
+		t.Error(diff)
+	}
+
+	// Patroni's answer stands.
+	s.annotate(lockName, "leader", m0)
+	s.erase(failoverName, "member")
+	s.annotate(configName, "history", `[[1,10,"r","t","shop-postgres-0"]]`)
+	s.wantWrites()
+}
