@@ -1,0 +1,110 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// The settings of a primary-replica system. They are Patroni's defaults, with writes for bytes.
+const (
+	lockTTL     = 30 * time.Second
+	renewPeriod = 10 * time.Second
+	// MaxLag is how many writes a member may lack and still promote itself.
+	MaxLag = 1000
+)
+
+// race is one turn of a primary-replica system: the leader keeps its lock, or the others compete for it.
+func (s *System) race() {
+	state := s.load()
+	if s.leader != nil {
+		// No alarm is set for a renewal, or the cluster would never come to rest.
+		if state.holder != s.leader.name || state.dataID != s.leader.disk.id || s.api.Now.Sub(state.renewed) >= renewPeriod {
+			s.save(s.leaderState())
+		}
+		return
+	}
+	delay := reaction
+	switch holder := s.member(state.holder); {
+	case state.holder == "":
+	case holder == nil:
+		// Members time a lock from when they first saw it, so a stale one holds back new pods too.
+		delay = lockTTL
+	case !s.reacted(holder, reaction):
+		return
+	case state.owns(holder):
+		s.promote(holder)
+		return
+	default:
+		state.holder = ""
+		s.save(state)
+	}
+
+	var fit []*member
+	for _, m := range s.members {
+		switch {
+		case !s.reacted(m, delay):
+		case state.dataID == "" && m.disk.id == "":
+			// Nothing tells a blank member that data exists elsewhere.
+			s.bootstrap(m)
+			return
+		case state.admits(m):
+			fit = append(fit, m)
+		}
+	}
+	if len(fit) == 0 {
+		return
+	}
+	// The race is among those that run. One that is ahead but still starting makes the others wait.
+	best := slices.MaxFunc(fit, newer)
+	ahead := func(m *member) bool { return state.admits(m) && newer(m, best) > 0 }
+	if !slices.ContainsFunc(s.members, ahead) {
+		s.promote(best)
+	}
+}
+
+// owns reports whether the member holds the data that the state is about.
+func (st state) owns(m *member) bool {
+	return m.disk.id != "" && (st.dataID == "" || st.dataID == m.disk.id)
+}
+
+// admits reports whether a member would take a free lock. A member that is a little behind does:
+// that is how acknowledged writes get lost.
+func (st state) admits(m *member) bool {
+	switch {
+	case !st.owns(m):
+		return false
+	case st.chosen != "":
+		return st.chosen == m.name
+	default:
+		return m.disk.timeline >= st.timeline && st.position-m.disk.position <= MaxLag
+	}
+}
+
+// vote is one turn of a quorum system: a majority elects the member with the newest data among them.
+func (s *System) vote() {
+	switch quorum := s.size/2 + 1; {
+	case len(s.members) < quorum:
+		if s.leader != nil {
+			s.depose()
+		}
+	case s.leader != nil:
+		if s.load().dataID != s.leader.disk.id {
+			s.save(s.leaderState())
+		}
+	default:
+		voters := slices.DeleteFunc(slices.Clone(s.members), func(m *member) bool { return !s.reacted(m, reaction) })
+		if len(voters) < quorum {
+			return
+		}
+		if best := slices.MaxFunc(voters, newer); best.disk.id == "" {
+			s.bootstrap(best)
+		} else {
+			s.promote(best)
+		}
+	}
+}
+
+func newer(a, b *member) int {
+	return cmp.Or(cmp.Compare(a.disk.timeline, b.disk.timeline), cmp.Compare(a.disk.position, b.disk.position))
+}

@@ -1,0 +1,96 @@
+package model
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
+	"github.com/ballast-k8s/ballast/plan"
+)
+
+// Interpret is [ha.Engine.Interpret] for the model. It reads what the members published, not what
+// is true, so a stale cache misleads it as it would a real engine.
+func (m *Model) Interpret(e ha.Evidence) ha.Group {
+	var g ha.Group
+	for _, pod := range e.Pods {
+		member := ha.MemberOf(pod)
+		if text, ok := pod.Annotations[statusKey]; ok {
+			member.Report = parseStatus(text).report()
+		}
+		g.Members = append(g.Members, member)
+	}
+	s := m.System(e.Site.Namespace, e.Site.Names().Workload())
+	if s == nil || len(s.store.refs) == 0 {
+		return g
+	}
+	st := stateOf(e.State)
+	g.Initialized, g.DataID = ha.FactOf(st.dataID != ""), st.dataID
+	if s.order == ha.PrimaryFirst {
+		g.Lock = &ha.Lock{Holder: st.holder, Renewed: st.renewed}
+		g.LastLeader, g.Epoch = st.lastLeader, st.timeline
+	}
+	return g
+}
+
+// Amend is [ha.Engine.Amend] for the model. It puts a lost data ID back, and clears the way for a
+// chosen member.
+func (m *Model) Amend(e ha.Evidence) []plan.Object {
+	s := m.System(e.Site.Namespace, e.Site.Names().Workload())
+	if s == nil || len(s.store.refs) == 0 {
+		return nil
+	}
+	st, set := stateOf(e.State), map[string]string{}
+	if st.dataID == "" {
+		set[dataKey] = e.DataID
+	}
+	if s.order == ha.PrimaryFirst && e.Chosen != "" && e.Chosen != st.holder {
+		// The history tells of timelines that the chosen member may never have seen.
+		set[chosenKey], set[lastLeaderKey], set[timelineKey] = e.Chosen, "", ""
+	}
+
+	ref := s.store.config()
+	k, _ := s.find(ref)
+	if k == nil {
+		return nil
+	}
+	var config plan.Object = s.blank(k, ref)
+	for _, obj := range e.State {
+		if have, _ := s.api.KindOf(obj); have == k && obj.GetName() == ref.Name {
+			config = obj
+		}
+	}
+	annotations := overlay(config.GetAnnotations(), set)
+	if maps.Equal(annotations, config.GetAnnotations()) {
+		return nil
+	}
+	config = apiserver.Copy(config)
+	config.SetAnnotations(annotations)
+	return []plan.Object{config}
+}
+
+func stateOf(objects []plan.Object) (st state) {
+	for _, obj := range objects {
+		st.read(obj.GetAnnotations())
+	}
+	return st
+}
+
+// Probe returns a member's own account of itself, and a leader's of its followers.
+func (s *System) Probe(name string) (ha.Report, error) {
+	m := s.member(name)
+	if m == nil {
+		return ha.Report{}, fmt.Errorf("%s: connection refused", name)
+	}
+	shared := s.load()
+	r := s.statusOf(m, shared).report()
+	if m == s.leader {
+		r.Followers = map[string]ha.Report{}
+		for _, follower := range s.members {
+			if follower.following {
+				r.Followers[follower.name] = s.statusOf(follower, shared).report()
+			}
+		}
+	}
+	return r, nil
+}

@@ -1,0 +1,127 @@
+// Package model simulates the replicated systems that run in pods: a primary with replicas around
+// a lock, or a quorum. It knows which writes were acknowledged and which volume holds them, so a
+// wrong start order loses data here as it does in production.
+//
+// Whoever calls a method holds the server's lock, except where a comment says otherwise.
+package model
+
+import (
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
+	"github.com/ballast-k8s/ballast/internal/sim/kube"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// Model is the software in the pods of every simulated component.
+type Model struct {
+	cluster *kube.Cluster
+	systems []*System
+	// disks are keyed by volume, not by claim, so that a restored claim finds its data.
+	disks map[string]*disk
+}
+
+// disk is what one volume holds.
+type disk struct {
+	// id names the data. It is empty on a blank disk.
+	id string
+	// timeline rises with each promotion, and position with each write.
+	timeline, position int64
+}
+
+// New installs a model in the cluster's pods.
+func New(c *kube.Cluster) *Model {
+	m := &Model{cluster: c, disks: map[string]*disk{}}
+	c.Software = append(c.Software, m)
+	return m
+}
+
+// Register makes a component's pods run the model that suits its preset.
+func (m *Model) Register(site ha.Site, preset ha.Preset) {
+	s := m.System(site.Namespace, site.Names().Workload())
+	if s == nil {
+		s = &System{model: m, api: m.cluster.API, namespace: site.Namespace, name: site.Names().Workload(), stalled: map[string]bool{}}
+		m.systems = append(m.systems, s)
+	}
+	s.names, s.size = site.Names(), int(max(site.Members, site.Component.Size()))
+	s.order, s.roles, s.ownEndpoints = preset.Start, preset.Roles, preset.OwnEndpoints
+	s.store.refs = slices.Clone(preset.State)
+}
+
+// System returns the system whose StatefulSet has that name, or nil.
+func (m *Model) System(namespace, name string) *System {
+	for _, s := range m.systems {
+		if s.namespace == namespace && s.name == name {
+			return s
+		}
+	}
+	return nil
+}
+
+// Systems returns every system that has been registered.
+func (m *Model) Systems() []*System { return m.systems }
+
+func (m *Model) systemOf(pod *corev1.Pod) *System {
+	workload, _, _ := topology.Ordinal(pod.Name)
+	if pod.Labels[appsv1.StatefulSetPodNameLabel] == "" {
+		return nil
+	}
+	return m.System(pod.Namespace, workload)
+}
+
+// diskOf returns the pod's data volume. Without a claim for it, the data lasts as long as the pod.
+func (m *Model) diskOf(pod *corev1.Pod) *disk {
+	volume := string(pod.UID)
+	for i := range pod.Spec.Volumes {
+		if v := &pod.Spec.Volumes[i]; v.Name == topology.DataVolume && v.PersistentVolumeClaim != nil {
+			if claim := m.claim(pod.Namespace, v.PersistentVolumeClaim.ClaimName); claim != nil {
+				volume = claim.Spec.VolumeName
+			}
+		}
+	}
+	if m.disks[volume] == nil {
+		m.disks[volume] = &disk{}
+	}
+	return m.disks[volume]
+}
+
+func (m *Model) claim(namespace, name string) *corev1.PersistentVolumeClaim {
+	return apiserver.Lookup[*corev1.PersistentVolumeClaim](m.cluster.API, apiserver.Claims, namespace, name)
+}
+
+// Start implements [kube.Software].
+func (m *Model) Start(pod *corev1.Pod) {
+	if s := m.systemOf(pod); s != nil {
+		s.members = append(s.members, &member{name: pod.Name, uid: pod.UID, disk: m.diskOf(pod), started: s.api.Now})
+		slices.SortStableFunc(s.members, func(a, b *member) int { return strings.Compare(a.name, b.name) })
+	}
+}
+
+// Stop implements [kube.Software].
+func (m *Model) Stop(pod *corev1.Pod, clean bool) {
+	if s := m.systemOf(pod); s != nil {
+		s.stop(pod.Name, clean)
+	}
+}
+
+// Ready implements [kube.Software].
+func (m *Model) Ready(pod *corev1.Pod) bool {
+	s := m.systemOf(pod)
+	if s == nil {
+		return true
+	}
+	running := s.member(pod.Name)
+	return running != nil && running.published.serving
+}
+
+// Sync implements [kube.Software].
+func (m *Model) Sync() {
+	for _, s := range m.systems {
+		s.sync()
+	}
+}

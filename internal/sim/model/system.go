@@ -1,0 +1,212 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// reaction is how long a member takes to act on what it sees: to lead, to copy, or to follow.
+const reaction = time.Second
+
+// System is one component's members and data. It outlives their pods and their owner.
+//
+// A client writes to it once at every instant at which the clock stops, provided that it has a leader.
+type System struct {
+	model           *Model
+	api             *apiserver.Server
+	namespace, name string
+
+	names        topology.Names
+	size         int
+	order        ha.Order
+	roles        ha.RoleLabel
+	ownEndpoints bool
+	store        store
+
+	// members are those whose process runs, by name.
+	members []*member
+	leader  *member
+	// changed is when a member last gained or lost the lead.
+	changed time.Time
+	stalled map[string]bool
+
+	written time.Time
+	// kept counts the acknowledged writes that the latest leader holds.
+	acknowledged, kept int64
+}
+
+// member is a running process.
+type member struct {
+	name      string
+	uid       types.UID
+	disk      *disk
+	started   time.Time
+	following bool
+
+	published status
+	encoded   string
+}
+
+// Leader returns the member that takes writes, or "".
+func (s *System) Leader() string {
+	if s.leader == nil {
+		return ""
+	}
+	return s.leader.name
+}
+
+// Writes returns how many writes were ever acknowledged, and how many of them the latest leader lacks.
+func (s *System) Writes() (acknowledged, lost int64) { return s.acknowledged, s.acknowledged - s.kept }
+
+// Write has the leader acknowledge n writes, and pass them to its followers.
+func (s *System) Write(n int64) error {
+	if s.leader == nil {
+		return fmt.Errorf("no member of %s leads", s.name)
+	}
+	s.leader.disk.position += n
+	s.acknowledged += n
+	s.kept = s.leader.disk.position
+	s.replicate()
+	return nil
+}
+
+// Switchover moves the lead to a member that follows. It does nothing unless from leads.
+func (s *System) Switchover(from, to string) error {
+	successor := s.member(to)
+	switch {
+	case s.leader == nil || s.leader.name != from:
+		return fmt.Errorf("%s does not lead", from)
+	case successor == nil || !successor.following:
+		return fmt.Errorf("%s does not follow %s", to, from)
+	}
+	s.promote(successor)
+	s.model.cluster.Poke()
+	return nil
+}
+
+// Stall cuts a member off from the leader's writes, or lets it catch up. Its pod stays ready.
+func (s *System) Stall(name string, stalled bool) {
+	s.stalled[name] = stalled
+	s.model.cluster.Poke()
+}
+
+// Wipe blanks a member's volume and leaves its claim bound. A running member restarts.
+func (s *System) Wipe(name string) error {
+	claim := s.model.claim(s.namespace, topology.DataVolume+"-"+name)
+	if claim == nil {
+		return fmt.Errorf("%s has no claim for the volume %q", name, topology.DataVolume)
+	}
+	if d := s.model.disks[claim.Spec.VolumeName]; d != nil {
+		*d = disk{}
+	}
+	if m := s.member(name); m != nil {
+		m.started, m.following = s.api.Now, false
+		if m == s.leader {
+			s.depose()
+		}
+	}
+	s.model.cluster.Poke()
+	return nil
+}
+
+func (s *System) member(name string) *member {
+	for _, m := range s.members {
+		if m.name == name {
+			return m
+		}
+	}
+	return nil
+}
+
+func (s *System) sync() {
+	if len(s.members) == 0 {
+		return
+	}
+	if s.leader != nil && s.written.Before(s.api.Now) {
+		s.written = s.api.Now
+		_ = s.Write(1) // there is a leader
+	}
+	if s.order == ha.PrimaryFirst {
+		s.race()
+	} else {
+		s.vote()
+	}
+	s.replicate()
+	s.publish()
+}
+
+func (s *System) stop(name string, clean bool) {
+	m := s.member(name)
+	s.members = slices.DeleteFunc(s.members, func(other *member) bool { return other == m })
+	if m == nil || m != s.leader {
+		return
+	}
+	if clean {
+		// A dying leader writes its state once more, even if a teardown has just removed it.
+		state := s.leaderState()
+		state.holder = ""
+		s.save(state)
+	}
+	s.depose()
+}
+
+// reacted reports whether a member has had the time to act on who leads.
+func (s *System) reacted(m *member, delay time.Duration) bool {
+	since := m.started
+	if s.changed.After(since) {
+		since = s.changed
+	}
+	return s.model.cluster.Due(since.Add(delay))
+}
+
+// bootstrap creates new, empty data on a blank member, which then leads.
+func (s *System) bootstrap(m *member) {
+	*m.disk = disk{id: fmt.Sprint(7_000_000_000 + int64(len(s.api.Log()))), timeline: 1}
+	s.lead(m)
+	state := s.leaderState()
+	state.lastLeader, state.timeline = "", 0
+	s.save(state)
+}
+
+// promote begins a new timeline. Only a promotion enters the history: a bootstrap does not.
+func (s *System) promote(m *member) {
+	m.disk.timeline++
+	s.lead(m)
+	state := s.leaderState()
+	state.lastLeader, state.timeline, state.chosen = m.name, m.disk.timeline, ""
+	s.save(state)
+}
+
+func (s *System) lead(m *member) {
+	s.depose()
+	s.leader, s.kept, s.written = m, m.disk.position, s.api.Now
+	s.createSpareState()
+}
+
+func (s *System) depose() {
+	s.leader, s.changed = nil, s.api.Now
+	for _, m := range s.members {
+		m.following = false
+	}
+}
+
+// replicate copies the leader's data to the others. That clones a blank member and rewinds a
+// diverged one, but never overwrites another system's data.
+func (s *System) replicate() {
+	if s.leader == nil {
+		return
+	}
+	for _, m := range s.members {
+		related := m.disk.id == "" || m.disk.id == s.leader.disk.id
+		if m.following = m != s.leader && related && !s.stalled[m.name] && s.reacted(m, reaction); m.following {
+			*m.disk = *s.leader.disk
+		}
+	}
+}

@@ -1,0 +1,100 @@
+// Package lifecycletest runs a reconciler against a simulated Kubernetes cluster, inside go test.
+//
+// An [Env] has an API server with UIDs, generations, defaults, preconditions and cascading
+// deletion; a StatefulSet controller, a scheduler and kubelets; and a clock. The pods run a model
+// of a replicated system (see [Env.Simulate]) that knows which writes it has acknowledged, so a
+// wrong start order loses data here too.
+//
+// Nothing runs in the background. [Env.Settle] and its kin do all the work, in the calling
+// goroutine and always in the same order. The reconciler reads from a cache, and is called only
+// for watch events and for the requeues that it asks for, so a lost wake-up shows.
+package lifecycletest
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"strconv"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
+	"github.com/ballast-k8s/ballast/internal/sim/kube"
+	"github.com/ballast-k8s/ballast/internal/sim/model"
+)
+
+// TB is the part of [testing.TB] that an Env uses. Fatalf must not return.
+type TB interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+// Options configure an Env. The zero value is ready to use.
+type Options struct {
+	_ [0]func()
+
+	// Scheme must know your own kinds. The default knows only Kubernetes'.
+	Scheme *runtime.Scheme
+	// Nodes is the number of nodes, which are named node-0, node-1 and so on. The default is 3.
+	Nodes int
+	// Seed decides the order of cached lists.
+	Seed uint64
+	// Mutate is a mutating admission webhook for every object that is created or updated. It must
+	// not call the Env.
+	Mutate func(client.Object)
+}
+
+// Env is one simulated cluster, with the namespace "default". Call its methods from one goroutine.
+type Env struct {
+	t       TB
+	api     *apiserver.Server
+	cluster *kube.Cluster
+	model   *model.Model
+	random  *rand.Rand
+
+	// process is nil while no operator runs.
+	process *process
+	// reconciling is the process that is inside a reconcile, which may have been killed since.
+	// While there is one, an interceptor can let time pass but starts no second reconcile.
+	reconciling *process
+	// failure waits for the test's own goroutine, the only one that may call Fatalf.
+	failure error
+
+	// gate lines up the operator's requests.
+	gate      sync.Mutex
+	intercept func(Request, func() error) error
+	requests  []Request
+	writes    int
+}
+
+// New returns a cluster with ready nodes and no operator.
+func New(t TB, o Options) *Env {
+	nodes := make([]string, cmp.Or(max(o.Nodes, 0), 3))
+	for i := range nodes {
+		nodes[i] = "node-" + strconv.Itoa(i)
+	}
+	api := apiserver.New(cmp.Or(o.Scheme, clientgoscheme.Scheme), time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC))
+	cluster := kube.New(api, nodes...)
+	api.Mutate = o.Mutate
+	return &Env{t: t, api: api, cluster: cluster, model: model.New(cluster), random: rand.New(rand.NewPCG(o.Seed, 0))}
+}
+
+// Client returns the test's own client. It reads live, and its requests are not the operator's.
+func (e *Env) Client() client.Client { return &apiserver.Client{Server: e.api} }
+
+// Now returns the simulated time. It moves in whole seconds.
+func (e *Env) Now() time.Time {
+	e.api.Lock()
+	defer e.api.Unlock()
+	return e.api.Now
+}
+
+// locked runs f with the simulation to itself.
+func (e *Env) locked(f func()) {
+	e.api.Lock()
+	defer e.api.Unlock()
+	f()
+}

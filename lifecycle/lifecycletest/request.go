@@ -1,0 +1,76 @@
+package lifecycletest
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
+)
+
+// Request is one request of the operator's that left its process. A read from its cache is none.
+type Request struct {
+	_ [0]func()
+
+	At time.Time
+	// Verb is get, list, create, update, patch, delete or deletecollection for the API server, and
+	// probe or switchover for a member, which is named by its pod.
+	Verb                  string
+	Kind, Namespace, Name string
+	Subresource           string
+	// Err is the error that the operator got. It is nil while the request is being intercepted.
+	Err error
+}
+
+// Writes reports whether the request is meant to change something.
+func (r Request) Writes() bool { return r.Verb != "get" && r.Verb != "list" && r.Verb != "probe" }
+
+// String returns a line such as "patch Cluster/shop/status".
+func (r Request) String() string {
+	text := strings.TrimRight(r.Verb+" "+r.Kind+"/"+r.Name+"/"+r.Subresource, "/")
+	if r.Err != nil {
+		text += ": " + r.Err.Error()
+	}
+	return text
+}
+
+// Requests returns the requests of every operator process so far, oldest first.
+func (e *Env) Requests() []Request { return slices.Clip(e.requests) }
+
+// Intercept passes each of the operator's requests to f, until it is called again; nil ends it.
+// A request takes effect only if f calls send, and the operator gets the error that f returns. So f
+// can refuse a request or lose its reply. It may also use the Env: to kill the operator, change
+// objects or let time pass in the middle of a reconcile.
+func (e *Env) Intercept(f func(r Request, send func() error) error) { e.intercept = f }
+
+var errKilled = errors.New("the operator has been killed")
+
+// request is the one way out of an operator process.
+func (e *Env) request(p *process, to apiserver.Request, send func() error) error {
+	e.gate.Lock()
+	defer e.gate.Unlock()
+	if p == nil || p != e.process {
+		return errKilled
+	}
+	r := Request{At: e.Now(), Verb: to.Verb, Kind: to.Kind.GVK.Kind, Namespace: to.Namespace, Name: to.Name, Subresource: to.Subresource}
+	deliver := func() error {
+		if p != e.process {
+			return errKilled
+		}
+		err := send()
+		if err == nil && r.Writes() {
+			e.writes++
+			// Kubernetes does not wait for the reconcile to end.
+			e.runCluster()
+		}
+		return err
+	}
+	if e.intercept == nil {
+		r.Err = deliver()
+	} else {
+		r.Err = e.intercept(r, deliver)
+	}
+	e.requests = append(e.requests, r)
+	return r.Err
+}

@@ -1,0 +1,159 @@
+package lifecycletest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
+)
+
+const (
+	// maxBurst is how many reconciles of each object may run before the clock must move.
+	maxBurst = 200
+	// maxTicks is how often the clock may move while something is waited for.
+	maxTicks = 1000
+	// idleTicks is how many requeues in a row must write nothing before a reconciler that always
+	// asks for another counts as settled.
+	idleTicks = 3
+	// maxFailures errors in a row are some twenty simulated minutes of back-off.
+	maxFailures = 18
+)
+
+// Settle runs everything until it comes to rest: Kubernetes and the members have nothing left to
+// do, and the operator asks for no requeue, or has written nothing in its last three. That may take
+// the clock past a progress deadline; a cluster that is blocked is at rest too.
+//
+// It fails the test if that does not happen, or if the reconciler keeps returning errors.
+func (e *Env) Settle() {
+	e.t.Helper()
+	e.settle(never)
+	e.check()
+}
+
+// RunUntil runs everything until done returns true, which it asks after each reconcile and each
+// move of the clock. It fails the test if everything comes to rest first.
+func (e *Env) RunUntil(done func() bool) {
+	e.t.Helper()
+	if !e.settle(done) {
+		e.fail(errors.New("everything came to rest before the condition held"))
+	}
+	e.check()
+}
+
+// Advance runs everything for d of simulated time, rounded up to whole seconds. With 0, it does
+// what can be done at this instant.
+func (e *Env) Advance(d time.Duration) {
+	e.t.Helper()
+	end := e.Now().Add(wholeSeconds(d))
+	for e.drain(never); e.failure == nil && e.Now().Before(end); e.drain(never) {
+		next, _ := e.next()
+		if next.IsZero() || next.After(end) {
+			next = end
+		}
+		e.locked(func() { e.cluster.Jump(next) })
+	}
+	e.check()
+}
+
+func never() bool { return false }
+
+// settle reports whether done ended it.
+func (e *Env) settle(done func() bool) bool {
+	idle := 0
+	for range maxTicks {
+		writes := e.writes
+		if e.drain(done) {
+			return true
+		}
+		next, busy := e.next()
+		if idle++; busy || e.writes != writes || e.retrying() {
+			idle = 0
+		}
+		if next.IsZero() || idle > idleTicks || e.failure != nil {
+			return false
+		}
+		e.locked(func() { e.cluster.Jump(next) })
+	}
+	e.fail(fmt.Errorf("nothing came to rest, although the clock moved %d times", maxTicks))
+	return false
+}
+
+// drain does all that can be done without moving the clock, and reports whether done ended it.
+func (e *Env) drain(done func() bool) bool {
+	for burst := 0; e.failure == nil; burst++ {
+		e.runCluster()
+		if done() {
+			return true
+		}
+		p := e.process
+		if p == nil || e.reconciling != nil {
+			break
+		}
+		var events []apiserver.Event
+		e.locked(func() { p.cache.Sync(func(event apiserver.Event) { events = append(events, event) }) })
+		for _, event := range events {
+			p.notify(event) // outside the lock, because Operator.Watch may read from the cache
+		}
+		if p.wake(e.Now()); len(p.queue) == 0 {
+			break
+		}
+		if burst > maxBurst*max(1, len(p.cache.List(p.owner))) {
+			e.fail(fmt.Errorf("the operator keeps waking itself: %d reconciles in one instant", burst))
+			break
+		}
+		e.reconciling = p
+		p.reconcileNext(e.Now)
+		e.reconciling = nil
+	}
+	return false
+}
+
+func (e *Env) runCluster() {
+	e.locked(func() { e.fail(e.cluster.Run()) })
+}
+
+// next returns when something is next due, or zero; and whether anything but a requeue is pending.
+func (e *Env) next() (at time.Time, busy bool) {
+	e.locked(func() { at, busy = e.cluster.NextAlarm() })
+	if e.process != nil && e.reconciling == nil {
+		for _, r := range e.process.later {
+			if at.IsZero() || r.at.Before(at) {
+				at = r.at
+			}
+		}
+	}
+	return at, busy
+}
+
+// retrying reports whether the operator is backing off from an error, and gives up on one that lasts.
+func (e *Env) retrying() bool {
+	p := e.process
+	if p == nil || e.reconciling != nil || p.lastErr == nil {
+		return false
+	}
+	for _, r := range p.later {
+		if n := p.failures[r.Request]; n >= maxFailures {
+			e.fail(fmt.Errorf("reconciling %s failed %d times in a row: %w", r.NamespacedName, n, p.lastErr))
+		}
+	}
+	return len(p.failures) > 0
+}
+
+func (e *Env) fail(err error) { e.failure = cmp.Or(e.failure, err) }
+
+// check ends the test if the simulation has failed. An interceptor may run in any goroutine, so
+// for one the failure waits until the reconcile has returned.
+func (e *Env) check() {
+	e.t.Helper()
+	if e.failure == nil || e.reconciling != nil {
+		return
+	}
+	var trace strings.Builder
+	for _, r := range e.requests[max(0, len(e.requests)-15):] {
+		fmt.Fprintf(&trace, "\n  %s %s", r.At.Format(time.TimeOnly), r)
+	}
+	e.t.Fatalf("at %s, %v\nthe operator's last requests:%s", e.Now().Format(time.TimeOnly), e.failure, cmp.Or(trace.String(), " none"))
+}
