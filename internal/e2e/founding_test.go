@@ -27,8 +27,7 @@ func TestFoundingStopThenStart(t *testing.T) {
 	if got := p.psql(workload+"-replicas", "SELECT pg_is_in_recovery()"); got != "t" {
 		t.Errorf("behind the replicas' Service, pg_is_in_recovery() is %q", got)
 	}
-	code, _, err := p.post(primary, "/reload", "", "")
-	if p.Must(err); code != http.StatusUnauthorized {
+	if code := p.postAnonymously(primary, "/reload"); code != http.StatusUnauthorized {
 		t.Errorf("Patroni answered a write without credentials with %d", code)
 	}
 

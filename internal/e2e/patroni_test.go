@@ -2,44 +2,54 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/ha/patroni"
+	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
 
 // This file holds what tests do to Patroni and PostgreSQL behind the operator's back.
 
-// direct ignores proxy variables: it only ever talks to pods.
-var direct = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+// direct ignores proxy variables: it only ever talks to pods and to the test's operators.
+var direct = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second}
 
-// post calls a member's REST API, with no credentials if password is empty.
-func (p *postgres) post(pod, path, body, password string) (code int, answer string, err error) {
-	ctx, cancel := context.WithTimeout(p.Context(), 40*time.Second)
-	defer cancel()
-	target := "http://" + net.JoinHostPort(p.pod(pod).Status.PodIP, "8008") + path
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target, strings.NewReader(body))
-	if err != nil {
-		return 0, "", err
+var engine = patroni.Engine(patroni.Options{})
+
+// conn lets a test call the engine's own I/O functions.
+func (p *postgres) conn() ha.Conn {
+	p.Helper()
+	c := ha.Conn{
+		Site: ha.Site{Namespace: p.Namespace, Cluster: p.Name, Component: p.Spec.Components[0]},
+		Dial: new(net.Dialer).DialContext,
+		Secret: func(_ context.Context, name, key string) (string, error) {
+			var secret corev1.Secret
+			err := p.Get(name, &secret)
+			return string(secret.Data[key]), err
+		},
 	}
-	if password != "" {
-		request.SetBasicAuth("ballast", password)
+	for _, pod := range p.Pods() {
+		c.Pods = append(c.Pods, &pod)
 	}
-	response, err := direct.Do(request)
-	if err != nil {
-		return 0, "", err
-	}
-	defer func() { _ = response.Body.Close() }()
-	text, err := io.ReadAll(response.Body)
-	return response.StatusCode, string(text), err
+	return c
+}
+
+// postAnonymously makes a request without credentials to a member's REST API, and returns the status code.
+func (p *postgres) postAnonymously(pod, path string) int {
+	p.Helper()
+	response, err := direct.Post("http://"+net.JoinHostPort(p.pod(pod).Status.PodIP, "8008")+path, "", nil)
+	p.Must(err)
+	p.Must(response.Body.Close())
+	return response.StatusCode
 }
 
 // switchOver has Patroni move the lead, and waits until all others follow.
@@ -49,16 +59,12 @@ func (p *postgres) switchOver(from, to string) {
 		return
 	}
 	p.Step("switch over from %s to %s", from, to)
-	var internal corev1.Secret
-	p.Must(p.Get(workload+"-internal", &internal))
 	p.Eventually(to+" to lead", func() error {
-		if p.leads(to) == nil {
-			return nil
-		}
-		// Naming the leader makes a repeat harmless.
-		code, answer, err := p.post(from, "/switchover", fmt.Sprintf(`{"leader":%q,"candidate":%q}`, from, to),
-			string(internal.Data["api-password"]))
-		return fmt.Errorf("it does not yet; Patroni answered %d %q, %w", code, answer, err)
+		ctx, cancel := context.WithTimeout(p.Context(), 40*time.Second)
+		defer cancel()
+		// A repeat is harmless.
+		err := engine.Switchover(ctx, p.conn(), plan.Call{Member: from, Successor: to})
+		return errors.Join(err, p.leads(to))
 	})
 	p.waitStreaming(to)
 	p.writer.WaitProgress()

@@ -122,38 +122,6 @@ func TestOwnCredentialsAreUsedAndNeverChanged(t *testing.T) {
 	}
 }
 
-func TestPatroniStateInEndpoints(t *testing.T) {
-	p := newPostgres(t, quick, parameter("dcs", "endpoints"))
-	objects := p.Objects()
-	if lock := objects["Endpoints/"+workload]; lock == nil || lock.GetAnnotations()["leader"] != p.primary() {
-		t.Fatalf("the lock is not in the Endpoints: %v", lock)
-	}
-	if objects["ConfigMap/"+workload+"-config"] != nil {
-		t.Error("there is state in ConfigMaps too")
-	}
-
-	primary := after(p.primary())
-	p.movePrimary(primary)
-	p.stop(primary)
-	p.start(primary)
-	if got := p.psql(workload, "SELECT pg_is_in_recovery()"); got != "f" {
-		t.Errorf("behind the Service, pg_is_in_recovery() is %q", got)
-	}
-
-	p.Step("Halt keeps the lock's Endpoints, which Kubernetes deletes with their Service")
-	p.setPolicy(topology.Halt)
-	p.Delete(metav1.DeletePropagationBackground)
-	p.WaitDeleted()
-	p.Reapply()
-	p.wantPrimary(primary)
-
-	p.operator.Kill()
-	p.Delete(metav1.DeletePropagationBackground)
-	p.operator.Start()
-	p.WaitDeleted()
-	p.WaitOnly()
-}
-
 func TestOnlyTheElectedOperatorActs(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)

@@ -30,6 +30,9 @@ func (e *Env) Lab() Lab {
 	return Lab{e, script}
 }
 
+// Image returns the reference of an image in the lab's registry.
+func (Lab) Image(name string) string { return labRegistry + "/" + name }
+
 // KillNode cuts a node's power, until restore is called or the test ends.
 // It hits every test's pods, so a test that calls it must not be parallel.
 func (l Lab) KillNode(node string) (restore func()) {
