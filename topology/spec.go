@@ -34,7 +34,7 @@ type Spec struct {
 	// report and never the plan: nothing is forced when it passes. The default is 10m.
 	// +optional
 	// +kubebuilder:validation:Type=string
-	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,2}$`
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$`
 	ProgressDeadline *metav1.Duration `json:"progressDeadline,omitempty"`
 }
 

@@ -419,7 +419,7 @@ spec:
                 description: |-
                   ProgressDeadline is how long a wait may last before the cluster is Blocked. It changes the
                   report and never the plan: nothing is forced when it passes. The default is 10m.
-                pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,2}$
+                pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$
                 type: string
               stopped:
                 description: Stopped takes every pod down, in a safe order. Volumes,
