@@ -1,0 +1,176 @@
+// Package record holds the facts about a cluster that must outlive a crash, and their stored form.
+// docs/architecture.md describes the format. Add fields with a safe zero value; for anything
+// else, raise version and migrate in Decode.
+package record
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+const (
+	version    = 1
+	versionKey = "version"
+	recordKey  = "record.json"
+)
+
+// Name returns the name of a cluster's record.
+func Name(cluster string) string { return cluster + "-ballast" }
+
+// Record is what is known about one cluster. It holds facts, not a program counter.
+type Record struct {
+	// Sequence rises with every write. The API server lets a write that changes nothing pass its
+	// resourceVersion guard twice, and then two operators would both take the step.
+	Sequence int64 `json:"sequence"`
+	// OwnerKind tells apart owners that share a name. It is Kind.group.
+	OwnerKind string    `json:"ownerKind"`
+	OwnerUID  types.UID `json:"ownerUID"`
+	// Termination is the last valid policy, for a deletion that finds the spec broken.
+	Termination topology.TerminationPolicy `json:"termination,omitempty"`
+	// Kinds are those that were written beyond the usual ones. A teardown lists them too.
+	Kinds []objects.Kind `json:"kinds,omitempty"`
+	// Requests are the last ones that were answered, oldest first.
+	Requests   []Request            `json:"requests,omitempty"`
+	Components map[string]Component `json:"components,omitempty"`
+}
+
+// Request is a person's request that has had its one answer.
+type Request struct {
+	// Digest is of the annotation's key and value.
+	Digest string `json:"digest"`
+	// Refusal says why it was not carried out. It is not tried again when things change.
+	Refusal string `json:"refusal,omitempty"`
+}
+
+// Component is what is known about one component.
+type Component struct {
+	Engine  string   `json:"engine,omitempty"`
+	Volumes []string `json:"volumes,omitempty"`
+	// Ordered says that the primary starts first and stops last.
+	Ordered bool `json:"ordered,omitempty"`
+	// Outlives names the components that must be down before this one stops.
+	Outlives []string `json:"outlives,omitempty"`
+	// State lists the engine's ownerless objects, as kind and name.
+	State []Object `json:"state,omitempty"`
+
+	// DataID is Ballast's name for the data, and is stamped on its claims. EngineID is the engine's.
+	DataID   string `json:"dataID"`
+	EngineID string `json:"engineID,omitempty"`
+	// Initialized is set once the component has held data. From then on nothing is generated for it.
+	Initialized bool `json:"initialized,omitempty"`
+	// Discard is set from a request to reinitialize until the old data is gone.
+	Discard bool `json:"discard,omitempty"`
+	// Kept is set once the component has left the spec and its data was kept. A later change of
+	// policy does not reach back to it.
+	Kept bool `json:"kept,omitempty"`
+
+	Memo Memo `json:"memo"`
+	// Retired is one more than the highest ordinal that was ever scaled away.
+	Retired int32 `json:"retired,omitempty"`
+	// Step is the last disruptive step.
+	Step Step `json:"step,omitzero"`
+}
+
+// Memo has the fields of lifecycle.Memo, which explains them.
+type Memo struct {
+	Primary    string `json:"primary,omitempty"`
+	Epoch      int64  `json:"epoch,omitempty"`
+	Members    int32  `json:"members,omitempty"`
+	Down       bool   `json:"down,omitempty"`
+	CatchingUp bool   `json:"catchingUp,omitempty"`
+	Chosen     string `json:"chosen,omitempty"`
+}
+
+// Object names an object in the cluster's namespace, which a restore may change.
+type Object struct {
+	Kind objects.Kind `json:"kind"`
+	Name string       `json:"name"`
+}
+
+// Step is written before it is taken, so it may never have been.
+type Step struct {
+	Reason plan.Reason `json:"reason"`
+	Target string      `json:"target"`
+	UID    types.UID   `json:"uid,omitempty"`
+	At     time.Time   `json:"at"`
+}
+
+// Clone returns a record whose components can be replaced without changing r. Slices are shared:
+// replace them, never write into them.
+func (r Record) Clone() Record {
+	components := make(map[string]Component, len(r.Components))
+	maps.Copy(components, r.Components)
+	r.Components = components
+	return r
+}
+
+// Equal reports whether both would be stored alike.
+func (r Record) Equal(other Record) bool { return r.encode() == other.encode() }
+
+// Equal reports whether both would be stored alike.
+func (c Component) Equal(other Component) bool { return encode(c) == encode(other) }
+
+func (r Record) encode() string { return encode(r) }
+
+func encode[T Record | Component](value T) string {
+	data, _ := json.MarshalIndent(value, "", " ") // strings, numbers and times of this era
+	return string(data)
+}
+
+// ErrNewer is the error for a record that a later version wrote.
+var ErrNewer = errors.New("a newer version of Ballast wrote it")
+
+// Decode reads a stored record.
+func Decode(stored *corev1.ConfigMap) (Record, error) {
+	switch v, err := strconv.Atoi(stored.Data[versionKey]); {
+	case err != nil || v < 1:
+		return Record{}, fmt.Errorf("data.%s is %q, not a version", versionKey, stored.Data[versionKey])
+	case v > version:
+		return Record{}, fmt.Errorf("%w: its format is %d, and this version reads up to %d", ErrNewer, v, version)
+	}
+	var r Record
+	if err := json.Unmarshal([]byte(stored.Data[recordKey]), &r); err != nil {
+		return Record{}, fmt.Errorf("data[%s]: %w", recordKey, err)
+	}
+	if err := r.check(); err != nil {
+		return Record{}, fmt.Errorf("data[%s]: %w", recordKey, err)
+	}
+	return r, nil
+}
+
+func (r Record) check() error {
+	if r.OwnerKind == "" || r.Sequence < 1 || !r.Termination.Known() {
+		return errors.New("ownerKind, sequence or termination is missing or not valid")
+	}
+	for _, c := range r.Components {
+		if c.DataID == "" || c.Memo.Members < 1 || c.Memo.Members > 1<<16 {
+			return errors.New("a component's dataID or memo.members is missing or not valid")
+		}
+	}
+	return nil
+}
+
+// Store returns the ConfigMap that succeeds stored, which is nil at first.
+func (r Record) Store(namespace, cluster string, stored *corev1.ConfigMap) *corev1.ConfigMap {
+	out := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: Name(cluster)}}
+	if stored != nil {
+		out = stored.DeepCopy()
+	}
+	r.Sequence++
+	out.Labels = objects.Merged(out.Labels, map[string]string{topology.ClusterLabel: cluster})
+	objects.Annotate(out, objects.OwnerUID, string(r.OwnerUID))
+	out.Data = map[string]string{versionKey: strconv.Itoa(version), recordKey: r.encode()}
+	return out
+}

@@ -1,0 +1,56 @@
+package render
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	strictjson "sigs.k8s.io/json"
+)
+
+// patch merges a raw template as kubectl merges a strategic patch. Nothing has checked it yet,
+// so a misspelt field is refused here, not dropped.
+func patch(base corev1.PodTemplateSpec, raw *runtime.RawExtension, at *field.Path) (corev1.PodTemplateSpec, field.ErrorList) {
+	if raw == nil || len(raw.Raw) == 0 && raw.Object == nil {
+		return base, nil
+	}
+	var out corev1.PodTemplateSpec
+	merged, err := merge(base, raw)
+	var unknown []error
+	if err == nil {
+		unknown, err = strictjson.UnmarshalStrict(merged, &out)
+	}
+	if err != nil {
+		return base, field.ErrorList{field.Invalid(at, field.OmitValueType{}, err.Error())}
+	}
+	var errs field.ErrorList
+	for _, err := range unknown {
+		at := at
+		if fieldErr, ok := errors.AsType[strictjson.FieldError](err); ok {
+			at = at.Child(fieldErr.FieldPath())
+		}
+		errs = append(errs, field.Forbidden(at, "a pod template has no such field"))
+	}
+	return out, errs
+}
+
+func merge(base corev1.PodTemplateSpec, raw *runtime.RawExtension) (merged []byte, err error) {
+	defer func() { // strategicpatch panics on some shapes, such as an object as a merge key
+		if p := recover(); p != nil {
+			err = fmt.Errorf("it is not a patch of a pod template: %v", p)
+		}
+	}()
+	original, err := json.Marshal(base)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := raw.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return strategicpatch.StrategicMergePatch(original, changes, base)
+}

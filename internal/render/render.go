@@ -1,0 +1,184 @@
+// Package render turns a component and its engine's preset into Kubernetes objects.
+// It knows nothing of what runs: the planner sets the StatefulSet's window and the budget's size.
+package render
+
+import (
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// Input is one component, ready to render.
+type Input struct {
+	Site   ha.Site
+	Preset ha.Preset
+	// Extra are the embedder's own objects.
+	Extra []plan.Object
+	Owner types.UID
+	// Path is the component's, for errors.
+	Path *field.Path
+}
+
+// Component is a rendered component.
+type Component struct {
+	// Template is the pod template, annotated with Revision.
+	Template corev1.PodTemplateSpec
+	Revision string
+	// Objects are stamped, and ready to write.
+	Objects []plan.Object
+	// Secrets are created once, and never written again.
+	Secrets []Secret
+
+	in Input
+}
+
+// Secret is a Secret whose values the executor generates.
+type Secret struct {
+	Object   *corev1.Secret
+	Generate []string
+}
+
+// Render renders a component, or returns all of its errors.
+func Render(in Input) (Component, field.ErrorList) {
+	template, errs := in.template()
+	c := Component{Template: template, Revision: objects.Hash(template), Secrets: in.secrets(), in: in}
+	c.Template.Annotations = objects.Merged(template.Annotations, map[string]string{objects.Revision: c.Revision})
+
+	c.Objects = in.services()
+	for _, list := range [][]plan.Object{in.Preset.Objects, in.Extra} {
+		for _, o := range list {
+			if err := in.check(o); err != nil {
+				errs = append(errs, field.InternalError(in.Path, err))
+				continue
+			}
+			c.Objects = append(c.Objects, objects.Copy(o))
+		}
+	}
+	for _, o := range c.Objects {
+		in.finish(o)
+	}
+	return c, errs
+}
+
+func (in Input) check(o plan.Object) error {
+	switch {
+	case o == nil:
+		return fmt.Errorf("an added object is nil")
+	case objects.KindOf(o) == "":
+		return fmt.Errorf("the added %T %q has no apiVersion and kind", o, o.GetName())
+	case o.GetName() == "":
+		return fmt.Errorf("an added %s has no name", objects.RefOf(o))
+	case o.GetNamespace() != "" && o.GetNamespace() != in.Site.Namespace:
+		return fmt.Errorf("the added %s is in namespace %q, not in its owner's", objects.RefOf(o), o.GetNamespace())
+	}
+	return nil
+}
+
+// finish is the last step for every object.
+func (in Input) finish(o plan.Object) {
+	o.SetNamespace(in.Site.Namespace)
+	o.SetLabels(objects.Merged(o.GetLabels(), in.Site.Names().Labels()))
+	objects.Stamp(o, in.Owner)
+}
+
+func (in Input) secrets() []Secret {
+	var out []Secret
+	add := func(name string, data map[string][]byte, generate ...string) {
+		s := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: data}
+		in.finish(s)
+		out = append(out, Secret{Object: s, Generate: generate})
+	}
+	if in.Preset.Username != "" && in.Site.Component.CredentialsSecret == "" {
+		add(in.Site.Names().CredentialsSecret(), map[string][]byte{"username": []byte(in.Preset.Username)}, "password")
+	}
+	if len(in.Preset.InternalKeys) > 0 {
+		add(in.Site.Names().InternalSecret(), nil, in.Preset.InternalKeys...)
+	}
+	return out
+}
+
+// Budget returns the component's budget. A whole number, unlike a share of the StatefulSet's
+// replicas, stays right while only one member runs.
+func (c Component) Budget(minAvailable int32) *policyv1.PodDisruptionBudget {
+	names := c.in.Site.Names()
+	budget := &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Name: names.Workload()},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector:                   &metav1.LabelSelector{MatchLabels: names.Labels()},
+			MinAvailable:               new(intstr.FromInt32(minAvailable)),
+			UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
+		},
+	}
+	c.in.finish(budget)
+	return budget
+}
+
+// StatefulSet returns the component's StatefulSet, without a window and without claim templates:
+// the first changes with every step, and the second cannot change at all.
+func (c Component) StatefulSet() *appsv1.StatefulSet {
+	names := c.in.Site.Names()
+	set := &appsv1.StatefulSet{
+		ObjectMeta: metav1.ObjectMeta{Name: names.Workload()},
+		Spec: appsv1.StatefulSetSpec{
+			ServiceName:         names.HeadlessService(),
+			Selector:            &metav1.LabelSelector{MatchLabels: names.Labels()},
+			Template:            *c.Template.DeepCopy(),
+			PodManagementPolicy: appsv1.ParallelPodManagement,
+			UpdateStrategy:      appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
+			PersistentVolumeClaimRetentionPolicy: &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{
+				WhenDeleted: appsv1.RetainPersistentVolumeClaimRetentionPolicyType,
+				WhenScaled:  appsv1.RetainPersistentVolumeClaimRetentionPolicyType,
+			},
+		},
+	}
+	c.in.finish(set)
+	return set
+}
+
+// ClaimTemplates returns the templates of the claims for the named data.
+func (c Component) ClaimTemplates(dataID string) []corev1.PersistentVolumeClaim {
+	var out []corev1.PersistentVolumeClaim
+	for _, v := range c.in.Site.Component.AllVolumes() {
+		claim := corev1.PersistentVolumeClaim{
+			ObjectMeta: metav1.ObjectMeta{
+				Name:        v.Name,
+				Labels:      c.in.Site.Names().Labels(),
+				Annotations: map[string]string{objects.Data: dataID, objects.OwnerUID: string(c.in.Owner)},
+			},
+			Spec: corev1.PersistentVolumeClaimSpec{
+				AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+				StorageClassName: v.StorageClassName,
+				Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: v.Size}},
+			},
+		}
+		out = append(out, *claim.DeepCopy())
+	}
+	return out
+}
+
+// MarkerName returns the name of a cluster's marker.
+func MarkerName(cluster string) string { return cluster + "-ballast-marker" }
+
+// Marker returns the only object that has an ownerReference. An orphan deletion takes that
+// reference away, and leaves no other trace once the garbage collector is done.
+func Marker(owner *metav1.PartialObjectMetadata) *corev1.ConfigMap {
+	marker := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+		Namespace:       owner.Namespace,
+		Name:            MarkerName(owner.Name),
+		Labels:          map[string]string{topology.ClusterLabel: owner.Name},
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: owner.UID}},
+	}}
+	objects.Stamp(marker, owner.UID)
+	return marker
+}
