@@ -89,6 +89,17 @@ func MemberOf(pod *corev1.Pod) Member {
 	return m
 }
 
+// CaughtUp reports whether the member is a ready replica that holds, or is being sent, the
+// primary's newest writes. Where the engine can tell nothing of that, readiness has to do.
+func (m Member) CaughtUp() bool {
+	r := m.Report
+	if !m.Ready || r.Role == Primary || r.HasData == No || r.Following == No {
+		return false
+	}
+	level := r.Lag != nil && *r.Lag == 0
+	return level || r.CanLead != No && (r.Following == Yes || r.Lag == nil && r.Epoch == 0)
+}
+
 // Lock is an engine's record of who may lead.
 type Lock struct {
 	_ [0]func()

@@ -22,7 +22,7 @@ type Plan struct {
 	Phase Reason
 
 	// Needs is what the planner must be shown before it can decide. A plan with needs holds
-	// nothing else: meet them and plan again.
+	// nothing else: meet them, in their order, and plan again.
 	Needs []Need
 
 	// Actions are sorted by stage. Apply no action before all of the earlier stages have succeeded.
@@ -64,11 +64,13 @@ type Wait struct {
 
 // Need asks for an observation.
 type Need struct {
-	_ [0]func()
+	_ [0]struct{}
 
 	Ref Ref `json:"ref"`
 	// From is the least that will do: a live read also meets a need for a cached one.
 	From Source `json:"from"`
+	// Optional says that the plan can do without it, if the right to read it is missing.
+	Optional bool `json:"optional,omitempty"`
 }
 
 // Source is where an observation comes from.

@@ -17,6 +17,9 @@ const (
 	Blocked  Reason = "Blocked"
 )
 
+// AsExpected is the reason of a Blocked or Warning condition that is false.
+const AsExpected Reason = "AsExpected"
+
 // Reasons for actions.
 const (
 	AddFinalizer     Reason = "AddFinalizer"
@@ -54,6 +57,7 @@ const (
 	PrimaryNotLeading    Reason = "PrimaryNotLeading"
 	NoPrimary            Reason = "NoPrimary"
 	ObjectTerminating    Reason = "ObjectTerminating"
+	ControllerBehind     Reason = "ControllerBehind"
 )
 
 // Reasons for waits that need a person.

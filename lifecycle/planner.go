@@ -1,0 +1,120 @@
+package lifecycle
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// Planner plans for clusters. Its fields are the site's settings; the zero value runs generic components.
+type Planner struct {
+	_ [0]func()
+
+	// Engines are those that a component may name.
+	Engines []ha.Engine
+	// BackupKinds are searched for objects with [topology.BackupLabel] under the WipeOut policy,
+	// besides the kinds that the cluster uses anyway.
+	BackupKinds []schema.GroupVersionKind
+}
+
+// Desired is what an owner asks for.
+type Desired struct {
+	_ [0]func()
+
+	Spec topology.Spec
+	// Objects are your own, by component. They are labelled, repaired, pruned and torn down with
+	// it; Secrets and claims count as its data. Leave their namespace empty.
+	Objects map[string][]plan.Object
+	// Err says that the spec could not be built. It is reported as an invalid spec: what runs
+	// keeps running, and deletion still works.
+	Err error
+}
+
+// Observed is what has been seen of a cluster. Begin with Now and Owner, and add what the plan
+// says that it needs.
+type Observed struct {
+	_ [0]func()
+
+	Now time.Time
+	// Owner must have its apiVersion and kind.
+	Owner metav1.PartialObjectMetadata
+	// Objects are in any order. Those of built-in kinds must be typed.
+	Objects []plan.Object
+	// Read holds the needs that were met, and how. An object is absent only if it is missing from
+	// Objects and a read here would have found it.
+	Read map[plan.Ref]plan.Source
+	// Forbidden holds the optional needs that could not be met.
+	Forbidden map[plan.Ref]bool
+	// Reports are the results of probes, by pod.
+	Reports map[string]ha.Report
+}
+
+// Plan returns the next thing to do. It never fails: a refusal is a blocked wait.
+func (p Planner) Plan(want Desired, got Observed) plan.Plan {
+	v := newView(p, want, got)
+	if len(v.needs) > 0 {
+		return plan.Plan{Subject: v.subject(), Needs: v.needs}
+	}
+	d := draft{view: v}
+	switch {
+	case v.deleting() && (!v.holdsOwner() || v.orphaned() || v.namespaceTerminating()):
+		d.add(letGo(v))
+	case v.recordErr != nil:
+		d.add(refuseRecord(v))
+	case v.deleting() && v.termination() != topology.DoNotTerminate:
+		d.tearDown()
+	case v.specErr != nil:
+		d.add(refuseSpec(v))
+	case v.awaitsRecord():
+		d.add(awaitRecord(v))
+	default:
+		d.add(own(v))
+		for _, c := range v.wanted() {
+			d.decide(c, run(c))
+		}
+		d.retire(v.removed())
+	}
+	return d.seal()
+}
+
+// run asks the rules in order. The first claim wins, and that is the whole of pre-emption.
+func run(c *component) step {
+	if c.unrecorded {
+		return recordMissing(c)
+	}
+	var all step
+	for _, rule := range []func(*component) step{discard, fence, stop, guard, start, scale, watch} {
+		if all = all.and(rule(c)); all.claims {
+			break
+		}
+	}
+	return all.and(upkeep(c, all.move))
+}
+
+// Validate returns every error that the named cluster's spec has in itself, under at. An admission
+// webhook can call it. Edits that only a cluster's history forbids are found by Plan.
+func (p Planner) Validate(cluster string, spec topology.Spec, at *field.Path) field.ErrorList {
+	errs := spec.Validate(cluster, at)
+	for i, c := range spec.Components {
+		site := ha.Site{Namespace: metav1.NamespaceDefault, Cluster: cluster, Component: c, Members: c.Size()}
+		_, found := p.build(blueprint{site: site, path: at.Child("components").Index(i)})
+		errs = append(errs, found...)
+	}
+	return errs
+}
+
+// Engine returns the named engine. The empty name is the generic engine's.
+func (p Planner) Engine(name string) (ha.Engine, bool) {
+	for _, e := range p.Engines {
+		if e.Name == name {
+			return e, true
+		}
+	}
+	return ha.Engine{}, name == ""
+}

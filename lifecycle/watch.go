@@ -1,0 +1,103 @@
+package lifecycle
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/plan"
+)
+
+// watch reports what stands between the running members and Ready. It never acts: failover
+// belongs to the engine, and replacing pods to Kubernetes.
+func watch(c *component) step {
+	s, members := c.sequence(), c.members()
+	if c.facts.Initialized && len(members) == int(c.facts.Memo.Members) && lo.EveryBy(members, s.blank) {
+		return block(s.dataMissing("every member is blank"))
+	}
+
+	next := step{phase: plan.Running}
+	unready := func(name, why string, phase plan.Reason) {
+		next.waits = append(next.waits, plan.Wait{Reason: plan.MemberNotReady, Target: s.podRef(name), Message: name + " " + why})
+		if next.phase != plan.Degraded {
+			next.phase = phase
+		}
+	}
+	byOrdinal := lo.KeyBy(members, func(m ha.Member) int32 { return m.Ordinal })
+	for ordinal := range c.facts.Memo.Members {
+		switch m, exists := byOrdinal[ordinal]; {
+		case !exists:
+			unready(s.member(ordinal), "has no pod", s.startPhase())
+		case !m.Ready && merelyStarting(c.pod(m.Name)):
+			unready(m.Name, "is not ready", s.startPhase())
+		case !m.Ready:
+			unready(m.Name, "is not ready", plan.Degraded)
+		case !c.updated(c.pod(m.Name)):
+			next.waits = append(next.waits, plan.Wait{Reason: plan.MemberOutdated, Target: s.podRef(m.Name), Message: m.Name + " runs an old template"})
+		}
+	}
+	if strays := lo.Filter(c.group.Members, func(m ha.Member, _ int) bool { return m.Ordinal >= c.facts.Memo.Members }); len(strays) > 0 {
+		next.waits = append(next.waits, s.awaitGone(strays).waits...)
+	}
+	if c.facts.Ordered {
+		next = c.replication().and(next)
+	}
+	if next.phase == plan.Running && len(next.waits) > 0 {
+		next.phase = plan.Updating
+	}
+	return next
+}
+
+// replication reports what a pod's readiness hides.
+func (c *component) replication() step {
+	leader, leads := c.group.Primary()
+	if !leads {
+		w := plan.Wait{Reason: plan.NoPrimary, Target: c.setRef(), Message: "no member of " + c.names.Workload() + " leads"}
+		if c.group.Lock != nil {
+			w.Since = c.group.Lock.Renewed
+		}
+		for _, pod := range c.pods {
+			w.Since = lo.Latest(w.Since, readySince(pod))
+		}
+		return step{phase: plan.Degraded, waits: []plan.Wait{w}}
+	}
+
+	var next step
+	for _, name := range c.group.Ask {
+		c.probe(name)
+	}
+	if c.facts.Memo.CatchingUp && c.readyMembers() > 1 {
+		c.probe(leader.Name)
+		next.phase, next.recheck = plan.Starting, probeInterval
+		next.waits = []plan.Wait{{Reason: plan.MemberNotReplicating, Target: c.setRef(), Message: "no replica has caught up with " + leader.Name, Since: c.facts.Step.At}}
+	}
+	for _, m := range c.members() {
+		if m.Ready && m.Name != leader.Name && m.Report.Following == ha.No {
+			next.phase, next.recheck = plan.Degraded, probeInterval
+			next.waits = append(next.waits, plan.Wait{
+				Reason: plan.MemberNotReplicating, Target: c.ref(objects.Pod, m.Name),
+				Message: fmt.Sprintf("%s is ready, but does not follow %s", m.Name, leader.Name),
+				Since:   lo.Latest(readySince(c.pod(m.Name)), readySince(c.pod(leader.Name))),
+			})
+		}
+	}
+	return next
+}
+
+// merelyStarting reports a pod that has not been ready yet, and has not failed either.
+func merelyStarting(pod *corev1.Pod) bool {
+	if pod.DeletionTimestamp != nil {
+		return false
+	}
+	for _, s := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		// A container that was ready once, and is no longer, lost its readiness after it started.
+		if s.RestartCount > 0 || s.State.Running != nil && s.State.Running.StartedAt.Time.Before(readySince(pod)) {
+			return false
+		}
+	}
+	return true
+}
