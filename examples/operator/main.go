@@ -1,0 +1,68 @@
+// Operator runs PostgreSQL under Patroni for every Cluster object. It is a whole operator built on Ballast:
+//
+//	kubectl apply --server-side -k examples/operator/config/crd
+//	go run ./examples/operator
+//
+// It finds its cluster through KUBECONFIG, or through its pod's service account.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/ballast-k8s/ballast/examples/internal/v1alpha1"
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/ha/patroni"
+	"github.com/ballast-k8s/ballast/lifecycle"
+	"github.com/ballast-k8s/ballast/lifecycle/reconciler"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+func main() {
+	var s settings
+	s.bind(flag.CommandLine)
+	flag.Parse()
+	if flag.NArg() > 0 {
+		fmt.Fprintf(os.Stderr, "operator: unexpected argument %q; see --help\n", flag.Arg(0))
+		os.Exit(2)
+	}
+
+	log := logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil))
+	ctrl.SetLogger(log)
+	klog.SetLogger(log)
+
+	if err := run(ctrl.SetupSignalHandler(), s); err != nil {
+		fmt.Fprintln(os.Stderr, "operator:", explain(err))
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, s settings) error {
+	mgr, err := newManager(s)
+	if err != nil {
+		return err
+	}
+	err = reconciler.For(mgr, desired, status, reconciler.Options{
+		Planner:    lifecycle.Planner{Engines: []ha.Engine{patroni.Engine(patroni.Options{})}},
+		Namespaces: s.namespaces(),
+	})
+	if err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+// desired maps the operator's own kind to Ballast's spec. A kind with fields of its own builds the spec here.
+func desired(_ context.Context, c *v1alpha1.Cluster) (lifecycle.Desired, error) {
+	return lifecycle.Desired{Spec: c.Spec}, nil
+}
+
+// status says where Ballast writes its conditions.
+func status(c *v1alpha1.Cluster) *topology.Status { return &c.Status }

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"syscall"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/ballast-k8s/ballast/examples/internal/v1alpha1"
+)
+
+// settings are the operator's flags.
+type settings struct {
+	namespace      string
+	healthAddress  string
+	metricsAddress string
+	leaderElect    bool
+	leaseNamespace string
+}
+
+func (s *settings) bind(f *flag.FlagSet) {
+	f.StringVar(&s.namespace, "namespace", "", "manage Clusters in this namespace only (default all)")
+	f.StringVar(&s.healthAddress, "health-probe-bind-address", ":8081", `serve /healthz and /readyz here; "0" turns them off`)
+	f.StringVar(&s.metricsAddress, "metrics-bind-address", "0", `serve /metrics here, such as ":8080"; "0" turns it off`)
+	f.BoolVar(&s.leaderElect, "leader-elect", false, "act only while holding a Lease, so that several copies can run")
+	f.StringVar(&s.leaseNamespace, "leader-election-namespace", "",
+		`keep the Lease here (default --namespace, else the pod's namespace, else "default")`)
+}
+
+// namespaces lists where the operator works; none means everywhere.
+func (s *settings) namespaces() []string {
+	if s.namespace == "" {
+		return nil
+	}
+	return []string{s.namespace}
+}
+
+func (s *settings) managerOptions(inPod bool) ctrl.Options {
+	o := ctrl.Options{
+		HealthProbeBindAddress:        s.healthAddress,
+		Metrics:                       metrics.Options{BindAddress: s.metricsAddress},
+		LeaderElection:                s.leaderElect,
+		LeaderElectionID:              "ballast-operator",
+		LeaderElectionNamespace:       cmp.Or(s.leaseNamespace, s.namespace),
+		LeaderElectionReleaseOnCancel: true, // safe, as the process ends when the manager does
+	}
+	if o.LeaderElectionNamespace == "" && !inPod {
+		o.LeaderElectionNamespace = metav1.NamespaceDefault
+	}
+	if s.namespace != "" {
+		o.Cache.DefaultNamespaces = map[string]cache.Config{s.namespace: {}}
+		o.LeaderElectionID += "-" + s.namespace // operators of different namespaces are no rivals
+	}
+	return o
+}
+
+// newManager builds an ordinary manager: nothing here is particular to Ballast.
+func newManager(s settings) (ctrl.Manager, error) {
+	config, err := ctrl.GetConfig()
+	if err != nil {
+		return nil, fmt.Errorf("no cluster to connect to; set KUBECONFIG: %w", err)
+	}
+	o := s.managerOptions(os.Getenv("KUBERNETES_SERVICE_HOST") != "")
+	o.Scheme = runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(o.Scheme), v1alpha1.AddToScheme(o.Scheme)); err != nil {
+		return nil, err
+	}
+	mgr, err := ctrl.NewManager(config, o)
+	if err != nil {
+		return nil, err
+	}
+	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping))
+}
+
+// explain adds the remedy to the errors that a first run meets.
+func explain(err error) error {
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return fmt.Errorf("%w\nIs another copy running? Give this one its own --health-probe-bind-address and "+
+			`--metrics-bind-address ("0" turns either off), and give both --leader-elect or different --namespace flags`, err)
+	case meta.IsNoMatchError(err):
+		return fmt.Errorf("%w\nInstall the Cluster kind: kubectl apply --server-side -k examples/operator/config/crd", err)
+	default:
+		return err
+	}
+}

@@ -1,0 +1,73 @@
+package reconciler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/ballast-k8s/ballast/lifecycle"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// Owner is a pointer to a namespaced API type of yours that has a status subresource.
+type Owner[T any] interface {
+	*T
+	client.Object
+}
+
+// For adds a controller for your kind to a manager.
+//
+// desired maps an owner to what should run. If it returns an error, that is reported in the status
+// and tried again; nothing changes meanwhile, but a deletion still goes on. status points to where
+// in the owner Ballast's status goes.
+func For[T any, P Owner[T]](mgr manager.Manager, desired func(context.Context, P) (lifecycle.Desired, error), status func(P) *topology.Status, o Options) error {
+	if desired == nil || status == nil {
+		return errors.New("reconciler: For needs both a desired and a status function")
+	}
+	if o.LiveReader == nil {
+		o.LiveReader = mgr.GetAPIReader()
+	}
+	if o.Recorder == nil {
+		o.Recorder = mgr.GetEventRecorder("ballast")
+	}
+	r, err := New(mgr.GetClient(), o)
+	if err != nil {
+		return err
+	}
+	b := builder.ControllerManagedBy(mgr).For(P(new(T))).Named(o.Name).
+		WithOptions(controller.Options{MaxConcurrentReconciles: cmp.Or(o.Workers, 8)})
+	return r.Watch(mgr, b).Complete(Func(r, desired, status))
+}
+
+// Func returns what [For] runs, without the manager: it fetches the owner, reconciles it, and
+// writes its status if that has changed. Tests can call it directly.
+func Func[T any, P Owner[T]](r *Reconciler, desired func(context.Context, P) (lifecycle.Desired, error), status func(P) *topology.Status) reconcile.Reconciler {
+	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+		owner := P(new(T))
+		if err := r.client.Get(ctx, request.NamespacedName, owner); err != nil {
+			return reconcile.Result{}, client.IgnoreNotFound(err)
+		}
+		d, desiredErr := desired(ctx, owner)
+		d.Err = errors.Join(d.Err, desiredErr)
+
+		result, err := r.Reconcile(ctx, owner, d)
+		gone := owner.GetDeletionTimestamp() != nil && len(owner.GetFinalizers()) == 0
+		if r.Report(owner, result, status(owner)) && !gone {
+			// After a conflict the owner's newer version arrives, and the status is written then.
+			if failed := r.client.Status().Update(ctx, owner); !apierrors.IsConflict(failed) {
+				err = errors.Join(err, client.IgnoreNotFound(failed))
+			}
+		}
+		if err = errors.Join(err, desiredErr); err != nil {
+			return reconcile.Result{}, err
+		}
+		return reconcile.Result{RequeueAfter: result.RequeueAfter}, nil
+	})
+}

@@ -1,0 +1,60 @@
+package reconciler
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// cachedReader reads a cluster's objects. They may be shared with a cache: never modify one.
+type cachedReader interface {
+	// prepare begins, all at once, whatever the needs would each have to wait for.
+	prepare(ctx context.Context, needs []plan.Need)
+	get(ctx context.Context, ref plan.Ref, into client.Object) error
+	list(ctx context.Context, kind plan.Ref, cluster string, into client.ObjectList) error
+}
+
+// byLabel reads through any client.
+type byLabel struct{ client.Reader }
+
+func (byLabel) prepare(context.Context, []plan.Need) {}
+
+func (r byLabel) get(ctx context.Context, ref plan.Ref, into client.Object) error {
+	return r.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, into, client.UnsafeDisableDeepCopy)
+}
+
+func (r byLabel) list(ctx context.Context, kind plan.Ref, cluster string, into client.ObjectList) error {
+	return r.List(ctx, into, client.InNamespace(kind.Namespace), client.MatchingLabels{topology.ClusterLabel: cluster}, client.UnsafeDisableDeepCopy)
+}
+
+// newObject is typed if the scheme knows the kind.
+func newObject(scheme *runtime.Scheme, gvk schema.GroupVersionKind) client.Object {
+	if typed, err := scheme.New(gvk); err == nil {
+		if object, ok := typed.(client.Object); ok {
+			object.GetObjectKind().SetGroupVersionKind(gvk)
+			return object
+		}
+	}
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(gvk)
+	return object
+}
+
+func newList(scheme *runtime.Scheme, gvk schema.GroupVersionKind) client.ObjectList {
+	gvk.Kind += "List"
+	if typed, err := scheme.New(gvk); err == nil {
+		if list, ok := typed.(client.ObjectList); ok {
+			list.GetObjectKind().SetGroupVersionKind(gvk)
+			return list
+		}
+	}
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(gvk)
+	return list
+}
