@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -20,13 +21,17 @@ type Operator struct {
 	_ [0]func()
 
 	// For is an object of the kind to reconcile. A reconcile follows each change to such an
-	// object, to one that it controls, and to one that names it in [topology.ClusterLabel].
+	// object, to one that it controls, to one that names it in [topology.ClusterLabel], and to the
+	// node of such a pod.
 	For client.Object
 	// New builds the reconciler. It is called at every start, so that nothing is remembered.
 	New func(Process) (reconcile.Reconciler, error)
 	// Watch, if set, returns the further reconciles that a change to an object should cause. It
 	// must not modify the object.
 	Watch func(client.Object) []reconcile.Request
+
+	// labelledOnly leaves out of the cache what the reconciler's own watches never see.
+	labelledOnly bool
 }
 
 // Process is what one run of an operator has of the world.
@@ -38,6 +43,8 @@ type Process struct {
 	Client client.Client
 	// LiveReader reads from the API server.
 	LiveReader client.Reader
+	// Now is the simulated clock.
+	Now func() time.Time
 }
 
 // process is a running operator: a cache and a work queue around its reconciler.
@@ -70,6 +77,12 @@ func (e *Env) Start(o Operator) {
 	var err error
 	e.locked(func() {
 		p.owner, err = e.api.KindOf(o.For)
+		if o.labelledOnly {
+			p.cache.Filter = func(k *apiserver.Kind, obj client.Object) bool {
+				_, labelled := obj.GetLabels()[topology.ClusterLabel]
+				return labelled || k == p.owner || k == apiserver.Nodes
+			}
+		}
 		p.cache.Sync(func(apiserver.Event) {})
 	})
 	if err != nil {
@@ -83,6 +96,7 @@ func (e *Env) Start(o Operator) {
 	p.reconciler, err = o.New(Process{
 		Client:     &apiserver.Client{Server: e.api, Gate: gate, Cache: p.cache, Shuffle: e.random},
 		LiveReader: &apiserver.Client{Server: e.api, Gate: gate},
+		Now:        e.Now,
 	})
 	if err != nil {
 		e.t.Fatalf("starting the operator: %v", err)
@@ -121,6 +135,13 @@ func (e *Env) Lag(kinds ...client.Object) (resume func()) {
 // notify turns one watch event into reconciles. Both sides of an update count, as they do for
 // controller-runtime's handlers.
 func (p *process) notify(event apiserver.Event) {
+	if event.Kind == apiserver.Nodes {
+		for _, obj := range p.cache.List(apiserver.Pods) {
+			if name := obj.GetLabels()[topology.ClusterLabel]; name != "" && obj.(*corev1.Pod).Spec.NodeName == event.Object().GetName() {
+				p.enqueue(obj.GetNamespace(), name)
+			}
+		}
+	}
 	for _, obj := range []client.Object{event.Old, event.New} {
 		if obj == nil {
 			continue

@@ -1,9 +1,13 @@
 package apiserver
 
+import "sigs.k8s.io/controller-runtime/pkg/client"
+
 // Cache is an informer cache: a view of the server that moves only when it is told to, by
 // replaying the server's log. Each kind has a watch of its own, so one can lag behind the others.
 type Cache struct {
 	View
+	// Filter, if set, limits the cache as a selector does: an object that stops matching is removed.
+	Filter func(*Kind, client.Object) bool
 
 	server  *Server
 	seen    int
@@ -28,8 +32,17 @@ func (c *Cache) Sync(notify func(Event)) {
 				c.backlog = append(c.backlog, e)
 				continue
 			}
-			c.apply(e)
-			notify(e)
+			if e.Old, e.New = c.admit(e.Kind, e.Old), c.admit(e.Kind, e.New); e.Object() != nil {
+				c.apply(e)
+				notify(e)
+			}
 		}
 	}
+}
+
+func (c *Cache) admit(k *Kind, obj client.Object) client.Object {
+	if obj == nil || c.Filter != nil && !c.Filter(k, obj) {
+		return nil
+	}
+	return obj
 }

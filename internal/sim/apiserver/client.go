@@ -97,17 +97,18 @@ func (c *Client) write(ctx context.Context, verb, subresource string, obj client
 	if err != nil || reply == nil {
 		return err
 	}
-	return kind.send(reply, obj, !obj.GetObjectKind().GroupVersionKind().Empty())
+	return kind.send(reply, obj, delivery{withKind: !obj.GetObjectKind().GroupVersionKind().Empty()})
 }
 
 // Get implements [client.Reader].
-func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
+func (c *Client) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	o := new(client.GetOptions).ApplyOptions(opts)
 	return c.read(ctx, Request{Verb: "get", Namespace: key.Namespace, Name: key.Name}, obj, func(k *Kind, from *View, cached bool) error {
 		stored := from.Get(k, key.Namespace, key.Name)
 		if stored == nil {
 			return apierrors.NewNotFound(k.resource, key.Name)
 		}
-		return k.send(stored, obj, cached)
+		return k.send(stored, obj, readDelivery(cached, o.UnsafeDisableDeepCopy))
 	})
 }
 
@@ -122,8 +123,12 @@ func (c *Client) List(ctx context.Context, list client.ObjectList, opts ...clien
 		if cached && c.Shuffle != nil {
 			c.Shuffle.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
 		}
-		return k.sendList(items, list, cached)
+		return k.sendList(items, list, readDelivery(cached, o.UnsafeDisableDeepCopy))
 	})
+}
+
+func readDelivery(cached bool, share *bool) delivery {
+	return delivery{withKind: cached, shared: cached && share != nil && *share}
 }
 
 func filter(k *Kind, all []client.Object, o *client.ListOptions) (items []client.Object, err error) {

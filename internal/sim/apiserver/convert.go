@@ -41,29 +41,39 @@ func (k *Kind) fromMap(content map[string]any) (client.Object, error) {
 	return obj, nil
 }
 
-// send copies a stored object into the caller's. Like real clients, it leaves the kind of a typed
-// object empty unless it comes from a cache.
-func (k *Kind) send(stored, out client.Object, withKind bool) error {
+// delivery is how a typed object reaches the caller.
+type delivery struct {
+	// withKind fills in its kind, which real clients leave empty unless it comes from a cache.
+	withKind bool
+	// shared spares the deep copy, for a cached read that asked for that.
+	shared bool
+}
+
+// send copies a stored object into the caller's.
+func (k *Kind) send(stored, out client.Object, d delivery) error {
 	switch out := out.(type) {
 	case *unstructured.Unstructured:
 		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(stored)
 		if err != nil {
 			return fmt.Errorf("converting %s %s: %w", k.GVK.Kind, stored.GetName(), err)
 		}
-		out.Object, withKind = content, true
+		out.Object, d.withKind = content, true
 	case *metav1.PartialObjectMetadata:
 		metadataOf(stored).DeepCopyInto(&out.ObjectMeta)
-		withKind = true
+		d.withKind = true
 	default:
-		structOf(out).Set(structOf(stored.DeepCopyObject()))
+		if !d.shared {
+			stored = Copy(stored)
+		}
+		structOf(out).Set(structOf(stored))
 	}
-	if withKind {
+	if d.withKind {
 		out.GetObjectKind().SetGroupVersionKind(k.GVK)
 	}
 	return nil
 }
 
-func (k *Kind) sendList(stored []client.Object, out client.ObjectList, withKind bool) error {
+func (k *Kind) sendList(stored []client.Object, out client.ObjectList, d delivery) error {
 	items := structOf(out).FieldByName("Items")
 	items.Set(reflect.MakeSlice(items.Type(), len(stored), len(stored)))
 	for i, obj := range stored {
@@ -73,7 +83,7 @@ func (k *Kind) sendList(stored []client.Object, out client.ObjectList, withKind 
 		} else {
 			item = item.Addr()
 		}
-		if err := k.send(obj, asObject(item), withKind); err != nil {
+		if err := k.send(obj, asObject(item), d); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,25 @@
+package lifecycletest
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/ballast-k8s/ballast/lifecycle"
+	"github.com/ballast-k8s/ballast/lifecycle/reconciler"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// For returns the operator that [reconciler.For] would make of the same arguments. Pass the
+// planner's engines through [Env.Simulate].
+func For[T any, P reconciler.Owner[T]](desired func(context.Context, P) (lifecycle.Desired, error), status func(P) *topology.Status, o reconciler.Options) Operator {
+	return Operator{For: P(new(T)), labelledOnly: true, New: func(p Process) (reconcile.Reconciler, error) {
+		// Parallel requests would arrive in another order in each run.
+		o.LiveReader, o.Now, o.Parallelism = p.LiveReader, p.Now, 1
+		r, err := reconciler.New(p.Client, o)
+		if err != nil {
+			return nil, err
+		}
+		return reconciler.Func(r, desired, status), nil
+	}}
+}
