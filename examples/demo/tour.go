@@ -1,0 +1,173 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ballast-k8s/ballast/examples/internal/v1alpha1"
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/ha/patroni"
+	"github.com/ballast-k8s/ballast/lifecycle"
+	"github.com/ballast-k8s/ballast/lifecycle/lifecycletest"
+	"github.com/ballast-k8s/ballast/lifecycle/reconciler"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// demo is one cluster on its simulation.
+type demo struct {
+	manifest
+	ctx    context.Context
+	env    *lifecycletest.Env
+	client client.Client
+	out    io.Writer
+
+	began    time.Time
+	lastPlan string
+}
+
+// tour takes the cluster through its life.
+func tour(m manifest, out io.Writer) (err error) {
+	defer catch(&err)
+	env := lifecycletest.New(thrower{}, lifecycletest.Options{Scheme: scheme})
+	d := &demo{manifest: m, ctx: context.Background(), env: env, client: env.Client(), out: out, began: env.Now()}
+	planner := lifecycle.Planner{Engines: []ha.Engine{env.Simulate(patroni.Engine(patroni.Options{}))}}
+	if err := d.validate(planner); err != nil {
+		return err
+	}
+	env.Start(lifecycletest.For(desired, status, reconciler.Options{Planner: planner, OnPlan: d.printPlan}))
+
+	fmt.Fprintf(out, "This is a simulation of %s. Ballast's planner and reconciler are real;\n", m.source)
+	fmt.Fprintln(out, "Kubernetes, the database and the clock are modelled in memory, and no container runs.")
+	steps := []func() error{d.create, d.stop, d.start, d.delete}
+	if m.cluster.Spec.Stopped {
+		steps = []func() error{d.create, d.start, d.stop, d.start, d.delete}
+	}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *demo) validate(planner lifecycle.Planner) error {
+	errs := planner.Validate(d.cluster.Name, d.cluster.Spec, field.NewPath("spec"))
+	if len(errs) == 0 {
+		return nil
+	}
+	message := d.source + " is not valid:"
+	for _, err := range errs {
+		message += "\n  " + err.Error()
+	}
+	return errors.New(message)
+}
+
+func desired(_ context.Context, c *v1alpha1.Cluster) (lifecycle.Desired, error) {
+	return lifecycle.Desired{Spec: c.Spec}, nil
+}
+
+func status(c *v1alpha1.Cluster) *topology.Status { return &c.Status }
+
+func (d *demo) create() error {
+	d.heading("Create")
+	for _, obj := range append(d.others, d.cluster) {
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: obj.GetNamespace()}}
+		err := client.IgnoreAlreadyExists(d.client.Create(d.ctx, namespace))
+		if err == nil {
+			err = d.client.Create(d.ctx, obj)
+		}
+		if _, isNamespace := obj.(*corev1.Namespace); isNamespace {
+			err = client.IgnoreAlreadyExists(err)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", d.source, err)
+		}
+	}
+	return d.await()
+}
+
+func (d *demo) stop() error {
+	d.heading("Stop")
+	return d.setStopped(true)
+}
+
+func (d *demo) start() error {
+	d.heading("Start")
+	return d.setStopped(false)
+}
+
+func (d *demo) setStopped(stopped bool) error {
+	d.cluster.Spec.Stopped = stopped
+	if err := d.client.Update(d.ctx, d.cluster); err != nil {
+		return err
+	}
+	return d.await()
+}
+
+// await runs the simulation to its end, and expects the spec to be in effect then.
+func (d *demo) await() error {
+	d.env.Settle()
+	if err := d.client.Get(d.ctx, client.ObjectKeyFromObject(d.cluster), d.cluster); err != nil {
+		return err
+	}
+	goal := topology.ConditionReady
+	if d.cluster.Spec.Stopped {
+		goal = topology.ConditionStopped
+	}
+	if conditions := d.cluster.Status.Conditions; !meta.IsStatusConditionTrue(conditions, goal) {
+		why := "it has no status"
+		if ready := meta.FindStatusCondition(conditions, topology.ConditionReady); ready != nil {
+			why = ready.Message
+		}
+		return fmt.Errorf("%s did not become %s: %s", d.cluster.Name, goal, why)
+	}
+	d.printComponents(goal)
+	return nil
+}
+
+func (d *demo) delete() error {
+	d.heading("Delete")
+	if err := d.client.Delete(d.ctx, d.cluster); err != nil {
+		return err
+	}
+	d.env.Settle()
+	switch err := d.client.Get(d.ctx, client.ObjectKeyFromObject(d.cluster), d.cluster); {
+	case apierrors.IsNotFound(err):
+		return d.printRemains()
+	case err != nil:
+		return err
+	case d.cluster.Spec.TerminationPolicy == topology.DoNotTerminate:
+		d.printComponents("Still running, as DoNotTerminate asks")
+		return nil
+	default:
+		return fmt.Errorf("%s is not gone: it has the finalizers %v", d.cluster.Name, d.cluster.Finalizers)
+	}
+}
+
+// thrower stands in for a test. The simulation reports through Fatalf, which must not return.
+type thrower struct{}
+
+type thrown struct{ error }
+
+func (thrower) Helper()                           {}
+func (thrower) Fatalf(format string, args ...any) { panic(thrown{fmt.Errorf(format, args...)}) }
+
+func catch(err *error) {
+	switch r := recover().(type) {
+	case nil:
+	case thrown:
+		*err = r.error
+	default:
+		panic(r)
+	}
+}
