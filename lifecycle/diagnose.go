@@ -15,18 +15,20 @@ import (
 // command that helps.
 func (c *component) explain(w plan.Wait) plan.Wait {
 	empty := "To destroy what is left and start empty, run " + c.reinitializeCommand() + "."
-	another := "To start from another member, and give up the writes that it lacks, run " + c.startFromCommand() + "."
+	another := func() string { // it looks at every member, and there may be a wait for each
+		return "To start from another member, and give up the writes that it lacks, run " + c.startFromCommand() + "."
+	}
 	switch w.Reason {
 	case plan.DataMissing:
 		w.Remedy = "Restore the volumes. " + empty
 	case plan.PrimaryVolumeMissing:
-		w.Remedy = "Restore its volume. " + another + " " + empty
+		w.Remedy = "Restore its volume. " + another() + " " + empty
 	case plan.PrimaryUnknown:
 		w.Remedy = "Name the member with the newest data: " + c.startFromCommand() + "."
 	case plan.MemberNotReady, plan.MemberStopping, plan.PrimaryNotLeading:
 		waitsAlone := w.Reason == plan.PrimaryNotLeading && c.facts.Initialized && c.facts.Memo.Members > 1
 		if w = c.diagnose(w); waitsAlone {
-			w.Remedy += " " + another
+			w.Remedy += " " + another()
 		}
 	case plan.ControllerBehind:
 		w.Since, w.Remedy = c.facts.Step.At, "Check that kube-controller-manager runs."
