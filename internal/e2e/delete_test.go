@@ -40,7 +40,8 @@ func (p *postgres) wantUnchanged(before map[string]types.UID) {
 // Foreground deletion has the garbage collector take whatever has an ownerReference, in spite of any finalizer.
 func TestHaltKeepsTheDataForTheSameName(t *testing.T) {
 	p := newPostgres(t, quick, policy(topology.Halt))
-	primary, password, identity := p.primary(), p.password(), p.Component("postgres").Identity
+	primary, password := p.primary(), p.password()
+	database := p.systemID(primary)
 
 	for _, propagation := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground} {
 		p.isolate(primary)
@@ -62,8 +63,8 @@ func TestHaltKeepsTheDataForTheSameName(t *testing.T) {
 		p.reconnect(primary)
 		p.wantPrimary(primary)
 		p.wantStartedFirst(primary, history.End())
-		if p.password() != password || p.Component("postgres").Identity != identity {
-			t.Fatal("the password or the data's identity changed")
+		if p.password() != password || p.systemID(primary) != database {
+			t.Fatal("the password or the database changed")
 		}
 	}
 }

@@ -67,7 +67,8 @@ func TestLabSettledOperatorMakesNoRequest(t *testing.T) {
 		for _, event := range events {
 			discovery := event.ObjectRef.Resource == ""
 			fillsCache := event.Verb == "watch" || event.Verb == "list" && strings.Contains(event.RequestURI, "resourceVersion=0")
-			if !discovery && !fillsCache {
+			mayReadNodes := event.RequestURI == "/api/v1/nodes?limit=1" // asked once, before it watches them
+			if !discovery && !fillsCache && !mayReadNodes {
 				t.Errorf("the restarted operator did more than fill its cache: %+v", event)
 			}
 		}

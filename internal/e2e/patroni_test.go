@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -89,7 +88,8 @@ func (p *postgres) isolate(primary string) (replicated int) {
 			return p.holds(replica, "SELECT count(*) = $1 FROM ledger WHERE n = ANY($2)", len(rows), rows)
 		})
 	}
-	p.exec(primary, "ALTER ROLE "+p.replicationRole(primary)+" NOLOGIN")
+	// Patroni's own replication connection, with which it reads its timeline, needs no password.
+	p.exec(primary, "ALTER ROLE replicator PASSWORD NULL")
 	p.Eventually("replication to end", func() error {
 		return p.holds(primary, "SELECT count(pg_terminate_backend(pid)) = 0 FROM pg_stat_replication")
 	})
@@ -103,16 +103,9 @@ func (p *postgres) isolate(primary string) (replicated int) {
 func (p *postgres) reconnect(primary string) {
 	p.Helper()
 	p.Eventually(primary+" to lead", func() error { return p.leads(primary) })
-	p.exec(primary, "ALTER ROLE "+p.replicationRole(primary)+" LOGIN")
-}
-
-func (p *postgres) replicationRole(pod string) string {
-	p.Helper()
-	roles, err := query[string](p, pod, "SELECT rolname FROM pg_roles WHERE rolreplication AND NOT rolsuper")
-	if p.Must(err); len(roles) != 1 {
-		p.Fatalf("the replication roles are %v, want one", roles)
-	}
-	return pgx.Identifier(roles).Sanitize()
+	var internal corev1.Secret
+	p.Must(p.Get(workload+"-internal", &internal))
+	p.exec(primary, fmt.Sprintf("ALTER ROLE replicator PASSWORD $p$%s$p$", internal.Data["replication-password"]))
 }
 
 // state returns one of Patroni's ConfigMaps, such as "leader" or "config".

@@ -295,7 +295,8 @@ func (p *postgres) stop(primary string) {
 	history := p.Follow()
 	p.SetStopped(true)
 	p.waitStopped()
-	changes := history.End()
+	// A member that has just been demoted may still become ready.
+	changes := slices.DeleteFunc(history.End(), func(c harness.Change) bool { return c.Stage == harness.Ready })
 	last := []harness.Change{{Pod: primary, Stage: harness.Terminating}, {Pod: primary, Stage: harness.Gone}}
 	if len(changes) != 2*int(p.Spec.Components[0].Size()) || !slices.Equal(changes[len(changes)-2:], last) {
 		p.Fatalf("each pod should go once, and %s last: %v", primary, changes)

@@ -63,8 +63,11 @@ func TestRestoreWithNewUIDs(t *testing.T) {
 	p.reconnect(primary)
 	restore("StatefulSet/")
 	p.wantPrimary(primary)
-	if p.password() != password || p.systemID(primary) != database || p.Component("postgres").Identity != identity {
-		t.Error("the password, the database or its identity changed")
+	if p.password() != password || p.systemID(primary) != database {
+		t.Error("the password or the database changed")
+	}
+	if p.Component("postgres").Identity == identity {
+		t.Error("the identity is the old one, which a restored request to reinitialize would fit")
 	}
 	if deleted := p.operator.RequestsSince(seen, func(r harness.Request) bool {
 		return r.Method == http.MethodDelete && r.Name != "shop-ballast-marker"

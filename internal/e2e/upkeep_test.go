@@ -36,7 +36,7 @@ func TestPauseAndDriftRepair(t *testing.T) {
 	p.Must(errors.Join(p.Get(workload+"-replicas", &service), p.Get(workload, &role)))
 
 	p.Annotate("ballast.dev/paused", "true")
-	p.Wait("Blocked", "Paused")
+	p.Wait("Warning", "Paused")
 	seen := len(p.operator.Requests())
 	p.Kubectl("delete", "poddisruptionbudget/"+workload, "service/"+workload+"-headless")
 	p.Kubectl("patch", "service", service.Name, "-p", `{"metadata":{"labels":{"team":"a"}},"spec":{"selector":{"role":"nobody"}}}`)
