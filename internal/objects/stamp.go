@@ -20,6 +20,8 @@ const (
 	Data = "ballast.dev/data"
 	// Revision, on a pod, is the hash of the template that was rendered for it.
 	Revision = "ballast.dev/revision"
+	// Sources, on a pod, is a digest of what its restartOn objects held.
+	Sources = "ballast.dev/sources"
 	// ManagedAs, on the owner, holds the name and UID under which it was taken on. A restore
 	// brings it back beside a new UID.
 	ManagedAs = "ballast.dev/managed-as"

@@ -1,0 +1,148 @@
+package objects
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/ballast-k8s/ballast/plan"
+)
+
+// Differences returns the paths at which live lacks what want says. What only live says is no
+// difference: it is a server's default, or a webhook's or a person's addition.
+func Differences(want, live plan.Object) []string {
+	w, l := reflect.ValueOf(want), reflect.ValueOf(live)
+	if _, loose := want.(*unstructured.Unstructured); loose || w.Type() != l.Type() {
+		// An object that does not convert has no content, and differs from any that has.
+		wantContent, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(want)
+		liveContent, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(live)
+		w, l = reflect.ValueOf(wantContent), reflect.ValueOf(liveContent)
+	}
+	var paths []string
+	for _, path := range differences(w, l) {
+		path = strings.TrimPrefix(path, ".")
+		if top, _, _ := strings.Cut(path, "."); !slices.Contains([]string{"apiVersion", "kind", "status", "stringData"}, top) {
+			paths = append(paths, path)
+		}
+	}
+	if selectorGrew(want, live) {
+		paths = append(paths, "spec.selector")
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// selectorGrew reports the one place where an addition takes something away.
+func selectorGrew(want, live plan.Object) bool {
+	w, isService := want.(*corev1.Service)
+	l, _ := live.(*corev1.Service)
+	return isService && l != nil && len(l.Spec.Selector) > len(w.Spec.Selector)
+}
+
+// differences returns paths relative to want. live is invalid where it has nothing.
+func differences(want, live reflect.Value) []string {
+	want, live = indirect(want), indirect(live)
+	switch {
+	case !want.IsValid():
+		return nil
+	case !live.IsValid():
+		if want.Kind() == reflect.Struct || want.IsZero() || hash(want) == 0 {
+			live = reflect.Zero(want.Type()) // servers drop what is empty
+		} else {
+			return []string{""}
+		}
+	}
+
+	var found []string
+	under := func(paths []string, step func() string) {
+		for _, path := range paths {
+			found = append(found, step()+path)
+		}
+	}
+	switch _, hidden := opaqueStruct(want); {
+	case want.Kind() != live.Kind() || hidden || !composite(want):
+		if hash(want) != hash(live) {
+			return []string{""}
+		}
+	case want.Kind() == reflect.Struct:
+		for i := range want.NumField() {
+			if field := want.Field(i); !field.IsZero() {
+				under(differences(field, live.Field(i)), func() string { return fieldStep(want.Type().Field(i)) })
+			}
+		}
+	case want.Kind() == reflect.Map:
+		for entry := want.MapRange(); entry.Next(); {
+			under(differences(entry.Value(), live.MapIndex(entry.Key())), func() string { return "." + entry.Key().String() })
+		}
+	default:
+		for i := range want.Len() {
+			under(itemDifferences(want.Index(i), live, i), func() string { return fmt.Sprintf("[%d]", i) })
+		}
+	}
+	return found
+}
+
+// itemDifferences finds an item wherever it stands in the live list: webhooks prepend as well as append.
+func itemDifferences(want, live reflect.Value, at int) []string {
+	nearest := []string{""}
+	for i := range live.Len() {
+		found := differences(want, live.Index((at+i)%live.Len()))
+		if len(found) == 0 {
+			return nil
+		}
+		if name := nameOf(want); name != "" && name == nameOf(live.Index((at+i)%live.Len())) {
+			nearest = found
+		}
+	}
+	return nearest
+}
+
+func indirect(v reflect.Value) reflect.Value {
+	for v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
+		v = v.Elem()
+	}
+	return v
+}
+
+func opaqueStruct(v reflect.Value) (string, bool) {
+	if v.Kind() != reflect.Struct {
+		return "", false
+	}
+	return opaque(v)
+}
+
+// composite reports a value that is compared part by part. A list of plain values, such as a command, is one value.
+func composite(v reflect.Value) bool {
+	if v.Kind() == reflect.Slice {
+		return v.Len() == 0 || composite(indirect(v.Index(0)))
+	}
+	return v.Kind() == reflect.Struct || v.Kind() == reflect.Map
+}
+
+func fieldStep(f reflect.StructField) string {
+	if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
+		return "." + name
+	}
+	return ""
+}
+
+func nameOf(item reflect.Value) string {
+	var name reflect.Value
+	switch item = indirect(item); item.Kind() {
+	case reflect.Struct:
+		name = item.FieldByName("Name")
+	case reflect.Map:
+		if item.Type().Key() == reflect.TypeFor[string]() {
+			name = indirect(item.MapIndex(reflect.ValueOf("name")))
+		}
+	}
+	if name.Kind() != reflect.String {
+		return ""
+	}
+	return name.String()
+}

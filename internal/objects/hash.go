@@ -1,0 +1,121 @@
+package objects
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Digest returns a short digest of some strings. They cannot be worked out from it.
+func Digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Hash returns a short hash of a value's content.
+//
+// Hashes are stored, and a pod restarts when its template's changes, so the function is a stored
+// format. It skips whatever is unset and ignores the order of fields, so that a later version of
+// the API types gives the same hash. Hashing JSON would not: versions differ in what they omit.
+func Hash[T any](value T) string { return fmt.Sprintf("%016x", hash(reflect.ValueOf(value))) }
+
+func hash(v reflect.Value) uint64 {
+	var sum uint64
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		if v.IsNil() {
+			return 0
+		}
+		return mix(hash(v.Elem()), 1) // a pointer to zero says something
+	case reflect.Struct:
+		if text, ok := opaque(v); ok {
+			return hashText(text)
+		}
+		for i := range v.NumField() {
+			if field := v.Field(i); !field.IsZero() && field.Type() != reflect.TypeFor[metav1.TypeMeta]() {
+				if h := hash(field); h != 0 {
+					sum += mix(hashText(v.Type().Field(i).Name), h)
+				}
+			}
+		}
+	case reflect.Map:
+		for entry := v.MapRange(); entry.Next(); {
+			sum += mix(hash(entry.Key()), hash(entry.Value()))
+		}
+	case reflect.Slice, reflect.Array:
+		if v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8 {
+			return hashText(v.Bytes())
+		}
+		for i := range v.Len() {
+			sum = mix(sum, hash(v.Index(i)))
+		}
+	case reflect.String:
+		return hashText(v.String())
+	case reflect.Bool:
+		if v.Bool() {
+			return 1
+		}
+	default:
+		n, _ := number(v)
+		return math.Float64bits(n)
+	}
+	return sum
+}
+
+// hashText is FNV-1a, but zero for no text.
+func hashText[T string | []byte](text T) uint64 {
+	if len(text) == 0 {
+		return 0
+	}
+	h := uint64(14695981039346656037)
+	for i := range len(text) {
+		h = (h ^ uint64(text[i])) * 1099511628211
+	}
+	return h
+}
+
+// mix combines two hashes, in order, with the finalizer of SplitMix64.
+func mix(a, b uint64) uint64 {
+	scramble := func(x uint64) uint64 {
+		x += 0x9e3779b97f4a7c15
+		x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+		x = (x ^ x>>27) * 0x94d049bb133111eb
+		return x ^ x>>31
+	}
+	return scramble(scramble(a) + b)
+}
+
+func number(v reflect.Value) (float64, bool) {
+	switch {
+	case v.CanInt():
+		return float64(v.Int()), true
+	case v.CanUint():
+		return float64(v.Uint()), true
+	case v.CanFloat():
+		return v.Float(), true
+	}
+	return 0, false
+}
+
+// opaque returns the text of a struct that hides its content, such as a quantity or a time.
+func opaque(v reflect.Value) (string, bool) {
+	if v.NumField() == 0 || v.Field(0).CanInterface() || !v.CanInterface() {
+		return "", false
+	}
+	if q, ok := reflect.TypeAssert[resource.Quantity](v); ok {
+		q = q.DeepCopy()
+		q.RoundUp(resource.Milli) // as the server does; 0.5Gi, 512Mi and 536870912 are one size
+		digits, exponent := q.AsCanonicalBytes(nil)
+		return string(digits) + "e" + strconv.Itoa(int(exponent)), true
+	}
+	text, _ := json.Marshal(v.Interface()) // what cannot be sent says nothing
+	return string(text), true
+}
