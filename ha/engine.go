@@ -3,6 +3,7 @@ package ha
 import (
 	"context"
 	"net"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -40,6 +41,9 @@ type Engine struct {
 	// Switchover moves the lead from call.Member to call.Successor. It must do nothing if
 	// call.Member does not lead. An error means that the outcome is unknown.
 	Switchover func(ctx context.Context, c Conn, call plan.Call) error
+	// Restart restarts call.Member's server inside its pod, without moving the lead. It must do
+	// nothing unless the member's settings call for a restart.
+	Restart func(ctx context.Context, c Conn, call plan.Call) error
 }
 
 // Site is one component in its place.
@@ -105,6 +109,9 @@ type Preset struct {
 	OwnEndpoints bool
 
 	Start Order
+	// SettingsDelay is the longest that a running member takes to notice changed parameters, and
+	// to say whether it needs a restart.
+	SettingsDelay time.Duration
 	// State lists the objects in which the members keep their shared state. They must carry the
 	// component's labels. They are handed to Interpret, and kept or removed with the volumes.
 	State []plan.Ref

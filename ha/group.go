@@ -55,6 +55,8 @@ type Report struct {
 	Lag *int64
 	// Epoch is the term or timeline that the member is on. Zero means unknown.
 	Epoch int64
+	// NeedsRestart says that the member has settings that it cannot take up while it runs.
+	NeedsRestart bool
 
 	// Followers is a primary's own account of its replicas, by name, from a probe. Nil means that
 	// it gave none; a replica that is missing from an account is not following.
@@ -74,7 +76,9 @@ type Member struct {
 	// Ready is the pod's readiness. It is false for a terminating pod.
 	Ready       bool
 	Terminating bool
-	Report      Report
+	// Node is where the pod runs. It is nil if that is not known; an engine leaves it so.
+	Node   *corev1.Node
+	Report Report
 }
 
 // MemberOf returns what a pod says about its member, with an empty report.

@@ -13,10 +13,11 @@ import (
 
 // blueprint is all that goes into a component's objects.
 type blueprint struct {
-	site  ha.Site
-	path  *field.Path
-	extra []plan.Object
-	owner types.UID
+	site    ha.Site
+	path    *field.Path
+	extra   []plan.Object
+	owner   types.UID
+	sources string
 }
 
 // built is a component as it should be.
@@ -53,6 +54,6 @@ func (p Planner) build(b blueprint) (*built, field.ErrorList) {
 	if engine.Preset != nil {
 		out.preset = engine.Preset(b.site)
 	}
-	out.Component, errs = render.Render(render.Input{Site: b.site, Preset: out.preset, Extra: b.extra, Owner: b.owner, Path: b.path})
+	out.Component, errs = render.Render(render.Input{Site: b.site, Preset: out.preset, Extra: b.extra, Owner: b.owner, Sources: b.sources, Path: b.path})
 	return &out, errs
 }

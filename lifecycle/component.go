@@ -28,6 +28,10 @@ type component struct {
 	spec  topology.Component
 	path  *field.Path
 	built *built
+	// missingSources are the restartOn objects that do not exist.
+	missingSources []plan.Ref
+	// fallback is the pod that a rollback would bring back, if there is one.
+	fallback *corev1.PodSpec
 
 	// facts is the component's next entry in the record, and recorded says that it has one now.
 	facts    record.Component
@@ -41,6 +45,8 @@ type component struct {
 	claims []*corev1.PersistentVolumeClaim
 	state  []plan.Object
 	group  ha.Group
+	// setDiff remembers setChange, which many rules ask.
+	setDiff *objects.Change
 }
 
 func (v *view) addComponent(name string) *component {
@@ -57,7 +63,9 @@ func (c *component) want(spec topology.Component, at *field.Path) field.ErrorLis
 	if !c.recorded {
 		c.facts = record.Component{DataID: c.newDataID(), Memo: record.Memo{Members: spec.Size(), Down: true}}
 	}
-	built, errs := c.planner.build(blueprint{site: c.site(), path: at, extra: c.desired.Objects[c.name], owner: c.Owner.UID})
+	b := blueprint{site: c.site(), path: at, extra: c.desired.Objects[c.name], owner: c.Owner.UID}
+	b.sources, c.missingSources = c.restartSources()
+	built, errs := c.planner.build(b)
 	if len(errs) == 0 {
 		c.built = built
 	}
@@ -146,6 +154,11 @@ func (c *component) gather() {
 	} else {
 		c.group = c.groupByLabel()
 	}
+	for i, m := range c.group.Members {
+		if pod := c.pod(m.Name); pod != nil {
+			c.group.Members[i].Node = c.node(pod)
+		}
+	}
 	c.unrecorded = !c.recorded && (c.set != nil || len(c.claims) > 0 || c.group.Initialized == ha.Yes)
 }
 
@@ -176,7 +189,7 @@ func (c *component) learn() {
 	}
 	if c.recorded && c.was.OwnerUID != c.Owner.UID {
 		// A restored record may be older than the restored claims. None of those is a stray.
-		f.Step = record.Step{}
+		f.Step, f.Handover, f.Asked, f.Rebuild = record.Step{}, record.Handover{}, record.Asked{}, record.Rebuild{}
 		if claimed := c.claimedMembers(); claimed > max(f.Memo.Members, f.Retired) {
 			f.Memo.Members, f.Retired = max(f.Memo.Members, min(claimed, c.spec.Size())), claimed
 		}
@@ -184,6 +197,17 @@ func (c *component) learn() {
 	c.sequence().remember()
 	f.EngineID = cmp.Or(f.EngineID, c.group.DataID)
 	f.Initialized = f.Initialized || c.group.Initialized == ha.Yes || c.group.Initialized == ha.Unknown && c.readyMembers() > 0
+	if c.built == nil || c.specErr != nil {
+		return
+	}
+	if len(c.missingSources) == 0 {
+		c.trackRevision()
+	}
+	if !f.Memo.Down && !c.desired.Spec.Stopped && (!c.deleting() || c.held()) {
+		for _, name := range c.group.Ask {
+			c.probe(name)
+		}
+	}
 }
 
 func (c *component) engine() ha.Engine {

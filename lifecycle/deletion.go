@@ -14,6 +14,9 @@ import (
 
 func (v *view) deleting() bool { return v.Owner.DeletionTimestamp != nil }
 
+// held reports a deletion that the policy holds up.
+func (v *view) held() bool { return v.deleting() && v.termination() == topology.DoNotTerminate }
+
 // orphaned reports a deletion that asked to leave everything in place. The garbage collector
 // disowns the marker before it takes its finalizer off, so one of the two always shows.
 func (v *view) orphaned() bool {

@@ -3,12 +3,12 @@ package lifecycle
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 // explain adds to a rule's wait what the rule does not know: the cause, since when, and the
@@ -29,6 +29,14 @@ func (c *component) explain(w plan.Wait) plan.Wait {
 		waitsAlone := w.Reason == plan.PrimaryNotLeading && c.facts.Initialized && c.facts.Memo.Members > 1
 		if w = c.diagnose(w); waitsAlone {
 			w.Remedy += " " + another()
+		}
+		if pod := c.pod(w.Target.Name); pod != nil && pod.DeletionTimestamp == nil && c.facts.Proven != "" && !c.proven(pod) {
+			w.Remedy += " It runs a new template, and the rollout halts with it; reverting the spec replaces it at once."
+		}
+	case plan.MemberNotReplicating:
+		if c.isMemberName(w.Target.Name) {
+			w.Remedy = fmt.Sprintf("If it has diverged or lacks WAL, as `%s logs %s -c %s` will say, have it copy the data afresh: %s.",
+				c.kubectl(), w.Target.Name, c.name, c.request(topology.RebuildAnnotation, w.Target.Name+"@"+c.identity()))
 		}
 	case plan.ControllerBehind:
 		w.Since, w.Remedy = c.facts.Step.At, "Check that kube-controller-manager runs."
@@ -64,14 +72,4 @@ func unreachable(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionUnknown
 	})
-}
-
-// readySince is when a pod's readiness last changed.
-func readySince(pod *corev1.Pod) time.Time {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodReady && c.LastTransitionTime.After(pod.CreationTimestamp.Time) {
-			return c.LastTransitionTime.Time
-		}
-	}
-	return pod.CreationTimestamp.Time
 }

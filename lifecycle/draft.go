@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/plan"
@@ -57,7 +56,7 @@ func (d *draft) decide(c *component, s step) {
 func (c *component) recordStep(a plan.Action) {
 	next := record.Step{Reason: a.Reason, Target: a.Target.String(), UID: a.Preconditions.UID, At: c.facts.Step.At}
 	if next != c.facts.Step {
-		next.At = c.Now.UTC().Truncate(time.Second)
+		next.At = c.stamp()
 	}
 	c.facts.Step = next
 }
@@ -75,12 +74,20 @@ func (c *component) news(was record.Component) string {
 		return "to start from " + now.Memo.Chosen
 	case now.Memo.Primary != "" && (now.Memo.Primary != was.Memo.Primary || now.Memo.Down && !was.Memo.Down):
 		return "that " + now.Memo.Primary + " is the primary"
+	case now.Handover.To != "" && now.Handover.To != was.Handover.To:
+		return "that the lead is to move to " + now.Handover.To
+	case now.Rollback.Failed != "" && was.Rollback.Failed == "":
+		return "that the new template of " + c.name + " failed"
 	case now.Step != was.Step:
-		return "the next step of " + c.name
+		return fmt.Sprintf("the step %s, before it is taken", now.Step.Reason)
+	case was.Memo.Down && !now.Memo.Down:
+		return "that " + c.name + " has been started"
+	case now.Proven != was.Proven:
+		return "that the template of " + c.name + " works"
 	case was.Memo.CatchingUp && !now.Memo.CatchingUp:
 		return "that a replica of " + c.name + " has caught up"
 	default:
-		return "the state of " + c.name
+		return "what has changed in " + c.name
 	}
 }
 
@@ -119,7 +126,7 @@ func (d *draft) seal() plan.Plan {
 		Subject:      d.subject(),
 		Actions:      inStages(d.steps.actions),
 		Waits:        d.steps.waits,
-		Warnings:     slices.Concat(d.steps.warnings, d.refusals),
+		Warnings:     slices.Concat(d.steps.warnings, d.refusals()),
 		RequeueAfter: d.steps.recheck,
 	}
 	d.applyDeadline(&p)

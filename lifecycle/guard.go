@@ -13,6 +13,10 @@ import (
 // guard lets no member start or restart on what is missing, or is someone else's.
 func guard(c *component) step {
 	waits := slices.Concat(c.takenNames(), c.foreignClaims(0, c.facts.Memo.Members), c.missingCredentials())
+	for _, ref := range c.missingSources {
+		c.needLive(ref)
+		waits = append(waits, plan.Wait{Reason: plan.SourceMissing, Target: ref, Message: fmt.Sprintf("%s, which %s lists, is missing", ref, c.path.Child("restartOn")), Remedy: "Create it, or take it off the list."})
+	}
 	if id := c.group.DataID; id != "" && id != c.facts.EngineID {
 		waits = append(waits, plan.Wait{
 			Reason: plan.DataMismatch, Target: c.setRef(),

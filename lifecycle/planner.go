@@ -18,6 +18,9 @@ type Planner struct {
 
 	// Engines are those that a component may name.
 	Engines []ha.Engine
+	// DrainTaints are the keys of the node taints that announce a drain, and so move a primary.
+	// Nil means [ha.DefaultDrainTaints]; an empty list means none.
+	DrainTaints []string
 	// BackupKinds are searched for objects with [topology.BackupLabel] under the WipeOut policy,
 	// besides the kinds that the cluster uses anyway.
 	BackupKinds []schema.GroupVersionKind
@@ -53,6 +56,8 @@ type Observed struct {
 	Forbidden map[plan.Ref]bool
 	// Reports are the results of probes, by pod.
 	Reports map[string]ha.Report
+	// Gate answers a need for the cluster's turn. Without a fleet gate, say Yes.
+	Gate ha.Fact
 }
 
 // Plan returns the next thing to do. It never fails: a refusal is a blocked wait.
@@ -67,7 +72,7 @@ func (p Planner) Plan(want Desired, got Observed) plan.Plan {
 		d.add(letGo(v))
 	case v.recordErr != nil:
 		d.add(refuseRecord(v))
-	case v.deleting() && v.termination() != topology.DoNotTerminate:
+	case v.deleting() && !v.held():
 		d.tearDown()
 	case v.specErr != nil:
 		d.add(refuseSpec(v))
@@ -89,12 +94,18 @@ func run(c *component) step {
 		return recordMissing(c)
 	}
 	var all step
-	for _, rule := range []func(*component) step{discard, fence, stop, guard, start, scale, watch} {
+	for _, rule := range []func(*component) step{discard, fence, stop, guard, heal, start, rebuild, evacuate, switchOver, scale, rollOut, watch} {
 		if all = all.and(rule(c)); all.claims {
 			break
 		}
 	}
-	return all.and(upkeep(c, all.move))
+	if c.facts.Rolling { // whichever rule has claimed, the rollout is not over
+		c.askGate()
+	}
+	if len(c.needs) > 0 {
+		return all // the plan will be made again, and upkeep is the costly part
+	}
+	return all.and(upkeep(c, all))
 }
 
 // Validate returns every error that the named cluster's spec has in itself, under at. An admission

@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/plan"
@@ -19,180 +17,154 @@ import (
 // rememberedRequests bounds the record. A request that is still on the owner is never forgotten.
 const rememberedRequests = 32
 
-// request is a kind of annotation that people put on the owner.
-type request struct {
+// requestKind is an annotation that people put on the owner.
+type requestKind struct {
 	key string
-	// form is how the value is written, for error messages.
-	form string
+	// risky requests can lose data. They name its identity, and their answers outlast them.
+	risky bool
+	// address finds what a value names.
+	address func(v *view, subject string) ([]addressee, error)
 	// accept writes the request into the facts, or says why not. The rules do the rest.
-	accept func(c *component, member string) error
+	accept func(c *component, member, digest string) error
 }
 
-func requests() []request {
-	return []request{
-		{topology.ReinitializeAnnotation, "IDENTITY", (*component).reinitialize},
-		{topology.StartFromAnnotation, "MEMBER@IDENTITY", (*component).startFrom},
+// addressee is a component, or one of its members.
+type addressee struct {
+	*component
+	member string
+}
+
+func requestKinds() []requestKind {
+	return []requestKind{
+		{topology.ReinitializeAnnotation, true, byIdentity, (*component).acceptReinitialize},
+		{topology.StartFromAnnotation, true, byMemberAndIdentity, (*component).acceptStartFrom},
+		{topology.RebuildAnnotation, true, byMemberAndIdentity, (*component).acceptRebuild},
+		{topology.RestartAnnotation, false, byNameOrAll, (*component).acceptRestart},
+		{topology.SwitchoverAnnotation, false, byName, (*component).acceptSwitchover},
 	}
 }
 
 // answerRequests gives each new request its one answer.
 func (v *view) answerRequests() {
 	var present []string
-	for _, r := range requests() {
-		value, asked := v.Owner.Annotations[r.key]
-		if !asked {
-			continue
-		}
-		digest := objects.Digest(r.key, value)
-		present = append(present, digest)
-		answer, answered := lo.Find(v.was.Requests, func(a record.Request) bool { return a.Digest == digest })
-		if !answered {
-			answer = v.answer(r, value, digest)
-		}
-		if answer.Refusal != "" {
-			v.refusals = append(v.refusals, plan.Wait{
-				Reason: plan.RequestRefused, Target: v.ownerRef(),
-				Message: fmt.Sprintf("%s=%.100q was not carried out: %s", r.key, value, answer.Refusal),
-				Remedy:  "Remove it with " + v.annotate(r.key+"-") + `. To ask again, add "#" and any new text to the value.`,
-			})
+	for _, kind := range requestKinds() {
+		if value, asked := v.Owner.Annotations[kind.key]; asked {
+			present = append(present, objects.Digest(kind.key, value))
+			v.answer(kind, value)
 		}
 	}
 	excess := len(v.next.Requests) - rememberedRequests
-	v.next.Requests = lo.Filter(v.next.Requests, func(a record.Request, i int) bool { return i >= excess || slices.Contains(present, a.Digest) })
+	v.next.Requests = lo.Filter(v.next.Requests, func(a record.Request, i int) bool {
+		return a.Risky && i >= excess || slices.Contains(present, a.Digest)
+	})
 }
 
-func (v *view) answer(r request, value, digest string) record.Request {
-	subject, _, _ := strings.Cut(strings.TrimSpace(value), "#")
-	c, member, err := v.addressee(r, subject)
-	if err != nil { // it is not recorded, as it names nothing that could change
-		return record.Request{Refusal: err.Error()}
+func (v *view) answer(kind requestKind, value string) {
+	answer := record.Request{Digest: objects.Digest(kind.key, value), Risky: kind.risky}
+	if _, answered := v.answerTo(answer.Digest); answered {
+		return
 	}
-	answer := record.Request{Digest: digest}
-	if err := r.accept(c, member); err != nil {
+	subject, _, _ := strings.Cut(value, "#")
+	to, err := kind.address(v, strings.TrimSpace(subject))
+	if err != nil && kind.risky { // no identity ever comes back, so there is nothing to remember
+		v.unaddressed = append(v.unaddressed, record.Request{Digest: answer.Digest, Refusal: err.Error()})
+		return
+	}
+	for _, a := range to {
+		err = errors.Join(err, kind.accept(a.component, a.member, answer.Digest))
+	}
+	if err != nil {
 		answer.Refusal = err.Error()
 	}
 	v.verify()
 	v.next.Requests = append(slices.Clone(v.next.Requests), answer)
-	return answer
 }
 
-// addressee finds the component, and the member, that a request is for.
-func (v *view) addressee(r request, subject string) (*component, string, error) {
-	member, identity := "", subject
-	if strings.Contains(r.form, "@") {
-		var ok bool
-		if member, identity, ok = strings.Cut(subject, "@"); !ok {
-			return nil, "", errors.New("the value must be " + r.form)
+func (v *view) answerTo(digest string) (record.Request, bool) {
+	return lo.Find(slices.Concat(v.next.Requests, v.unaddressed), func(a record.Request) bool { return a.Digest == digest })
+}
+
+// refuse takes back the acceptance of a request.
+func (v *view) refuse(digest, why string) {
+	v.next.Requests = lo.Map(v.next.Requests, func(a record.Request, _ int) record.Request {
+		if a.Digest == digest {
+			a.Refusal = why
 		}
-	}
-	for _, c := range v.wanted() {
-		if identity != "" && c.identity() == identity {
-			return c, member, c.checkMember(member, r)
-		}
-	}
-	return nil, "", errors.New("no component's data has this identity now; see status.components[].identity")
-}
-
-func (c *component) checkMember(member string, r request) error {
-	if prefix, _, ok := topology.Ordinal(member); strings.Contains(r.form, "MEMBER") && (!ok || prefix != c.names.Workload()) {
-		return fmt.Errorf("the members of %s are named like %s", c.name, c.names.Member(0))
-	}
-	return nil
-}
-
-// identity names the data as it is held now. It takes in the UIDs of the owner and the record, so
-// that no restore or Git revert brings back a request together with an identity that it fits.
-func (c *component) identity() string {
-	if !c.recorded && !c.unrecorded {
-		return ""
-	}
-	data, holder := c.was.Components[c.name].DataID, ""
-	if !c.recorded {
-		data = cmp.Or(c.claimedData(), c.group.DataID)
-	}
-	if c.stored != nil {
-		holder = string(c.stored.UID)
-	}
-	return objects.Digest(c.name, data, string(c.Owner.UID), holder)[:10]
-}
-
-// claimedData is the data that the claims, or else the set's claim templates, say they hold.
-func (c *component) claimedData() string {
-	switch {
-	case len(c.claims) > 0:
-		return c.claims[0].Annotations[objects.Data]
-	case c.set != nil && len(c.set.Spec.VolumeClaimTemplates) > 0:
-		return c.set.Spec.VolumeClaimTemplates[0].Annotations[objects.Data]
-	}
-	return ""
-}
-
-// adopt gives a component that has lost its record a new entry, from what is there.
-func (c *component) adopt() {
-	if !c.unrecorded {
-		return
-	}
-	c.unrecorded = false
-	f := &c.facts
-	f.DataID, f.Initialized, f.Retired = cmp.Or(c.claimedData(), f.DataID), true, c.claimedMembers()
-	f.Memo = record.Memo{Members: max(f.Memo.Members, windowOf(c.set).end())}
-}
-
-func (c *component) reinitialize(string) error {
-	c.adopt()
-	c.facts.Discard = true
-	return nil
-}
-
-func (c *component) startFrom(member string) error {
-	leader, leads := c.group.Primary()
-	m, _ := c.group.Member(member)
-	switch ordinal := ordinalOf(member); {
-	case c.facts.Discard:
-		return errors.New("the data is being discarded")
-	case c.recorded && ordinal >= c.facts.Memo.Members:
-		return fmt.Errorf("%s is not one of the %s", member, count(c.facts.Memo.Members, "member"))
-	case !c.sequence().hasVolumes(ordinal):
-		return fmt.Errorf("%s has no volume", member)
-	case m.Report.HasData == ha.No:
-		return fmt.Errorf("%s is blank", member)
-	case leads && leader.Name != member && c.facts.Ordered:
-		return fmt.Errorf("%s leads, and has the newest data", leader.Name)
-	}
-	c.adopt()
-	c.facts.EngineID = cmp.Or(c.group.DataID, c.facts.EngineID)
-	if c.facts.Ordered && !leads {
-		c.facts.Memo.Chosen, c.facts.Memo.Down = member, true
-	}
-	return nil
-}
-
-func (c *component) reinitializeCommand() string {
-	return c.annotate(topology.ReinitializeAnnotation + "=" + c.identity())
-}
-
-// startFromCommand names the leader, or else the first member that could stand in for the last primary.
-func (c *component) startFromCommand() string {
-	s := c.sequence()
-	member := c.names.Member(0)
-	last, _ := c.group.LastPrimary(c.facts.Memo.Primary, c.facts.Memo.Epoch)
-	candidates := lo.Filter(s.withVolumes(), func(ordinal int32, _ int) bool {
-		m, _ := c.group.Member(s.member(ordinal))
-		return s.member(ordinal) != c.facts.Memo.Primary && m.Report.HasData != ha.No
+		return a
 	})
-	if _, leads := c.group.Primary(); last != "" && (leads || c.unrecorded) {
-		member = last
-	} else if len(candidates) > 0 {
-		member = s.member(candidates[0])
-	}
-	return c.annotate(topology.StartFromAnnotation + "=" + c.unasked(topology.StartFromAnnotation, member+"@"+c.identity()))
 }
 
-// unasked returns a value for a request that has not had its answer yet.
-func (v *view) unasked(key, subject string) string {
+// refusals warns of each refused request that is still on the owner.
+func (v *view) refusals() []plan.Wait {
+	var warnings []plan.Wait
+	for _, kind := range requestKinds() {
+		value, asked := v.Owner.Annotations[kind.key]
+		if answer, _ := v.answerTo(objects.Digest(kind.key, value)); asked && answer.Refusal != "" {
+			warnings = append(warnings, plan.Wait{
+				Reason: plan.RequestRefused, Target: v.ownerRef(),
+				Message: fmt.Sprintf("%s=%.100q was not carried out: %s", kind.key, value, answer.Refusal),
+				Remedy:  "Remove it with " + v.annotate(kind.key+"-") + `. To ask again, add "#" and any new text to the value.`,
+			})
+		}
+	}
+	return warnings
+}
+
+// request returns the command for a request, with a value that has not had its answer yet.
+func (v *view) request(key, subject string) string {
 	value := subject
-	for n := 2; slices.ContainsFunc(v.next.Requests, func(a record.Request) bool { return a.Digest == objects.Digest(key, value) }); n++ {
+	for n := 2; ; n++ {
+		if _, answered := v.answerTo(objects.Digest(key, value)); !answered {
+			return v.annotate(key + "=" + value)
+		}
 		value = fmt.Sprintf("%s#%d", subject, n)
 	}
-	return value
+}
+
+func byIdentity(v *view, identity string) ([]addressee, error) {
+	for _, c := range v.wanted() {
+		if identity != "" && c.identity() == identity {
+			return []addressee{{component: c}}, nil
+		}
+	}
+	return nil, errors.New("no component's data has this identity now; see status.components[].identity")
+}
+
+func byMemberAndIdentity(v *view, subject string) ([]addressee, error) {
+	member, identity, ok := strings.Cut(subject, "@")
+	if !ok {
+		return nil, errors.New("the value must be MEMBER@IDENTITY; see status.components[].identity")
+	}
+	to, err := byIdentity(v, identity)
+	if err != nil {
+		return nil, err
+	}
+	if to[0].member = member; !to[0].isMemberName(member) {
+		return nil, fmt.Errorf("the members of %s are named like %s", to[0].name, to[0].names.Member(0))
+	}
+	return to, nil
+}
+
+func byName(v *view, name string) ([]addressee, error) {
+	for _, c := range v.wanted() {
+		switch {
+		case name == c.name:
+			return []addressee{{component: c}}, nil
+		case c.isMemberName(name) && ordinalOf(name) < c.facts.Memo.Members:
+			return []addressee{{c, name}}, nil
+		}
+	}
+	return nil, fmt.Errorf("it names no member and none of the components %q", lo.Map(v.wanted(), func(c *component, _ int) string { return c.name }))
+}
+
+func byNameOrAll(v *view, name string) ([]addressee, error) {
+	if name != "" {
+		return byName(v, name)
+	}
+	return lo.Map(v.wanted(), func(c *component, _ int) addressee { return addressee{component: c} }), nil
+}
+
+func (c *component) isMemberName(name string) bool {
+	prefix, _, ok := topology.Ordinal(name)
+	return ok && prefix == c.names.Workload()
 }

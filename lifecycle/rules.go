@@ -5,12 +5,12 @@ import (
 	"math"
 	"slices"
 
-	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// fence holds the other rules back while the StatefulSet is not there to be steered.
+// fence holds the other rules back while the StatefulSet is not there to be steered, or the
+// outcome of a switchover is open.
 func fence(c *component) step {
 	running := c.sequence().running()
 	switch {
@@ -26,7 +26,7 @@ func fence(c *component) step {
 	case c.set != nil && deletesClaimsWhenScaled(c.set) && c.setChange().Reason != "":
 		return step{}.in(plan.Updating) // upkeep restores the retention first
 	}
-	return step{}
+	return c.followHandover()
 }
 
 // stop waits for the dependants, and then takes the members down.
@@ -34,6 +34,7 @@ func stop(c *component) step {
 	if !c.desired.Spec.Stopped {
 		return step{}
 	}
+	c.facts.Rolling, c.facts.Asked = false, record.Asked{}
 	next := c.stopAfter(c.components)
 	// Without volumes the data went with the pods, and members would wait for it for ever.
 	if next.phase == plan.Stopped && len(c.facts.Volumes) == 0 && c.facts.Initialized && (len(c.facts.State) > 0 || c.facts.Ordered) {
@@ -99,20 +100,7 @@ func discard(c *component) step {
 		}
 		return next.in(plan.Creating)
 	}
-	f := &c.facts
-	f.DataID, f.EngineID, f.Initialized, f.Discard, f.Retired = c.newDataID(), "", false, false, 0
-	f.Memo = record.Memo{Members: c.spec.Size(), Down: true}
+	c.facts = record.Component{DataID: c.newDataID(), Memo: record.Memo{Members: c.spec.Size(), Down: true}, Step: c.facts.Step}
+	c.describe()
 	return step{}.in(plan.Creating)
-}
-
-// scale changes the number of members, and undoes anyone else's change to it.
-func scale(c *component) step {
-	memo, s := &c.facts.Memo, c.sequence()
-	switch want := c.spec.Size(); {
-	case windowOf(c.set) != s.all():
-		return s.moveTo(s.all(), plan.RepairDrift, "run "+count(memo.Members, "member")).in(plan.Updating)
-	case want != memo.Members:
-		return step{waits: []plan.Wait{{Reason: plan.MemberOutdated, Target: objects.RefOf(c.set), Message: "the number of members differs from the spec"}}}
-	}
-	return step{}
 }

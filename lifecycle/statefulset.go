@@ -1,17 +1,11 @@
 package lifecycle
 
 import (
-	"cmp"
-
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/plan"
 )
-
-// restartedAt is what `kubectl rollout restart` writes into a template.
-const restartedAt = "kubectl.kubernetes.io/restartedAt"
 
 // writeSet is the one place that turns the rendered template and the rules' move into a write.
 func (c *component) writeSet(m *move) []plan.Action {
@@ -21,6 +15,11 @@ func (c *component) writeSet(m *move) []plan.Action {
 	case c.set == nil:
 		set := c.built.StatefulSet()
 		set.Spec.VolumeClaimTemplates = c.built.ClaimTemplates(c.facts.DataID)
+		for _, pod := range c.pods { // or pods that are taken back would count as outdated
+			if at := pod.Annotations[restartedAt]; at > set.Spec.Template.Annotations[restartedAt] {
+				set.Spec.Template.Annotations[restartedAt] = at
+			}
+		}
 		setWindow(set, m.to)
 		a := create(stageWorkload, set, m.message)
 		a.Reason = m.reason
@@ -50,21 +49,15 @@ func (c *component) writeSet(m *move) []plan.Action {
 }
 
 func (c *component) setChange() objects.Change {
-	return objects.ChangeFor(c.built.StatefulSet(), c.set)
+	if c.setDiff == nil {
+		c.setDiff = &objects.Change{}
+		if len(c.missingSources) == 0 { // without them the template is not known, and stays as it is
+			*c.setDiff = objects.ChangeFor(c.built.StatefulSet(), c.set)
+		}
+	}
+	return *c.setDiff
 }
 
 func setWindow(set *appsv1.StatefulSet, w window) {
 	set.Spec.Replicas, set.Spec.Ordinals = new(w.replicas), &appsv1.StatefulSetOrdinals{Start: w.start}
-}
-
-// updated reports whether a pod runs the current template. It compares hashes of what was
-// written, never the pod's own fields, which webhooks and runtimes rewrite.
-func (c *component) updated(pod *corev1.Pod) bool {
-	if c.built == nil || c.set == nil {
-		return true
-	}
-	// Our hash knows nothing of a restart, or of a template that was tampered with for a while.
-	controllers := !caughtUp(c.set) || pod.Labels[appsv1.StatefulSetRevisionLabel] == cmp.Or(c.set.Status.UpdateRevision, pod.Labels[appsv1.StatefulSetRevisionLabel])
-	return controllers && pod.Annotations[objects.Revision] == c.built.Revision &&
-		pod.Annotations[restartedAt] == cmp.Or(c.set.Spec.Template.Annotations[restartedAt], pod.Annotations[restartedAt])
 }

@@ -20,15 +20,18 @@ const maxMessage = 8 << 10
 // report gives the plan its phase and its status.
 func (d *draft) report(p *plan.Plan) {
 	// Bookkeeping does not make a cluster less ready.
-	work := lo.Filter(p.Actions, func(a plan.Action, _ int) bool { return a.Reason != plan.Remember && a.Reason != plan.ClearStaleRole })
+	work := lo.Filter(p.Actions, func(a plan.Action, _ int) bool {
+		return !slices.Contains([]plan.Reason{plan.Remember, plan.ClearStaleRole, plan.AdjustBudget}, a.Reason)
+	})
 	p.Phase = d.phase(len(work)+len(p.Waits) > 0)
 	ready, stopped := p.Phase == plan.Running, p.Phase == plan.Stopped
 	if d.desired.Spec.Stopped && !stopped {
 		stopped = len(d.components) > 0 && lo.EveryBy(d.components, func(c *component) bool { return c.sequence().stopped() })
 	}
-	if d.deleting() && d.holdsOwner() && p.Phase != plan.Deleting && d.termination() == topology.DoNotTerminate {
+	if d.held() && p.Phase != plan.Deleting {
 		held := deletionHeld()
 		held.Target = d.ownerRef()
+		held.Remedy += fmt.Sprintf(" Edit it with `%s edit %s`.", d.kubectl(), d.ownerArguments())
 		p.Waits = append(p.Waits, held)
 	}
 

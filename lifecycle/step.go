@@ -46,6 +46,12 @@ func (s step) in(phase plan.Reason) step {
 	return s
 }
 
+// after asks for another look, at the latest after d.
+func (s step) after(d time.Duration) step {
+	s.recheck = sooner(s.recheck, max(d, 0))
+	return s
+}
+
 func do(actions ...plan.Action) step { return step{claims: true, actions: actions} }
 
 func waitFor(waits ...plan.Wait) step { return step{claims: true, waits: waits} }
@@ -69,6 +75,7 @@ func sooner(a, b time.Duration) time.Duration {
 // How often to look at what sends no event.
 const (
 	probeInterval   = 2 * time.Second
+	gateInterval    = 5 * time.Second
 	foreignInterval = 30 * time.Second
 )
 
@@ -80,6 +87,7 @@ const (
 	stageUpkeep
 	stageWorkload
 	stageData
+	stageMember
 	stageLast
 	stageRelease
 )

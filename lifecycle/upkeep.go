@@ -15,14 +15,21 @@ import (
 
 // upkeep makes the component's objects what the spec and the rules say. It takes no pod down,
 // unless the move that it is handed does.
-func upkeep(c *component, m *move) step {
-	var s step
+func upkeep(c *component, decided step) step {
+	m := decided.move
+	s := step{waits: c.rolledBack(), warnings: c.nodeWarnings()}
 	for _, o := range c.built.Objects {
 		s = s.and(c.keep(o))
 	}
-	s = s.and(c.keep(c.built.Budget(c.minAvailable())))
+	s = s.and(c.keepBudget())
 	s.actions = slices.Concat(s.actions, c.secrets(), c.amendments(m), c.staleRoles(), c.leftovers(), c.strayClaims(), c.writeSet(m))
-	return s
+	if c.facts.Discard {
+		return s
+	}
+	if m == nil && len(decided.actions) == 0 {
+		s.actions = append(s.actions, c.renewSet()...)
+	}
+	return s.and(c.growVolumes())
 }
 
 // keep creates an object, or brings it back in line. A stranger's is left for guard to report.
@@ -30,7 +37,7 @@ func (v *view) keep(want plan.Object) step {
 	live := v.byRef[objects.RefOf(want)]
 	switch {
 	case live == nil:
-		return step{actions: []plan.Action{create(stageUpkeep, want, "it is missing")}}
+		return step{actions: []plan.Action{create(stageUpkeep, want, purpose(want))}}
 	case !v.ours(live):
 		return step{}
 	case live.GetDeletionTimestamp() != nil:
@@ -41,15 +48,6 @@ func (v *view) keep(want plan.Object) step {
 		return step{}
 	}
 	return step{actions: []plan.Action{update(stageUpkeep, change.Apply(want, live), change.Reason, change.Message)}}
-}
-
-// minAvailable lets one member go at a time, and none while the primary has the only current copy.
-func (c *component) minAvailable() int32 {
-	memo := c.facts.Memo
-	if memo.Members > 1 && (memo.CatchingUp || memo.Down && c.facts.Ordered && c.facts.Initialized) {
-		return memo.Members
-	}
-	return memo.Members - 1
 }
 
 func (c *component) secrets() []plan.Action {
@@ -122,11 +120,22 @@ func (c *component) leftovers() []plan.Action {
 	for _, o := range c.labelled[c.name] {
 		_, isWanted := wanted[objects.RefOf(o)]
 		generated := objects.KindOf(o) == objects.Secret && (o.GetName() == c.names.CredentialsSecret() || o.GetName() == c.names.InternalSecret())
-		if c.ours(o) && !isWanted && !generated && objects.KindOf(o) != objects.Claim && !isBackup(o) && o.GetDeletionTimestamp() == nil {
+		if c.ours(o) && !isWanted && !generated && !c.mounted(o) && objects.KindOf(o) != objects.Claim && !isBackup(o) && o.GetDeletionTimestamp() == nil {
 			actions = append(actions, remove(stageUpkeep, o, plan.Safe, plan.RemoveObject, "the spec no longer calls for it"))
 		}
 	}
 	return actions
+}
+
+// mounted reports a ConfigMap that a pod has, or would get from the set or from a rollback.
+func (c *component) mounted(o plan.Object) bool {
+	specs := lo.Map(c.pods, func(pod *corev1.Pod, _ int) *corev1.PodSpec { return &pod.Spec })
+	if c.set != nil {
+		specs = append(specs, &c.set.Spec.Template.Spec)
+	}
+	return objects.KindOf(o) == objects.ConfigMap && slices.ContainsFunc(lo.Compact(append(specs, c.fallback)), func(spec *corev1.PodSpec) bool {
+		return slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.ConfigMap != nil && v.ConfigMap.Name == o.GetName() })
+	})
 }
 
 // strayClaims removes what a manual scaling left behind. Only where every member is a copy of the
@@ -145,4 +154,20 @@ func (c *component) strayClaims() []plan.Action {
 func isBackup(o plan.Object) bool {
 	_, marked := o.GetLabels()[topology.BackupLabel]
 	return marked
+}
+
+// purpose says what an object is created for.
+func purpose(o plan.Object) string {
+	switch objects.KindOf(o) {
+	case objects.Service:
+		return "give the members an address"
+	case objects.Budget:
+		return "limit how many members a drain takes"
+	case objects.ServiceAccount, objects.Role, objects.RoleBinding:
+		return "give the members their rights"
+	}
+	if len(o.GetOwnerReferences()) > 0 {
+		return "it will tell an orphan deletion from another"
+	}
+	return "the spec calls for it"
 }

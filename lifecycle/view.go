@@ -33,8 +33,8 @@ type view struct {
 	// components are the spec's, in its order, and then those that only the record or the objects know.
 	components []*component
 	byName     map[string]*component
-	// refusals answer the requests that cannot be carried out.
-	refusals []plan.Wait
+	// unaddressed answers the requests that name no data, and so are not recorded.
+	unaddressed []record.Request
 }
 
 func newView(p Planner, want Desired, got Observed) *view {
@@ -196,6 +196,9 @@ func (v *view) kubectl() string { return "kubectl -n " + v.Owner.Namespace }
 
 // annotate returns the command that annotates the owner, in backticks.
 func (v *view) annotate(argument string) string {
-	kind := strings.ToLower(v.Owner.GroupVersionKind().GroupKind().String())
-	return fmt.Sprintf("`%s annotate --overwrite %s %s %s`", v.kubectl(), kind, v.Owner.Name, argument)
+	return fmt.Sprintf("`%s annotate --overwrite %s %s`", v.kubectl(), v.ownerArguments(), argument)
+}
+
+func (v *view) ownerArguments() string {
+	return strings.ToLower(v.Owner.GroupVersionKind().GroupKind().String()) + " " + v.Owner.Name
 }

@@ -1,11 +1,10 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/samber/lo"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
@@ -36,8 +35,6 @@ func watch(c *component) step {
 			unready(m.Name, "is not ready", s.startPhase())
 		case !m.Ready:
 			unready(m.Name, "is not ready", plan.Degraded)
-		case !c.updated(c.pod(m.Name)):
-			next.waits = append(next.waits, plan.Wait{Reason: plan.MemberOutdated, Target: s.podRef(m.Name), Message: m.Name + " runs an old template"})
 		}
 	}
 	if strays := lo.Filter(c.group.Members, func(m ha.Member, _ int) bool { return m.Ordinal >= c.facts.Memo.Members }); len(strays) > 0 {
@@ -67,17 +64,17 @@ func (c *component) replication() step {
 	}
 
 	var next step
-	for _, name := range c.group.Ask {
-		c.probe(name)
+	if len(c.group.Ask) > 0 && c.facts.Ordered { // a doubt may turn into a fault with no event
+		next.recheck = c.probeAgain()
 	}
 	if c.facts.Memo.CatchingUp && c.readyMembers() > 1 {
 		c.probe(leader.Name)
-		next.phase, next.recheck = plan.Starting, probeInterval
+		next.phase, next.recheck = plan.Starting, c.probeAgain()
 		next.waits = []plan.Wait{{Reason: plan.MemberNotReplicating, Target: c.setRef(), Message: "no replica has caught up with " + leader.Name, Since: c.facts.Step.At}}
 	}
 	for _, m := range c.members() {
 		if m.Ready && m.Name != leader.Name && m.Report.Following == ha.No {
-			next.phase, next.recheck = plan.Degraded, probeInterval
+			next.phase, next.recheck = cmp.Or(next.phase, plan.Degraded), c.probeAgain()
 			next.waits = append(next.waits, plan.Wait{
 				Reason: plan.MemberNotReplicating, Target: c.ref(objects.Pod, m.Name),
 				Message: fmt.Sprintf("%s is ready, but does not follow %s", m.Name, leader.Name),
@@ -86,18 +83,4 @@ func (c *component) replication() step {
 		}
 	}
 	return next
-}
-
-// merelyStarting reports a pod that has not been ready yet, and has not failed either.
-func merelyStarting(pod *corev1.Pod) bool {
-	if pod.DeletionTimestamp != nil {
-		return false
-	}
-	for _, s := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		// A container that was ready once, and is no longer, lost its readiness after it started.
-		if s.RestartCount > 0 || s.State.Running != nil && s.State.Running.StartedAt.Time.Before(readySince(pod)) {
-			return false
-		}
-	}
-	return true
 }

@@ -107,8 +107,13 @@ const (
 	Evict Verb = "Evict"
 )
 
-// Switchover is a request to an engine to move the lead from one member to another.
-const Switchover Verb = "Switchover"
+// Requests to an engine.
+const (
+	// Switchover moves the lead from one member to another.
+	Switchover Verb = "Switchover"
+	// Restart restarts a member's server inside its pod, if its settings call for that.
+	Restart Verb = "Restart"
+)
 
 // Risk is what an action can cost. Treat a value that you do not know as the worst.
 type Risk string

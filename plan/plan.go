@@ -84,4 +84,9 @@ const (
 	Live Source = "Live"
 	// Probe is the engine's answer from the member whose pod the need refers to.
 	Probe Source = "Probe"
+	// Turn is the fleet gate's answer to whether this cluster may begin a rollout. The cluster
+	// has its turn for as long as each reconcile needs one.
+	Turn Source = "Turn"
+	// HeldTurn is the same for a rollout that is under way.
+	HeldTurn Source = "HeldTurn"
 )

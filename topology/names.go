@@ -29,6 +29,13 @@ const (
 	StartFromAnnotation = "ballast.dev/start-from"
 	// ReinitializeAnnotation, IDENTITY, destroys a component's data and starts it empty.
 	ReinitializeAnnotation = "ballast.dev/reinitialize"
+	// RebuildAnnotation, MEMBER@IDENTITY, gives a replica new volumes, so that it copies the data afresh.
+	RebuildAnnotation = "ballast.dev/rebuild"
+	// RestartAnnotation, COMPONENT or MEMBER, restarts members as a rollout does. With no name, it
+	// restarts every component.
+	RestartAnnotation = "ballast.dev/restart"
+	// SwitchoverAnnotation, MEMBER or COMPONENT, moves the lead to that member, or to the best one.
+	SwitchoverAnnotation = "ballast.dev/switchover"
 )
 
 // Names gives the names of one component's objects.

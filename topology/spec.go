@@ -26,12 +26,22 @@ type Spec struct {
 	// +optional
 	TerminationPolicy TerminationPolicy `json:"terminationPolicy,omitempty"`
 
-	// CordonPolicy says what a cordon of the primary's node does. The default is Ignore.
+	// CordonPolicy says what a cordon of the primary's node does: Ignore (the default) or Switchover.
 	// +optional
 	CordonPolicy CordonPolicy `json:"cordonPolicy,omitempty"`
 
-	// ProgressDeadline is how long a wait may last before the cluster is Blocked. It changes the
-	// report and never the plan: nothing is forced when it passes. The default is 10m.
+	// MaintenanceWindows are when rollouts may restart members. With none, they may at any time.
+	// A stop, a repair, a drain and a person's request never wait for one.
+	// +optional
+	MaintenanceWindows []MaintenanceWindow `json:"maintenanceWindows,omitempty"`
+
+	// AutoRollback puts the last template that worked back, if a member has not become ready on a
+	// new one by the progress deadline. The cluster is then Blocked until the spec changes.
+	// +optional
+	AutoRollback bool `json:"autoRollback,omitempty"`
+
+	// ProgressDeadline is how long a wait may last before the cluster is Blocked. Nothing that
+	// works is given up when it passes. The default is 10m.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$`
@@ -69,11 +79,16 @@ func (p TerminationPolicy) Known() bool {
 }
 
 // CordonPolicy says what a cordon of the primary's node does. The empty value means [CordonIgnore].
-// +kubebuilder:validation:Enum=Ignore
+// +kubebuilder:validation:Enum=Ignore;Switchover
 type CordonPolicy string
 
-// CordonIgnore leaves the primary where it is.
-const CordonIgnore CordonPolicy = "Ignore"
+// The cordon policies. Under both, a drain taint moves the primary.
+const (
+	// CordonIgnore leaves the primary where it is. A drain still completes.
+	CordonIgnore CordonPolicy = "Ignore"
+	// CordonSwitchover moves the primary to a node that is not cordoned, if a member there can lead.
+	CordonSwitchover CordonPolicy = "Switchover"
+)
 
 // Component is a set of like members, run by one StatefulSet.
 type Component struct {
@@ -116,6 +131,18 @@ type Component struct {
 	// Volumes are claimed once for each member. The set cannot change once the component exists.
 	// +optional
 	Volumes []Volume `json:"volumes,omitempty"`
+
+	// Files appear in every container. A change restarts the members, unless the file is live.
+	// +optional
+	Files []File `json:"files,omitempty"`
+
+	// RestartOn lists Secrets and ConfigMaps of yours whose changes restart the members.
+	// +optional
+	RestartOn []Source `json:"restartOn,omitempty"`
+
+	// BlockDrains refuses the eviction of the component's member, while it has only one.
+	// +optional
+	BlockDrains bool `json:"blockDrains,omitempty"`
 
 	// CredentialsSecret names a Secret of yours with the keys username and password. It is never
 	// changed or deleted. Without it, an engine that needs credentials gets generated ones.
@@ -164,7 +191,7 @@ type Volume struct {
 	// Name is a DNS label, unique in the component.
 	Name string `json:"name"`
 
-	// Size is the storage to request.
+	// Size is the storage to request. It can grow, but not shrink.
 	Size resource.Quantity `json:"size"`
 
 	// MountPath is where the main container mounts it. The default is the engine's data path

@@ -14,6 +14,7 @@ import (
 const (
 	maxComponents = 128
 	maxReplicas   = 1000
+	maxWindows    = 64
 	// A StatefulSet's name goes into a 63-character pod label, followed by an 11-character hash.
 	maxWorkloadName = 52
 )
@@ -26,11 +27,17 @@ func (s Spec) Validate(cluster string, at *field.Path) field.ErrorList {
 		errs = append(errs, field.NotSupported(at.Child("terminationPolicy"), s.TerminationPolicy,
 			[]TerminationPolicy{DoNotTerminate, Halt, Delete, WipeOut}))
 	}
-	if known := []CordonPolicy{CordonIgnore}; s.CordonPolicy != "" && !slices.Contains(known, s.CordonPolicy) {
+	if known := []CordonPolicy{CordonIgnore, CordonSwitchover}; s.CordonPolicy != "" && !slices.Contains(known, s.CordonPolicy) {
 		errs = append(errs, field.NotSupported(at.Child("cordonPolicy"), s.CordonPolicy, known))
 	}
 	if d := s.ProgressDeadline; d != nil && d.Duration <= 0 {
 		errs = append(errs, field.Invalid(at.Child("progressDeadline"), d.Duration.String(), "must be positive"))
+	}
+	if n := len(s.MaintenanceWindows); n > maxWindows {
+		return append(errs, field.TooMany(at.Child("maintenanceWindows"), n, maxWindows))
+	}
+	for i, w := range s.MaintenanceWindows {
+		errs = append(errs, w.validate(at.Child("maintenanceWindows").Index(i))...)
 	}
 
 	at = at.Child("components")
@@ -78,7 +85,7 @@ func (c Component) validate(cluster string, at *field.Path) field.ErrorList {
 			errs = append(errs, field.Forbidden(at.Child("env").Index(i).Child("valueFrom"), "may not be set together with value"))
 		}
 	}
-	return slices.Concat(errs, c.validateResources(at.Child("resources")), c.validatePorts(at.Child("ports")), c.validateVolumes(at))
+	return slices.Concat(errs, c.validateResources(at.Child("resources")), c.validatePorts(at.Child("ports")), c.validateVolumes(at), c.validateFiles(at))
 }
 
 func (c Component) validateResources(at *field.Path) field.ErrorList {

@@ -52,6 +52,8 @@ type Request struct {
 	Digest string `json:"digest"`
 	// Refusal says why it was not carried out. It is not tried again when things change.
 	Refusal string `json:"refusal,omitempty"`
+	// Risky requests are remembered after their annotation has gone.
+	Risky bool `json:"risky,omitempty"`
 }
 
 // Component is what is known about one component.
@@ -81,6 +83,19 @@ type Component struct {
 	Retired int32 `json:"retired,omitempty"`
 	// Step is the last disruptive step.
 	Step Step `json:"step,omitzero"`
+
+	// Proven is the last revision that worked.
+	Proven string `json:"proven,omitempty"`
+	// Rolling is set while a rollout holds the cluster's turn at the fleet's gate.
+	Rolling  bool     `json:"rolling,omitempty"`
+	Rollback Rollback `json:"rollback,omitzero"`
+	Settings Settings `json:"settings,omitzero"`
+	Handover Handover `json:"handover,omitzero"`
+
+	// Restart lists the pods that a person wants replaced.
+	Restart []types.UID `json:"restart,omitempty"`
+	Asked   Asked       `json:"asked,omitzero"`
+	Rebuild Rebuild     `json:"rebuild,omitzero"`
 }
 
 // Memo has the fields of lifecycle.Memo, which explains them.
@@ -116,18 +131,11 @@ func (r Record) Clone() Record {
 	return r
 }
 
-// Equal reports whether both would be stored alike.
-func (r Record) Equal(other Record) bool { return r.encode() == other.encode() }
+// Equal reports whether both say the same.
+func (r Record) Equal(other Record) bool { return objects.Hash(r) == objects.Hash(other) }
 
-// Equal reports whether both would be stored alike.
-func (c Component) Equal(other Component) bool { return encode(c) == encode(other) }
-
-func (r Record) encode() string { return encode(r) }
-
-func encode[T Record | Component](value T) string {
-	data, _ := json.MarshalIndent(value, "", " ") // strings, numbers and times of this era
-	return string(data)
-}
+// Equal reports whether both say the same.
+func (c Component) Equal(other Component) bool { return objects.Hash(c) == objects.Hash(other) }
 
 // ErrNewer is the error for a record that a later version wrote.
 var ErrNewer = errors.New("a newer version of Ballast wrote it")
@@ -171,6 +179,7 @@ func (r Record) Store(namespace, cluster string, stored *corev1.ConfigMap) *core
 	r.Sequence++
 	out.Labels = objects.Merged(out.Labels, map[string]string{topology.ClusterLabel: cluster})
 	objects.Annotate(out, objects.OwnerUID, string(r.OwnerUID))
-	out.Data = map[string]string{versionKey: strconv.Itoa(version), recordKey: r.encode()}
+	data, _ := json.Marshal(r) // strings, numbers and times of this era
+	out.Data = map[string]string{versionKey: strconv.Itoa(version), recordKey: string(data)}
 	return out
 }

@@ -26,6 +26,8 @@ type Input struct {
 	// Extra are the embedder's own objects.
 	Extra []plan.Object
 	Owner types.UID
+	// Sources is a digest of the content of the restartOn objects.
+	Sources string
 	// Path is the component's, for errors.
 	Path *field.Path
 }
@@ -51,11 +53,11 @@ type Secret struct {
 
 // Render renders a component, or returns all of its errors.
 func Render(in Input) (Component, field.ErrorList) {
-	template, errs := in.template()
+	template, files, errs := in.template()
 	c := Component{Template: template, Revision: objects.Hash(template), Secrets: in.secrets(), in: in}
 	c.Template.Annotations = objects.Merged(template.Annotations, map[string]string{objects.Revision: c.Revision})
 
-	c.Objects = in.services()
+	c.Objects = append(in.services(), files...)
 	for _, list := range [][]plan.Object{in.Preset.Objects, in.Extra} {
 		for _, o := range list {
 			if err := in.check(o); err != nil {

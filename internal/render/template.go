@@ -10,11 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
 
 // template lays the spec's fields over the preset, and the spec's raw template over both.
-func (in Input) template() (corev1.PodTemplateSpec, field.ErrorList) {
+func (in Input) template() (_ corev1.PodTemplateSpec, files []plan.Object, _ field.ErrorList) {
 	spec := in.Site.Component.DeepCopy()
 	t := in.Preset.Template.DeepCopy()
 	t.Labels = objects.Merged(t.Labels, in.Site.Names().Labels())
@@ -41,9 +42,13 @@ func (in Input) template() (corev1.PodTemplateSpec, field.ErrorList) {
 
 	patched, patchErrs := patch(*t, spec.Template, in.Path.Child("template"))
 	if len(patchErrs) > 0 {
-		return *t, append(errs, patchErrs...)
+		return *t, nil, append(errs, patchErrs...)
 	}
-	return patched, append(errs, in.validate(&patched)...)
+	if in.Sources != "" {
+		patched.Annotations = objects.Merged(patched.Annotations, map[string]string{objects.Sources: in.Sources})
+	}
+	files = in.files(&patched.Spec)
+	return patched, files, append(errs, in.validate(&patched)...)
 }
 
 func containerNamed(pod *corev1.PodSpec, name string) *corev1.Container {

@@ -61,10 +61,7 @@ func (o *observer) probeOne(ctx context.Context, member string) ha.Report {
 // call carries out an action that is a request to an engine.
 func (o *observer) call(ctx context.Context, a plan.Action) error {
 	engine, conn := o.connect(a.Call.Component)
-	var do func(context.Context, ha.Conn, plan.Call) error
-	if a.Verb == plan.Switchover {
-		do = engine.Switchover
-	}
+	do := map[plan.Verb]func(context.Context, ha.Conn, plan.Call) error{plan.Switchover: engine.Switchover, plan.Restart: engine.Restart}[a.Verb]
 	if do == nil {
 		return fmt.Errorf("engine %q cannot do a %s", engine.Name, a.Verb)
 	}

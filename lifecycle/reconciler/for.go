@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -42,7 +44,11 @@ func For[T any, P Owner[T]](mgr manager.Manager, desired func(context.Context, P
 		return err
 	}
 	b := builder.ControllerManagedBy(mgr).For(P(new(T))).Named(o.Name).
-		WithOptions(controller.Options{MaxConcurrentReconciles: cmp.Or(o.Workers, 8)})
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: cmp.Or(o.Workers, 8),
+			// An error takes the place of the plan's own timer, so the back-off must stay short.
+			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 30*time.Second),
+		})
 	return r.Watch(mgr, b).Complete(Func(r, desired, status))
 }
 
@@ -51,8 +57,11 @@ func For[T any, P Owner[T]](mgr manager.Manager, desired func(context.Context, P
 func Func[T any, P Owner[T]](r *Reconciler, desired func(context.Context, P) (lifecycle.Desired, error), status func(P) *topology.Status) reconcile.Reconciler {
 	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		owner := P(new(T))
-		if err := r.client.Get(ctx, request.NamespacedName, owner); err != nil {
-			return reconcile.Result{}, client.IgnoreNotFound(err)
+		if err := r.client.Get(ctx, request.NamespacedName, owner); apierrors.IsNotFound(err) {
+			r.Forget(request.NamespacedName)
+			return reconcile.Result{}, nil
+		} else if err != nil {
+			return reconcile.Result{}, err
 		}
 		d, desiredErr := desired(ctx, owner)
 		d.Err = errors.Join(d.Err, desiredErr)

@@ -87,12 +87,25 @@ func (o *observer) plan(ctx context.Context) (plan.Plan, error) {
 	return plan.Plan{}, fmt.Errorf("the planner still needs %v after %d rounds", p.Needs, maxRounds)
 }
 
+// releaseUnneeded gives up what the final plan did not ask for.
+func (o *observer) releaseUnneeded() {
+	cluster := client.ObjectKeyFromObject(&o.seen.Owner)
+	if o.seen.Gate == ha.Unknown {
+		o.leave(cluster)
+	}
+	o.cache.keepOnly(cluster, o.seen.Read)
+}
+
 func (o *observer) meet(ctx context.Context, needs []plan.Need) error {
 	o.cache.prepare(ctx, needs)
 	var probes []string
 	for _, n := range needs {
-		if n.From == plan.Probe {
+		switch n.From {
+		case plan.Probe:
 			probes = append(probes, n.Ref.Name)
+			continue
+		case plan.Turn, plan.HeldTurn:
+			o.seen.Gate = o.enter(n.Ref, n.From == plan.HeldTurn)
 			continue
 		}
 		switch err := o.read(ctx, n); {
@@ -120,7 +133,7 @@ func (o *observer) read(ctx context.Context, n plan.Need) error {
 		return o.list(ctx, from, n.Ref)
 	}
 	object := newObject(o.client.Scheme(), n.Ref.GroupVersionKind())
-	switch err := from.get(ctx, n.Ref, object); {
+	switch err := from.get(ctx, n.Ref, o.seen.Owner.Name, object); {
 	case err == nil:
 		o.put(n.Ref, object)
 	case apierrors.IsNotFound(err) || meta.IsNoMatchError(err):

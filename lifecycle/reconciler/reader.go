@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/plan"
@@ -16,8 +17,10 @@ import (
 type cachedReader interface {
 	// prepare begins, all at once, whatever the needs would each have to wait for.
 	prepare(ctx context.Context, needs []plan.Need)
-	get(ctx context.Context, ref plan.Ref, into client.Object) error
+	get(ctx context.Context, ref plan.Ref, cluster string, into client.Object) error
 	list(ctx context.Context, kind plan.Ref, cluster string, into client.ObjectList) error
+	// keepOnly lets go of the single objects that a cluster no longer reads.
+	keepOnly(cluster types.NamespacedName, read map[plan.Ref]plan.Source)
 }
 
 // byLabel reads through any client.
@@ -25,7 +28,9 @@ type byLabel struct{ client.Reader }
 
 func (byLabel) prepare(context.Context, []plan.Need) {}
 
-func (r byLabel) get(ctx context.Context, ref plan.Ref, into client.Object) error {
+func (byLabel) keepOnly(types.NamespacedName, map[plan.Ref]plan.Source) {}
+
+func (r byLabel) get(ctx context.Context, ref plan.Ref, _ string, into client.Object) error {
 	return r.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, into, client.UnsafeDisableDeepCopy)
 }
 

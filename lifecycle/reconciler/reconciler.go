@@ -11,9 +11,11 @@ import (
 	"fmt"
 	"net"
 	"time"
+	_ "time/tzdata" // maintenance windows name time zones, and an operator's image may have none
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -34,6 +36,8 @@ type Options struct {
 	Recorder events.EventRecorder
 	// Namespaces confines the watches. Give the same as to the manager's cache; none means all.
 	Namespaces []string
+	// Gate limits rollouts across clusters; see [AtMost]. The default is no limit.
+	Gate Gate
 	// Dial reaches pods, for the engines. The default dials their addresses directly.
 	Dial ha.DialFunc
 
@@ -56,6 +60,7 @@ type Reconciler struct {
 	client  client.Client
 	cache   cachedReader
 	options Options
+	turns   turns
 }
 
 // New returns a Reconciler that writes through c. It also reads through c, until [Reconciler.Watch]
@@ -107,12 +112,14 @@ const (
 // it patches the owner's finalizers, it brings owner's metadata up to date.
 func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifecycle.Desired) (Result, error) {
 	var result Result
+	r.turns.begin(r.options.Now())
 	o, err := r.newObserver(owner, d)
 	for attempt := 1; err == nil; attempt++ {
 		var p plan.Plan
 		if p, err = o.plan(ctx); err != nil {
 			break
 		}
+		o.releaseUnneeded()
 		if r.options.OnPlan != nil {
 			r.options.OnPlan(owner, p)
 		}
@@ -132,11 +139,19 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 	return Result{Applied: result.Applied}, err
 }
 
+// Forget drops what is held in memory for a cluster, such as its turn at the gate. Call it when
+// the owner is not found, as it is after someone has removed the finalizer by hand.
+func (r *Reconciler) Forget(cluster types.NamespacedName) {
+	r.leave(cluster)
+	r.cache.keepOnly(cluster, nil)
+}
+
 // Observe reads all that the planner needs for a cluster, and writes nothing. Planning from it
 // previews the next step.
 func (r *Reconciler) Observe(ctx context.Context, owner client.Object, d lifecycle.Desired) (lifecycle.Observed, error) {
 	o, err := r.newObserver(owner, d)
 	if err == nil {
+		o.seen.Gate = ha.Yes // a preview takes no turn
 		_, err = o.plan(ctx)
 	}
 	if err != nil {

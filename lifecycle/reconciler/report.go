@@ -67,7 +67,7 @@ func (r *Reconciler) account(ctx context.Context, owner client.Object, outcomes 
 }
 
 // routine actions are logged, but would drown the events that matter.
-var routine = []plan.Reason{plan.Remember, plan.AddFinalizer, plan.ReleaseFinalizer, plan.CreateObject, plan.UpdateObject, plan.RemoveObject, plan.AdoptObject}
+var routine = []plan.Reason{plan.Remember, plan.AddFinalizer, plan.ReleaseFinalizer, plan.CreateObject, plan.UpdateObject, plan.RemoveObject, plan.AdoptObject, plan.AdjustBudget}
 
 func (r *Reconciler) event(owner client.Object, eventType, reason, action, note string) {
 	const maxNote = 1000 // the API refuses more than 1 KiB

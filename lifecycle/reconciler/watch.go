@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -55,6 +56,7 @@ type watches struct {
 	live   client.Reader
 	cache  cache.Cache
 	queue  queue
+	*namedWatches
 
 	mu      sync.Mutex
 	started map[schema.GroupVersionKind]bool
@@ -67,9 +69,8 @@ func (w *watches) start(ctx context.Context, mgr manager.Manager, namespaces []s
 		return err
 	}
 	o := cache.Options{
-		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
-		DefaultLabelSelector: selector, DefaultTransform: cache.TransformStripManagedFields(),
-		ByObject: map[client.Object]cache.ByObject{&corev1.Node{}: {Label: labels.Everything(), Transform: slimNode}},
+		DefaultLabelSelector: selector,
+		ByObject:             map[client.Object]cache.ByObject{&corev1.Node{}: {Label: labels.Everything(), Transform: slimNode}},
 	}
 	for _, namespace := range namespaces {
 		if o.DefaultNamespaces == nil {
@@ -77,43 +78,68 @@ func (w *watches) start(ctx context.Context, mgr manager.Manager, namespaces []s
 		}
 		o.DefaultNamespaces[namespace] = cache.Config{}
 	}
-	if w.cache, err = cache.New(mgr.GetConfig(), o); err != nil {
-		return err
-	}
+	run := func(o cache.Options) (cache.Cache, func(), error) { return runCache(ctx, mgr, o) }
 	w.queue = q
+	w.namedWatches = &namedWatches{run: run, queue: q, byRef: map[plan.Ref]*namedWatch{}, byCluster: map[types.NamespacedName][]plan.Ref{}}
+	w.cache, _, err = run(o)
+	return err
+}
+
+// runCache starts a cache that has no watch yet.
+func runCache(ctx context.Context, mgr manager.Manager, o cache.Options) (_ cache.Cache, stop func(), _ error) {
+	o.HTTPClient, o.Scheme, o.Mapper, o.DefaultTransform = mgr.GetHTTPClient(), mgr.GetScheme(), mgr.GetRESTMapper(), cache.TransformStripManagedFields()
+	c, err := cache.New(mgr.GetConfig(), o)
+	if err != nil {
+		return nil, nil, err
+	}
+	ctx, stop = context.WithCancel(ctx)
 	go func() {
-		if err := w.cache.Start(ctx); err != nil {
+		if err := c.Start(ctx); err != nil {
 			log.FromContext(ctx).Error(err, "the watches ended")
 		}
 	}()
-	if !w.cache.WaitForCacheSync(ctx) {
-		return context.Cause(ctx)
+	if !c.WaitForCacheSync(ctx) {
+		return nil, nil, context.Cause(ctx)
 	}
-	return nil
+	return c, stop, nil
 }
 
 func (w *watches) prepare(ctx context.Context, needs []plan.Need) {
 	for _, n := range needs {
-		if n.From == plan.Cached {
+		if n.From == plan.Cached && !unlabelled(n.Ref) {
 			_ = w.ensure(ctx, n.Ref) // the read that follows reports it
 		}
 	}
 }
 
-func (w *watches) get(ctx context.Context, ref plan.Ref, into client.Object) error {
-	return w.read(ctx, ref, func(ctx context.Context) error { return byLabel{w.cache}.get(ctx, ref, into) })
+// unlabelled reports a need for one object in a namespace. Those with our label come in lists.
+func unlabelled(ref plan.Ref) bool { return ref.Name != "" && ref.Namespace != "" }
+
+func (w *watches) get(ctx context.Context, ref plan.Ref, cluster string, into client.Object) error {
+	return untilSynced(ctx, func(ctx context.Context) (err error) {
+		var from client.Reader = w.cache
+		if unlabelled(ref) {
+			from, err = w.follow(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: cluster}, ref, newObject(w.scheme, ref.GroupVersionKind()))
+		} else {
+			err = w.ensure(ctx, ref)
+		}
+		if err != nil {
+			return err
+		}
+		return byLabel{from}.get(ctx, ref, cluster, into)
+	})
 }
 
 func (w *watches) list(ctx context.Context, kind plan.Ref, cluster string, into client.ObjectList) error {
-	return w.read(ctx, kind, func(ctx context.Context) error {
+	return untilSynced(ctx, func(ctx context.Context) error {
+		if err := w.ensure(ctx, kind); err != nil {
+			return err
+		}
 		return w.cache.List(ctx, into, client.InNamespace(kind.Namespace), client.MatchingFields{clusterIndex: cluster}, client.UnsafeDisableDeepCopy)
 	})
 }
 
-func (w *watches) read(ctx context.Context, ref plan.Ref, read func(context.Context) error) error {
-	if err := w.ensure(ctx, ref); err != nil {
-		return err
-	}
+func untilSynced(ctx context.Context, read func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 	err := read(ctx)
@@ -131,7 +157,7 @@ func (w *watches) ensure(ctx context.Context, ref plan.Ref) error {
 		return nil
 	}
 	object := newObject(w.scheme, gvk)
-	handler := onChange(func(_, _ client.Object) bool { return true }, w.wakeCluster)
+	handler := onChange(anyChange, w.wakeCluster)
 	indexes := map[string]client.IndexerFunc{clusterIndex: func(o client.Object) []string { return []string{o.GetLabels()[topology.ClusterLabel]} }}
 	switch objects.KindAt(ref) {
 	case objects.Pod:
@@ -162,6 +188,8 @@ func (w *watches) wakeCluster(o client.Object) {
 		w.queue.Add(reconcile.Request{NamespacedName: client.ObjectKey{Namespace: o.GetNamespace(), Name: cluster}})
 	}
 }
+
+func anyChange(_, _ client.Object) bool { return true }
 
 // onChange ignores the first listing: every read waits for that, so no plan has missed it.
 func onChange(matters func(before, after client.Object) bool, wake func(client.Object)) toolscache.ResourceEventHandler {

@@ -69,12 +69,21 @@ spec:
           spec:
             description: Spec is what should run.
             properties:
+              autoRollback:
+                description: |-
+                  AutoRollback puts the last template that worked back, if a member has not become ready on a
+                  new one by the progress deadline. The cluster is then Blocked until the spec changes.
+                type: boolean
               components:
                 description: Components are the parts of the system. Each becomes
                   one StatefulSet.
                 items:
                   description: Component is a set of like members, run by one StatefulSet.
                   properties:
+                    blockDrains:
+                      description: BlockDrains refuses the eviction of the component's
+                        member, while it has only one.
+                      type: boolean
                     command:
                       description: Command replaces the main container's command.
                       items:
@@ -258,6 +267,28 @@ spec:
                         - name
                         type: object
                       type: array
+                    files:
+                      description: Files appear in every container. A change restarts
+                        the members, unless the file is live.
+                      items:
+                        description: File is a read-only file in every container of
+                          a component, init containers included.
+                        properties:
+                          content:
+                            description: Content is the file's text.
+                            type: string
+                          live:
+                            description: |-
+                              Live says that the program rereads the file by itself. A change then restarts nobody, and
+                              arrives within about a minute. The file's directory holds nothing but live files.
+                            type: boolean
+                          path:
+                            description: Path is absolute.
+                            type: string
+                        required:
+                        - path
+                        type: object
+                      type: array
                     image:
                       description: Image is the main container's image.
                       type: string
@@ -358,6 +389,27 @@ spec:
                             More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
                           type: object
                       type: object
+                    restartOn:
+                      description: RestartOn lists Secrets and ConfigMaps of yours
+                        whose changes restart the members.
+                      items:
+                        description: Source is a Secret or a ConfigMap in the cluster's
+                          namespace.
+                        properties:
+                          kind:
+                            description: Kind is Secret or ConfigMap.
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                          name:
+                            description: Name is the object's.
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                      type: array
                     storage:
                       anyOf:
                       - type: integer
@@ -390,7 +442,8 @@ spec:
                             anyOf:
                             - type: integer
                             - type: string
-                            description: Size is the storage to request.
+                            description: Size is the storage to request. It can grow,
+                              but not shrink.
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
                             x-kubernetes-int-or-string: true
                           storageClassName:
@@ -410,15 +463,48 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               cordonPolicy:
-                description: CordonPolicy says what a cordon of the primary's node
-                  does. The default is Ignore.
+                description: 'CordonPolicy says what a cordon of the primary''s node
+                  does: Ignore (the default) or Switchover.'
                 enum:
                 - Ignore
+                - Switchover
                 type: string
+              maintenanceWindows:
+                description: |-
+                  MaintenanceWindows are when rollouts may restart members. With none, they may at any time.
+                  A stop, a repair, a drain and a person's request never wait for one.
+                items:
+                  description: MaintenanceWindow is a time of the week in which a
+                    rollout may restart members.
+                  properties:
+                    days:
+                      description: Days are those on which the window opens, such
+                        as Sat or Saturday. The default is every day.
+                      items:
+                        type: string
+                      type: array
+                    duration:
+                      description: Duration is how long it stays open, up to a week.
+                        It may reach into the next day.
+                      pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$
+                      type: string
+                    start:
+                      description: Start is the time of day at which it opens, such
+                        as "02:30".
+                      type: string
+                    timeZone:
+                      description: TimeZone is an IANA name, such as Europe/Berlin.
+                        The default is UTC.
+                      type: string
+                  required:
+                  - duration
+                  - start
+                  type: object
+                type: array
               progressDeadline:
                 description: |-
-                  ProgressDeadline is how long a wait may last before the cluster is Blocked. It changes the
-                  report and never the plan: nothing is forced when it passes. The default is 10m.
+                  ProgressDeadline is how long a wait may last before the cluster is Blocked. Nothing that
+                  works is given up when it passes. The default is 10m.
                 pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$
                 type: string
               stopped:

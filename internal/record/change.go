@@ -1,0 +1,57 @@
+package record
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ballast-k8s/ballast/plan"
+)
+
+// Rollback is kept only under autoRollback, and only until a new revision works.
+type Rollback struct {
+	// Template is the pod template of the proven revision, as JSON.
+	Template []byte `json:"template,omitempty"`
+	// Failed is the revision that was given up, and Cause why.
+	Failed string `json:"failed,omitempty"`
+	Cause  string `json:"cause,omitempty"`
+}
+
+// Settings is about the last change of the engine's parameters.
+type Settings struct {
+	Hash string    `json:"hash,omitempty"`
+	At   time.Time `json:"at,omitzero"`
+	// Pods ran at that time. Only they are replaced for it, so that no setting can restart a member for ever.
+	Pods []types.UID `json:"pods,omitempty"`
+	// Restarts counts the restarts in place since, the last of them at RestartedAt.
+	Restarts    int32     `json:"restarts,omitempty"`
+	RestartedAt time.Time `json:"restartedAt,omitzero"`
+}
+
+// Handover is a switchover whose outcome is open, or with no To, one that failed.
+type Handover struct {
+	From   string      `json:"from,omitempty"`
+	To     string      `json:"to,omitempty"`
+	Reason plan.Reason `json:"reason,omitempty"`
+	Why    string      `json:"why,omitempty"`
+	At     time.Time   `json:"at,omitzero"`
+	// Failures counts the attempts to move the lead off From. No other is made before NotBefore.
+	Failures  int       `json:"failures,omitempty"`
+	NotBefore time.Time `json:"notBefore,omitzero"`
+}
+
+// Asked is a person's request to move the lead off From. With no To, any member will do.
+type Asked struct {
+	Request string    `json:"request,omitempty"`
+	From    string    `json:"from,omitempty"`
+	To      string    `json:"to,omitempty"`
+	At      time.Time `json:"at,omitzero"`
+}
+
+// Rebuild is a person's request to give a member new volumes.
+type Rebuild struct {
+	Request string `json:"request,omitempty"`
+	Member  string `json:"member,omitempty"`
+	// UIDs are those of its claims and its pod at the time. Their successors are never touched.
+	UIDs []types.UID `json:"uids,omitempty"`
+}

@@ -1,0 +1,73 @@
+package render
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// files mounts the component's files in every container, and returns their ConfigMaps.
+//
+// Files that need a restart go into a ConfigMap named after its content. A pod of the old revision
+// thus keeps the old content, even across a container's restart, and a revert finds it again.
+func (in Input) files(pod *corev1.PodSpec) []plan.Object {
+	fixed := &corev1.ConfigMap{Data: map[string]string{}, Immutable: new(true)}
+	live := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: in.Site.Names().Workload() + "-live-files"}, Data: map[string]string{}}
+	var mounts []corev1.VolumeMount
+	var volumes []corev1.Volume
+
+	for _, f := range slices.SortedFunc(slices.Values(in.Site.Component.Files), func(a, b topology.File) int { return strings.Compare(a.Path, b.Path) }) {
+		key := objects.Digest(f.Path)
+		if !f.Live {
+			fixed.Data[key] = f.Content
+			mounts = append(mounts, corev1.VolumeMount{Name: "ballast-files", MountPath: f.Path, SubPath: key, ReadOnly: true})
+			continue
+		}
+		// The kubelet refreshes a mounted directory, but never a single file.
+		live.Data[key] = f.Content
+		name := "ballast-live-" + objects.Digest(path.Dir(f.Path))
+		i := slices.IndexFunc(volumes, func(v corev1.Volume) bool { return v.Name == name })
+		if i < 0 {
+			i, volumes = len(volumes), append(volumes, configMapVolume(name, live.Name))
+			mounts = append(mounts, corev1.VolumeMount{Name: name, MountPath: path.Dir(f.Path), ReadOnly: true})
+		}
+		volumes[i].ConfigMap.Items = append(volumes[i].ConfigMap.Items, corev1.KeyToPath{Key: key, Path: path.Base(f.Path)})
+		volumes[i].ConfigMap.Optional = new(true) // a pod of the old revision may list a file that is gone
+	}
+
+	var out []plan.Object
+	if len(live.Data) > 0 {
+		out = append(out, live)
+	}
+	if len(fixed.Data) > 0 {
+		fixed.Name = in.Site.Names().Workload() + "-files-" + objects.Hash(fixed)[:10]
+		out, volumes = append(out, fixed), append(volumes, configMapVolume("ballast-files", fixed.Name))
+	}
+	pod.Volumes = append(pod.Volumes, volumes...)
+	for _, c := range containers(pod) {
+		c.VolumeMounts = append(c.VolumeMounts, mounts...)
+	}
+	return out
+}
+
+func configMapVolume(name, configMap string) corev1.Volume {
+	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: configMap}}}}
+}
+
+// containers returns the init containers and then the others.
+func containers(pod *corev1.PodSpec) []*corev1.Container {
+	var all []*corev1.Container
+	for _, list := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
+		for i := range list {
+			all = append(all, &list[i])
+		}
+	}
+	return all
+}

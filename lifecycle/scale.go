@@ -1,0 +1,95 @@
+package lifecycle
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/plan"
+)
+
+// scale changes the number of members, and undoes anyone else's change to it.
+func scale(c *component) step {
+	s := c.sequence()
+	switch have, want := c.facts.Memo.Members, c.spec.Size(); {
+	case windowOf(c.set) != s.all():
+		return s.moveTo(s.all(), plan.RepairDrift, "run "+count(have, "member")).in(plan.Updating)
+	case want > have:
+		return c.scaleOut(have, want)
+	case want < have:
+		return c.scaleIn(have, want)
+	}
+	return step{}
+}
+
+// scaleOut adds members, on new volumes. Retired data is from another time, and may have diverged.
+func (c *component) scaleOut(have, want int32) step {
+	s := c.sequence()
+	if leaving := lo.Filter(c.group.Members, func(m ha.Member, _ int) bool { return m.Ordinal >= have }); len(leaving) > 0 || !caughtUp(c.set) {
+		return step{phase: plan.Updating, waits: lo.Ternary(len(leaving) == 0, s.awaitGone(nil).waits, nil)} // watch names them
+	}
+	if retired := c.ownClaims(have, want); len(retired) > 0 {
+		if !c.serves() { // the retired copies may be the best ones left
+			return pending(plan.MemberNotReady, c.setRef(), c.name+" grows once it is ready")
+		}
+		if i := slices.IndexFunc(retired, func(claim *corev1.PersistentVolumeClaim) bool { return isBackup(claim) }); i >= 0 {
+			return step{waits: []plan.Wait{nameTaken(objects.RefOf(retired[i]))}}
+		}
+		return removeAll(stageData, retired, plan.DestroysData, plan.RemoveRetired, "a new member never starts on a retired member's data").in(plan.Updating)
+	}
+	c.lookForClaims(have, want)
+	if waits := c.foreignClaims(have, want); len(waits) > 0 {
+		return step{waits: waits, recheck: foreignInterval}
+	}
+	if c.staleClaimTemplates() && c.claimsFit() {
+		return step{phase: plan.Updating} // or the new members would get the old size
+	}
+	c.facts.Memo.Members = want
+	return s.moveTo(s.all(), plan.ScaleOut, fmt.Sprintf("grow from %d to %d members", have, want)).in(plan.Updating)
+}
+
+// scaleIn removes the members with the highest ordinals, and never the primary. Their claims stay.
+func (c *component) scaleIn(have, want int32) step {
+	leader, leads := c.group.Primary()
+	switch {
+	case !leads && c.facts.Ordered: // a leaver may have the newest data
+		return pending(plan.NoPrimary, c.setRef(), c.name+" shrinks once a member leads")
+	case !leads || leader.Ordinal < want, !c.facts.Ordered && !c.canSwitchOver():
+		return c.shrink(have, want)
+	case !c.canSwitchOver():
+		return step{waits: []plan.Wait{{
+			Reason: plan.NoSuccessor, Target: c.setRef(), Blocked: true,
+			Message: fmt.Sprintf("%s leads and would be removed, and its engine has no switchover", leader.Name),
+			Remedy:  fmt.Sprintf("Move the lead by the system's own means, or keep %d replicas.", leader.Ordinal+1),
+		}}}
+	}
+
+	below := func(limit int32) ha.Move {
+		return c.successor(func(m ha.Member) string { return lo.Ternary(m.Ordinal < limit, "", "leaving too") })
+	}
+	move := below(want)
+	// In synchronous mode, only a leaver may be fit to lead. Removing those above the primary, and
+	// then handing the lead downwards, gets to a member that stays.
+	barred := slices.ContainsFunc(c.members(), func(m ha.Member) bool {
+		return m.Ordinal < want && m.Ready && m.Report.Following == ha.Yes && m.Report.CanLead == ha.No && m.Report.Lag != nil
+	})
+	if move.To == "" && barred {
+		if leader.Ordinal+1 < have {
+			return c.shrink(have, leader.Ordinal+1)
+		}
+		if lower := below(leader.Ordinal); lower.To != "" {
+			move = lower
+		}
+	}
+	return c.handOver(move, plan.ScaleIn, leader.Name+" is about to be removed")
+}
+
+func (c *component) shrink(have, to int32) step {
+	c.facts.Memo.Members, c.facts.Retired = to, max(c.facts.Retired, have)
+	s := c.sequence()
+	return s.moveTo(s.all(), plan.ScaleIn, fmt.Sprintf("shrink from %d to %d members; the leavers' claims stay", have, to)).in(plan.Updating)
+}

@@ -1,0 +1,139 @@
+package lifecycle
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// rollOut restarts the members that are due: the replicas one at a time, then one switchover,
+// then the old primary. A member that does not come back halts it.
+func rollOut(c *component) step {
+	next, found := c.counted().NextToRestart(func(m ha.Member) bool { return !m.Terminating && c.due(m) })
+	// Members take a while to say that they need a restart. Waiting for it also makes one rollout
+	// of an edit to both the template and the settings.
+	if left := c.facts.Settings.At.Add(c.built.preset.SettingsDelay).Sub(c.Now); left > 0 {
+		return pending(plan.SettingsSpreading, c.setRef(), "the members of "+c.name+" are taking up the new parameters").after(left)
+	}
+	if !found {
+		return c.finishRollout()
+	}
+
+	asked := slices.ContainsFunc(c.pods, c.askedToRestart)
+	if held := c.turn(asked); held.phase != "" {
+		return held
+	}
+	if !c.templateInPlace() {
+		return step{phase: plan.Updating, waits: c.sequence().awaitGone(nil).waits}
+	}
+	if !c.canSpare(next) {
+		// watch says who is missing.
+		return pending(plan.MemberOutdated, c.ref(objects.Pod, next.Name), next.Name+" restarts once the others are ready").after(c.probeAgain())
+	}
+	c.facts.Rolling = true
+	return c.vacate(next, plan.RestartMember, "restart it on the current template and settings", func(m ha.Member) string {
+		return lo.Ternary(c.due(m), "due for a restart itself", "")
+	})
+}
+
+// pending holds the rollout back, and lets watch report on the members.
+func pending(reason plan.Reason, target plan.Ref, message string) step {
+	return step{phase: plan.Updating, waits: []plan.Wait{{Reason: reason, Target: target, Message: message}}}
+}
+
+// turn holds a rollout back for its dependencies, and unless a person asked for it, for the
+// maintenance windows and the fleet's gate.
+func (c *component) turn(asked bool) step {
+	for _, name := range c.spec.DependsOn {
+		if d := c.byName[name]; d.awaitsRollout() {
+			return pending(plan.DependencyNotReady, d.setRef(), fmt.Sprintf("%s is updated after %s", c.name, name))
+		}
+	}
+	if asked {
+		return step{}
+	}
+	if opens := c.desired.Spec.NextMaintenance(c.Now); opens.After(c.Now) {
+		c.facts.Rolling = c.facts.Rolling && c.awaitsReplacement()
+		return pending(plan.OutsideWindow, c.setRef(), fmt.Sprintf("%s restarts in the next maintenance window, at %s", c.name, opens.Format(time.RFC3339))).after(opens.Sub(c.Now))
+	}
+	if c.askGate(); c.Gate == ha.No {
+		return pending(plan.GateClosed, c.setRef(), c.name+" restarts once fewer clusters are being disrupted").after(gateInterval)
+	}
+	return step{}
+}
+
+// awaitsRollout reports whether a member is due for a restart, or is still out for the last one.
+func (c *component) awaitsRollout() bool {
+	return slices.ContainsFunc(c.members(), c.due) || c.was.Components[c.name].Rolling && c.awaitsReplacement()
+}
+
+// askGate asks for the cluster's turn. It has the turn for as long as each plan asks.
+func (v *view) askGate() {
+	if v.Gate == ha.Unknown {
+		underWay := slices.ContainsFunc(v.components, func(c *component) bool { return v.was.Components[c.name].Rolling })
+		v.ask(plan.Need{Ref: v.ownerRef(), From: lo.Ternary(underWay, plan.HeldTurn, plan.Turn)})
+	}
+}
+
+// canSpare reports whether a member can go with no other member down or behind. One that serves
+// no purpose as it stands can go as soon as the last one is back.
+func (c *component) canSpare(member ha.Member) bool {
+	leader, leads := c.group.Primary()
+	switch {
+	case !member.Ready, c.facts.Ordered && !leads:
+		return false // heal decides about the first, and the engine about the second
+	case member.Report.Following == ha.No:
+		return !c.awaitsReplacement()
+	case c.facts.Memo.CatchingUp || c.readyMembers() < c.facts.Memo.Members:
+		return false
+	case !c.facts.Ordered:
+		return true
+	}
+	c.probe(leader.Name)
+	return lo.EveryBy(c.members(), func(m ha.Member) bool {
+		return m.Name == leader.Name || m.Name == member.Name || m.Report.Following != ha.No
+	})
+}
+
+// finishRollout keeps the cluster's turn until the last member is back, and then deals with
+// settings that new pods did not take up.
+func (c *component) finishRollout() step {
+	if c.facts.Rolling && c.awaitsReplacement() {
+		return step{phase: plan.Updating}
+	}
+	// Some settings can fall on a replica only after they have on the running primary. A
+	// switchover never gets there, so these members restart in place, the primary first.
+	stale := lo.Filter(c.members(), func(m ha.Member, _ int) bool { return m.Report.NeedsRestart })
+	settings := &c.facts.Settings
+	if len(stale) == 0 {
+		c.facts.Rolling = false
+		return step{}
+	}
+	member, found := lo.Find(stale, func(m ha.Member) bool { return m.Report.Role == ha.Primary })
+	if !found {
+		member = stale[0]
+	}
+	ref := c.ref(objects.Pod, member.Name)
+	if c.engine().Restart == nil || settings.At.IsZero() || settings.Restarts >= 3*c.facts.Memo.Members {
+		c.facts.Rolling = false
+		return step{warnings: []plan.Wait{{
+			Reason: plan.RestartNeeded, Target: ref, Message: member.Name + " has settings that it cannot take up while it runs",
+			Remedy: "Restart it with " + c.request(topology.RestartAnnotation, member.Name) + ", or stop and start the cluster.",
+		}}}
+	}
+	if held := c.turn(false); held.phase != "" {
+		return held
+	}
+	if left := settings.RestartedAt.Add(c.built.preset.SettingsDelay).Sub(c.Now); left > 0 || !c.canSpare(member) {
+		return pending(plan.SettingsSpreading, ref, member.Name+" has yet to take up the new parameters").after(max(left, probeInterval))
+	}
+	c.facts.Rolling, settings.Restarts, settings.RestartedAt = true, settings.Restarts+1, c.stamp()
+	return do(c.call(plan.Restart, plan.Call{Member: member.Name}, plan.RestartMember, "restart it in place, for settings that a new pod did not take up")).in(plan.Updating)
+}
