@@ -14,28 +14,6 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 )
 
-// startScript is the main container's command. It holds no text of the user's. It takes the
-// programs of the data's own version, or else the newest, and undoes the group's write permission,
-// which fsGroup may have added and PostgreSQL refuses.
-//
-// The shell stays as process 1. In that place Patroni ignores a SIGTERM that comes in its first
-// seconds, and then runs, and may be promoted, until the grace period ends.
-const startScript = `trap 'exit 143' TERM
-data=$PATRONI_POSTGRESQL_DATA_DIR
-if [ -z "$PATRONI_POSTGRESQL_BIN_DIR" ]; then
-  version='[1-9][0-9]'
-  [ ! -s "$data/PG_VERSION" ] || read -r version <"$data/PG_VERSION"
-  for dir in /usr/lib/postgresql/$version/bin; do
-    [ ! -x "$dir/postgres" ] || export PATRONI_POSTGRESQL_BIN_DIR="$dir"
-  done
-fi
-[ ! -d "$data" ] || chmod 0700 "$data"
-printf '%s\n' "$BALLAST_PATRONI_CONFIG" >/tmp/patroni.yaml || exit
-patroni /tmp/patroni.yaml &
-trap 'kill "$!"; wait "$!"; exit "$?"' TERM
-wait "$!"
-`
-
 // template depends on neither the number of members nor a dynamic setting, so that a change to
 // those restarts nobody.
 func template(site ha.Site, s settings) corev1.PodTemplateSpec {

@@ -3,8 +3,10 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ballast-k8s/ballast/internal/e2e/harness"
@@ -70,6 +72,86 @@ func TestALonePrimaryKeepsTheWALThatReplicasNeed(t *testing.T) {
 	gate.Release()
 	p.waitStopped()
 	p.start(primary)
+}
+
+// The replica misses the timeline that the primary begins when it starts alone. Then someone runs it in the primary's place.
+func TestAMemberThatMissedATimelineRefusesToLead(t *testing.T) {
+	p := newPostgres(t, quick, replicas(2), parameter("maximum_lag_on_failover", "1000000000"))
+	primary := p.primary()
+	stale := member(1 - ordinalOf(primary))
+	p.stop(primary)
+	gate := p.holdLeaving(alone(primary))
+	p.SetStopped(false)
+	gate.Wait()
+	p.writer.WaitProgress()
+	p.Eventually("the history", func() error {
+		if !strings.Contains(p.state("config").Annotations["history"], primary) {
+			return errors.New("it does not name the primary")
+		}
+		return nil
+	})
+	p.operator.Kill()
+	gate.Release()
+
+	p.Kubectl("scale", "statefulset", workload, "--replicas=0")
+	p.Eventually("the primary to go", func() error { return p.HasPods() })
+	p.Kubectl("patch", "statefulset", workload, "-p", fmt.Sprintf(`{"spec":{"replicas":1,"ordinals":{"start":%d}}}`, ordinalOf(stale)))
+	p.Eventually(stale+" to run", func() error { return p.holds(stale, "SELECT pg_is_in_recovery()") })
+	p.Eventually(stale+" to refuse", func() error {
+		if !strings.Contains(p.Kubectl("logs", stale), "is behind last known cluster timeline") {
+			return errors.New("its log does not say so")
+		}
+		return nil
+	})
+
+	p.operator.Start()
+	p.wantPrimary(primary)
+}
+
+// A person gives up the primary's last rows, although its volume is intact. It has then diverged, and must be rewound.
+func TestADivergedPrimaryRejoins(t *testing.T) {
+	p := newPostgres(t, quick)
+	old := p.primary()
+	chosen := after(old)
+	replicated := p.isolate(old)
+	p.stop(old)
+
+	p.writer.Rewind(replicated)
+	p.Annotate("ballast.dev/start-from", chosen+"@"+p.Component("postgres").Identity)
+	p.SetStopped(false)
+	p.reconnect(chosen)
+	p.wantPrimary(chosen)
+	if log := p.Kubectl("logs", old); !strings.Contains(log, "pg_rewind exit code=0") {
+		t.Errorf("%s was not rewound:\n%s", old, log)
+	}
+
+	p.Step("the request is spent: the lead can move on, and stays there")
+	p.movePrimary(old)
+	p.stop(old)
+	p.start(old)
+}
+
+func TestInterruptedBootstrapAndClone(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	p := applyPostgres(e, e.StartOperator(), quick, replicas(2))
+	p.Eventually("the first member to run", func() error {
+		var pod corev1.Pod
+		if err := p.Get(member(0), &pod); err != nil || pod.Status.Phase == corev1.PodRunning {
+			return err
+		}
+		return fmt.Errorf("it is %s", pod.Status.Phase)
+	})
+	p.Kubectl("exec", member(0), "--", "sh", "-c", `until [ -e "$PATRONI_POSTGRESQL_DATA_DIR/PG_VERSION" ]; do sleep 0.05; done`)
+	p.SetStopped(true)
+	p.waitStopped()
+	p.SetStopped(false)
+	p.wantPrimary(member(0))
+
+	replica := p.pod(member(1))
+	p.stop(member(0))
+	p.onVolume(replica.Name, replica.Spec.SecurityContext, "rm pgdata/global/pg_control pgdata/postmaster.opts && touch pgdata/backup_label")
+	p.start(member(0))
 }
 
 func TestLabPatroni4(t *testing.T) {

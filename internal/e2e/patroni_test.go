@@ -127,15 +127,21 @@ func (p *postgres) systemID(pod string) string {
 // wipe empties a stopped member's volume and leaves its claim, as when a node comes back with a new disk.
 func (p *postgres) wipe(pod string, owner *corev1.PodSecurityContext) {
 	p.Helper()
-	p.Step("wipe the volume of %s", pod)
+	p.onVolume(pod, owner, "find . -mindepth 1 -not -name lost+found -delete")
+}
+
+// onVolume runs a script in the root of a stopped member's volume.
+func (p *postgres) onVolume(pod string, owner *corev1.PodSecurityContext, script string) {
+	p.Helper()
+	p.Step("on the volume of %s: %s", pod, script)
 	p.Run(corev1.PodSpec{
 		SecurityContext: owner,
 		Volumes: []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{
 			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data-" + pod},
 		}}},
 		Containers: []corev1.Container{{
-			Name: "wipe", Image: p.Spec.Components[0].Image,
-			Command:      []string{"find", "/volume", "-mindepth", "1", "-not", "-name", "lost+found", "-delete"},
+			Name: "volume", Image: p.Spec.Components[0].Image, WorkingDir: "/volume",
+			Command:      []string{"sh", "-c", script},
 			VolumeMounts: []corev1.VolumeMount{{Name: "data", MountPath: "/volume"}},
 		}},
 	})

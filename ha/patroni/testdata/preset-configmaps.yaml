@@ -82,6 +82,7 @@ Roles:
   Key: role
   Primary: master
   Replica: replica
+SettingsDelay: 0
 Start: PrimaryFirst
 State:
 - apiVersion: v1
@@ -124,6 +125,10 @@ Template:
       - |
         trap 'exit 143' TERM
         data=$PATRONI_POSTGRESQL_DATA_DIR
+        if [ -e "$data/backup_label" ] && [ ! -e "$data/global/pg_control" ] && [ ! -e "$data/postmaster.opts" ]; then
+          echo "removing an interrupted clone from $data"
+          rm -rf "$data"
+        fi
         if [ -z "$PATRONI_POSTGRESQL_BIN_DIR" ]; then
           version='[1-9][0-9]'
           [ ! -s "$data/PG_VERSION" ] || read -r version <"$data/PG_VERSION"
@@ -132,9 +137,21 @@ Template:
           done
         fi
         [ ! -d "$data" ] || chmod 0700 "$data"
+        stop() {
+          pause=0
+          for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15; do
+            [ -e "$data/PG_VERSION" ] && [ ! -e "$data/patroni.dynamic.json" ] && [ ! -e "$data/backup_label" ] || break
+            pause=2
+            sleep "$pause"
+          done
+          sleep "$pause"
+          kill "$!"
+          wait "$!"
+          exit "$?"
+        }
         printf '%s\n' "$BALLAST_PATRONI_CONFIG" >/tmp/patroni.yaml || exit
         patroni /tmp/patroni.yaml &
-        trap 'kill "$!"; wait "$!"; exit "$?"' TERM
+        trap stop TERM
         wait "$!"
       env:
       - name: PATRONI_NAME
