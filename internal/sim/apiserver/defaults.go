@@ -1,12 +1,12 @@
 package apiserver
 
 import (
-	"fmt"
-	"slices"
+	"maps"
 	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -36,6 +36,8 @@ func setDefaults(obj client.Object) {
 	switch o := obj.(type) {
 	case *appsv1.StatefulSet:
 		defaultStatefulSet(&o.Spec)
+	case *batchv1.Job:
+		defaultJob(o)
 	case *corev1.Pod:
 		defaultPodSpec(&o.Spec)
 		orPointer(&o.Spec.EnableServiceLinks, true)
@@ -78,6 +80,23 @@ func defaultStatefulSet(spec *appsv1.StatefulSetSpec) {
 		orPointer(&claim.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)
 		orValue(&claim.Status.Phase, corev1.ClaimPending)
 	}
+}
+
+func defaultJob(job *batchv1.Job) {
+	spec := &job.Spec
+	if spec.Parallelism == nil {
+		orPointer(&spec.Completions, 1)
+	}
+	orPointer(&spec.Parallelism, 1)
+	orPointer(&spec.BackoffLimit, 6)
+	orPointer(&spec.CompletionMode, batchv1.NonIndexedCompletion)
+	orPointer(&spec.Suspend, false)
+	orPointer(&spec.ManualSelector, false)
+	orPointer(&spec.PodReplacementPolicy, batchv1.TerminatingOrFailed)
+	if len(job.Labels) == 0 {
+		job.Labels = maps.Clone(spec.Template.Labels)
+	}
+	defaultPodSpec(&spec.Template.Spec)
 }
 
 func defaultPodSpec(spec *corev1.PodSpec) {
@@ -163,45 +182,4 @@ func defaultService(spec *corev1.ServiceSpec) {
 	if len(spec.ClusterIPs) == 0 && spec.ClusterIP != "" {
 		spec.ClusterIPs = []string{spec.ClusterIP}
 	}
-}
-
-// prepareNew does what a real server's admission plugins and allocators do to a new object.
-func (s *Server) prepareNew(obj client.Object) error {
-	switch o := obj.(type) {
-	case *corev1.Pod:
-		o.Status.Phase = corev1.PodPending
-		return s.admitPod(o)
-	case *corev1.Service:
-		if o.Spec.ClusterIP == "" && o.Spec.Type != corev1.ServiceTypeExternalName {
-			o.Spec.ClusterIP = s.Address("10.96")
-			o.Spec.ClusterIPs = []string{o.Spec.ClusterIP}
-		}
-	case *corev1.PersistentVolumeClaim:
-		o.Status.Phase = corev1.ClaimPending
-		orPointer(&o.Spec.StorageClassName, "standard")
-		if !slices.Contains(o.Finalizers, ClaimProtection) {
-			o.Finalizers = append(o.Finalizers, ClaimProtection)
-		}
-	case *corev1.Namespace:
-		o.Status.Phase = corev1.NamespaceActive
-		o.Spec.Finalizers = []corev1.FinalizerName{corev1.FinalizerKubernetes}
-	}
-	return nil
-}
-
-func (s *Server) admitPod(pod *corev1.Pod) error {
-	spec := &pod.Spec
-	orValue(&spec.ServiceAccountName, "default")
-	spec.DeprecatedServiceAccount = spec.ServiceAccountName
-	if name := spec.ServiceAccountName; name != "default" && s.Get(ServiceAccounts, pod.Namespace, name) == nil {
-		return fmt.Errorf("error looking up service account %s/%s: serviceaccount %q not found", pod.Namespace, name, name)
-	}
-	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
-		if !slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == key || t.Key == "" }) {
-			spec.Tolerations = append(spec.Tolerations, corev1.Toleration{
-				Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(300)),
-			})
-		}
-	}
-	return nil
 }

@@ -4,9 +4,11 @@ import (
 	"reflect"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -43,13 +45,16 @@ var (
 	Namespaces      = builtin(&corev1.Namespace{})
 	Nodes           = builtin(&corev1.Node{})
 	StatefulSets    = builtin(&appsv1.StatefulSet{})
+	Revisions       = builtin(&appsv1.ControllerRevision{})
+	Jobs            = builtin(&batchv1.Job{})
+	StorageClasses  = builtin(&storagev1.StorageClass{})
 	Budgets         = builtin(&policyv1.PodDisruptionBudget{})
 	Roles           = builtin(&rbacv1.Role{})
 	RoleBindings    = builtin(&rbacv1.RoleBinding{})
 
 	builtins = []*Kind{
 		Pods, Claims, ConfigMaps, Secrets, Services, Endpoints, ServiceAccounts, Namespaces, Nodes,
-		StatefulSets, Budgets, Roles, RoleBindings,
+		StatefulSets, Revisions, Jobs, StorageClasses, Budgets, Roles, RoleBindings,
 	}
 )
 
@@ -77,7 +82,7 @@ func newKind(gvk schema.GroupVersionKind, obj runtime.Object) *Kind {
 	}
 	switch gvk.Group {
 	case "apps", "batch", "policy", "networking.k8s.io":
-		k.hasGeneration = true
+		k.hasGeneration = gvk.Kind != "ControllerRevision"
 	default:
 		k.hasGeneration = k.custom || gvk.Kind == "Pod"
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -51,6 +52,13 @@ func validate(obj client.Object) field.ErrorList {
 			errs = append(errs, field.Invalid(spec.Child("template", "metadata", "labels"), o.Spec.Template.Labels, "`selector` does not match template `labels`"))
 		}
 		errs = append(errs, validatePodSpec(&o.Spec.Template.Spec, o.Spec.VolumeClaimTemplates, spec.Child("template", "spec"))...)
+	case *batchv1.Job:
+		pod, at := &o.Spec.Template.Spec, spec.Child("template", "spec")
+		if pod.RestartPolicy == corev1.RestartPolicyAlways {
+			errs = append(errs, field.Required(at.Child("restartPolicy"), `valid values: "OnFailure", "Never"`))
+		}
+		errs = append(errs, metavalidation.ValidateLabels(o.Spec.Template.Labels, spec.Child("template", "labels"))...)
+		errs = append(errs, validatePodSpec(pod, nil, at)...)
 	case *corev1.Service:
 		if len(o.Spec.Ports) == 0 && o.Spec.ClusterIP != corev1.ClusterIPNone && o.Spec.Type != corev1.ServiceTypeExternalName {
 			errs = append(errs, field.Required(spec.Child("ports"), ""))
@@ -90,6 +98,12 @@ func validateChange(old, next client.Object) field.ErrorList {
 	switch next := next.(type) {
 	case *appsv1.StatefulSet:
 		return changeStatefulSet(sameType(old, next).Spec, next.Spec)
+	case *batchv1.Job:
+		was := &sameType(old, next).Spec
+		return slices.Concat(
+			apivalidation.ValidateImmutableField(next.Spec.Completions, was.Completions, spec.Child("completions")),
+			apivalidation.ValidateImmutableField(next.Spec.Selector, was.Selector, spec.Child("selector")),
+			apivalidation.ValidateImmutableField(next.Spec.Template, was.Template, spec.Child("template")))
 	case *corev1.Pod:
 		return changePod(sameType(old, next).Spec, *next.Spec.DeepCopy())
 	case *corev1.PersistentVolumeClaim:

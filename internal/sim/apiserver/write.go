@@ -144,6 +144,9 @@ func (s *Server) update(k *Kind, old, next client.Object, o WriteOptions) (clien
 		if len(errs) > 0 {
 			return nil, k.invalid(old, errs...)
 		}
+		if err := s.admitResize(old, next); err != nil {
+			return nil, apierrors.NewForbidden(k.resource, old.GetName(), err)
+		}
 		if k.hasGeneration && !sameContent {
 			next.SetGeneration(old.GetGeneration() + 1)
 		}
@@ -188,6 +191,9 @@ func (s *Server) Delete(k *Kind, namespace, name string, o metav1.DeleteOptions)
 	}
 	if err := k.check(old, o.Preconditions); err != nil || len(o.DryRun) > 0 {
 		return err
+	}
+	if k == Jobs && o.PropagationPolicy == nil && old.GetDeletionTimestamp() == nil { // the default of batch/v1
+		o.PropagationPolicy = new(metav1.DeletePropagationOrphan)
 	}
 	next := k.shallow(old)
 	next.SetFinalizers(cascadeFinalizers(old.GetFinalizers(), o.PropagationPolicy))

@@ -2,16 +2,30 @@ package kube
 
 import (
 	"reflect"
+	"slices"
 
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
 )
 
 func (c *Cluster) syncBudgets() {
 	for budget := range apiserver.All[*policyv1.PodDisruptionBudget](c.API, apiserver.Budgets) {
-		if status := c.API.BudgetStatus(budget); !reflect.DeepEqual(&status, &budget.Status) {
-			apiserver.Edit(c.API, apiserver.Budgets, budget, func(b *policyv1.PodDisruptionBudget) { b.Status = status })
+		status := c.API.BudgetStatus(budget)
+		if status.Conditions = budget.Status.Conditions; reflect.DeepEqual(&status, &budget.Status) {
+			continue
 		}
+		allowed := metav1.Condition{
+			Type: policyv1.DisruptionAllowedCondition, Status: metav1.ConditionFalse, Reason: policyv1.InsufficientPodsReason,
+			ObservedGeneration: budget.Generation, LastTransitionTime: c.now(),
+		}
+		if status.DisruptionsAllowed > 0 {
+			allowed.Status, allowed.Reason = metav1.ConditionTrue, policyv1.SufficientPodsReason
+		}
+		status.Conditions = slices.Clone(status.Conditions)
+		meta.SetStatusCondition(&status.Conditions, allowed)
+		apiserver.Edit(c.API, apiserver.Budgets, budget, func(b *policyv1.PodDisruptionBudget) { b.Status = status })
 	}
 }

@@ -40,6 +40,8 @@ type Cluster struct {
 	seen        int
 	alarms      []time.Time
 	revisions   map[types.UID]revision
+	templates   map[string]*corev1.PodTemplateSpec // by revision
+	jobFailures map[types.UID]time.Time            // when each Job last lost a pod
 	sandboxes   []*sandbox
 	down        map[string]time.Time
 }
@@ -55,15 +57,18 @@ type controller struct {
 
 // New returns a cluster with ready nodes of these names, and the namespace "default".
 func New(api *apiserver.Server, nodes ...string) *Cluster {
-	c := &Cluster{API: api, revisions: map[types.UID]revision{}, down: map[string]time.Time{}}
-	c.Faults = Faults{Images: map[string]ImageFault{}, CrashLoops: map[client.ObjectKey]bool{}}
+	c := &Cluster{
+		API: api, Faults: noFaults(), down: map[string]time.Time{},
+		revisions: map[types.UID]revision{}, templates: map[string]*corev1.PodTemplateSpec{}, jobFailures: map[types.UID]time.Time{},
+	}
 	watch := func(sync func(), kinds ...*apiserver.Kind) {
 		c.controllers = append(c.controllers, controller{sync: sync, watches: kinds})
 	}
 	watch(c.syncNamespaces)
 	watch(c.collectGarbage)
 	watch(c.syncNodes, apiserver.Nodes, apiserver.Pods)
-	watch(c.syncStatefulSets, apiserver.StatefulSets, apiserver.Pods, apiserver.Claims, apiserver.ServiceAccounts)
+	watch(c.syncStatefulSets, apiserver.StatefulSets, apiserver.Pods, apiserver.Claims, apiserver.Revisions, apiserver.ServiceAccounts)
+	watch(c.syncJobs, apiserver.Jobs, apiserver.Pods, apiserver.ServiceAccounts)
 	watch(c.syncClaims, apiserver.Claims, apiserver.Pods)
 	watch(c.schedule, apiserver.Pods, apiserver.Claims, apiserver.Nodes)
 	watch(c.syncSoftware)
@@ -130,6 +135,12 @@ func (c *Cluster) Due(t time.Time) bool {
 	}
 	return false
 }
+
+func (c *Cluster) pastDeadline(start *metav1.Time, limit *int64) bool {
+	return start != nil && limit != nil && c.Due(start.Add(seconds(*limit)))
+}
+
+func seconds(n int64) time.Duration { return time.Duration(n) * time.Second }
 
 // NextAlarm returns the next time at which something may happen by itself.
 func (c *Cluster) NextAlarm() (time.Time, bool) {

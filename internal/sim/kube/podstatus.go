@@ -1,32 +1,31 @@
 package kube
 
 import (
+	"fmt"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // podStatus spells out a sandbox's progress as a kubelet does.
-func (c *Cluster) podStatus(s *sandbox, status corev1.PodStatus) corev1.PodStatus {
-	p, inits := s.reported, len(s.pod.Spec.InitContainers)
+func (c *Cluster) podStatus(s *sandbox, status corev1.PodStatus, ready bool) corev1.PodStatus {
+	inits := len(s.pod.Spec.InitContainers)
+	initialized := !slices.ContainsFunc(s.containers[:inits], func(p progress) bool { return !p.passed() })
 	if status.StartTime == nil {
 		status.StartTime = new(c.now())
 	}
-	if status.PodIP == "" && p.stage != creating {
+	if status.PodIP == "" && s.containers[0].stage != creating {
 		status.PodIP = c.API.Address("10.244")
 		status.PodIPs = []corev1.PodIP{{IP: status.PodIP}}
 	}
-	initialized := p.stage >= unready || p.container >= inits
-	if initialized && p.stage >= crashing {
-		status.Phase = corev1.PodRunning
+	status.Phase = phase(s.containers[:inits], s.containers[inits:], status.Phase)
+	all := make([]corev1.ContainerStatus, len(s.containers))
+	for i := range all {
+		all[i] = s.containerStatus(i, initialized)
 	}
-	status.InitContainerStatuses, status.ContainerStatuses = nil, nil
-	for i := range inits + len(s.pod.Spec.Containers) {
-		if i < inits {
-			status.InitContainerStatuses = append(status.InitContainerStatuses, c.containerStatus(s, i))
-		} else {
-			status.ContainerStatuses = append(status.ContainerStatuses, c.containerStatus(s, i))
-		}
-	}
+	status.InitContainerStatuses, status.ContainerStatuses = append([]corev1.ContainerStatus(nil), all[:inits]...), all[inits:]
+
 	condition := func(typ corev1.PodConditionType, holds bool, otherwise string) corev1.PodCondition {
 		if holds {
 			return corev1.PodCondition{Type: typ, Status: corev1.ConditionTrue}
@@ -35,46 +34,70 @@ func (c *Cluster) podStatus(s *sandbox, status corev1.PodStatus) corev1.PodStatu
 	}
 	status.Conditions = c.withConditions(status.Conditions,
 		condition(corev1.PodInitialized, initialized, "ContainersNotInitialized"),
-		condition(corev1.ContainersReady, p.stage == ready, "ContainersNotReady"),
-		condition(corev1.PodReady, p.stage == ready, "ContainersNotReady"))
+		condition(corev1.ContainersReady, ready, "ContainersNotReady"),
+		condition(corev1.PodReady, ready, "ContainersNotReady"))
 	return status
 }
 
-func (c *Cluster) containerStatus(s *sandbox, i int) corev1.ContainerStatus {
-	p, container, inits := s.reported, containerAt(s.pod, i), len(s.pod.Spec.InitContainers)
-	status := corev1.ContainerStatus{Name: container.Name, Image: container.Image}
+func phase(inits, main []progress, was corev1.PodPhase) corev1.PodPhase {
+	failed := func(p progress) bool { return p.stage == exited && p.code != 0 }
+	switch {
+	case slices.ContainsFunc(inits, failed):
+		return corev1.PodFailed
+	case slices.ContainsFunc(main, func(p progress) bool { return p.stage < crashing }):
+		return was
+	case slices.ContainsFunc(main, func(p progress) bool { return p.stage != exited }):
+		return corev1.PodRunning
+	case slices.ContainsFunc(main, failed):
+		return corev1.PodFailed
+	}
+	return corev1.PodSucceeded
+}
+
+func (s *sandbox) containerStatus(i int, initialized bool) corev1.ContainerStatus {
+	p, container, inits := s.containers[i], containerAt(s.pod, i), len(s.pod.Spec.InitContainers)
+	status := corev1.ContainerStatus{Name: container.Name, Image: container.Image, Ready: p.ready || i < inits && p.succeeded()}
 	wait := func(reason, message string) {
 		status.State.Waiting = &corev1.ContainerStateWaiting{Reason: reason, Message: message}
 	}
-	started := c.now()
-	if s.running {
-		started = metav1.NewTime(s.started)
+	if p.stage >= crashing {
+		status.ImageID = "simulated://" + container.Image
 	}
-	switch at := p.stage < unready && i == p.container; {
-	case p.stage == creating, p.stage < unready && i > p.container:
-		if inits > 0 && p.container < inits {
-			wait("PodInitializing", "")
-		} else {
+	if i == inits && p.stage >= crashing && p.stage != exited {
+		status.RestartCount = s.restarts
+	}
+	switch p.stage {
+	case creating:
+		if initialized {
 			wait("ContainerCreating", "")
+		} else {
+			wait("PodInitializing", "")
 		}
-		return status
-	case at && p.stage == pullFailing:
-		wait("ImagePullBackOff", p.message)
-		return status
-	case at && p.stage == misconfigured:
-		wait("CreateContainerConfigError", p.message)
-		return status
-	case at && p.stage == crashing:
-		wait("CrashLoopBackOff", p.message)
-		status.RestartCount = s.restarts + 1
-		status.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error", StartedAt: started, FinishedAt: started}
-	case !at && i < inits && container.RestartPolicy == nil:
-		status.Ready = true
-		status.State.Terminated = &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: started, FinishedAt: started}
-	default:
-		status.Ready, status.Started, status.RestartCount = !at && (i != inits || p.stage == ready), new(true), s.restarts
-		status.State.Running = &corev1.ContainerStateRunning{StartedAt: started}
+	case pullFailed:
+		wait("ErrImagePull", p.cause)
+	case pullBackOff:
+		wait("ImagePullBackOff", fmt.Sprintf("Back-off pulling image %q: ErrImagePull: %s", container.Image, p.cause))
+	case misconfigured:
+		wait("CreateContainerConfigError", p.cause)
+	case crashing:
+		wait("CrashLoopBackOff", fmt.Sprintf("back-off 10s restarting failed container=%s pod=%s", container.Name, s.pod.Name))
+		status.RestartCount++
+		status.LastTerminationState.Terminated = p.termination()
+	case hanging, running:
+		status.Started, status.State.Running = new(true), &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(p.since)}
+	case exited:
+		status.State.Terminated = p.termination()
 	}
-	status.ImageID = "simulated://" + container.Image
 	return status
+}
+
+func (p progress) termination() *corev1.ContainerStateTerminated {
+	at := metav1.NewTime(p.since)
+	ended := &corev1.ContainerStateTerminated{ExitCode: p.code, Reason: "Completed", StartedAt: at, FinishedAt: at}
+	if p.oom {
+		ended.Reason = "OOMKilled"
+	} else if p.code != 0 {
+		ended.Reason = "Error"
+	}
+	return ended
 }

@@ -31,16 +31,20 @@ func (c *Cluster) schedule() {
 
 func (c *Cluster) place(pod *corev1.Pod) (best, why string) {
 	for _, name := range claimNames(pod) {
-		switch claim := c.API.Get(apiserver.Claims, pod.Namespace, name); {
+		switch claim := apiserver.Lookup[*corev1.PersistentVolumeClaim](c.API, apiserver.Claims, pod.Namespace, name); {
 		case claim == nil:
 			return "", fmt.Sprintf("persistentvolumeclaim %q not found", name)
 		case claim.GetDeletionTimestamp() != nil:
 			return "", fmt.Sprintf("persistentvolumeclaim %q is being deleted", name)
+		case claim.Status.Phase != corev1.ClaimBound:
+			return "", "pod has unbound immediate PersistentVolumeClaims"
 		}
 	}
 	load := map[string]int{}
 	for other := range apiserver.All[*corev1.Pod](c.API, apiserver.Pods) {
-		load[other.Spec.NodeName]++
+		if !finished(other) {
+			load[other.Spec.NodeName]++
+		}
 	}
 	refusals := map[string]int{}
 	for node := range apiserver.All[*corev1.Node](c.API, apiserver.Nodes) {

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"hash/fnv"
 	"maps"
 	"reflect"
 	"slices"
@@ -12,34 +11,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
 )
-
-// revision saves hashing a set's template again within one generation.
-type revision struct {
-	generation int64
-	name       string
-}
-
-func (c *Cluster) revisionOf(set *appsv1.StatefulSet) string {
-	if r := c.revisions[set.UID]; r.generation == set.Generation {
-		return r.name
-	}
-	encoded, _ := set.Spec.Template.Marshal() // protobuf sorts maps, and cannot fail on a template
-	hash := fnv.New32a()
-	_, _ = hash.Write(encoded)
-	name := set.Name + "-" + rand.SafeEncodeString(strconv.FormatUint(uint64(hash.Sum32()), 10))
-	c.revisions[set.UID] = revision{set.Generation, name}
-	return name
-}
 
 func (c *Cluster) syncStatefulSets() {
 	for set := range apiserver.All[*appsv1.StatefulSet](c.API, apiserver.StatefulSets) {
 		pods := c.claimPods(set)
 		c.reportStatefulSet(set, pods)
 		if set.DeletionTimestamp == nil {
+			c.keepHistory(set, pods)
 			c.ownClaims(set, pods)
 			c.scale(set, pods)
 		}
@@ -100,7 +81,7 @@ func (c *Cluster) scale(set *appsv1.StatefulSet, pods map[int]*corev1.Pod) {
 			if c.createClaims(set, i) {
 				c.create(apiserver.Pods, c.newPod(set, i))
 			}
-		case pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded:
+		case finished(pod):
 			c.remove(apiserver.Pods, pod, gracefully)
 		case pod.Status.Phase == corev1.PodPending:
 			c.createClaims(set, i)
@@ -185,13 +166,14 @@ func (c *Cluster) ownClaims(set *appsv1.StatefulSet, pods map[int]*corev1.Pod) {
 }
 
 func (c *Cluster) newPod(set *appsv1.StatefulSet, ordinal int) *corev1.Pod {
-	template, name := set.Spec.Template.DeepCopy(), podName(set, ordinal)
+	name := podName(set, ordinal)
+	template, revision := c.templateFor(set, ordinal)
 	pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
 		Namespace: set.Namespace, Name: name, GenerateName: set.Name + "-",
 		Annotations: template.Annotations, Finalizers: template.Finalizers,
 		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(set, apiserver.StatefulSets.GVK)},
 		Labels: labels.Merge(template.Labels, labels.Set{
-			appsv1.StatefulSetRevisionLabel: c.revisionOf(set),
+			appsv1.StatefulSetRevisionLabel: revision,
 			appsv1.StatefulSetPodNameLabel:  name,
 			appsv1.PodIndexLabel:            strconv.Itoa(ordinal),
 		}),

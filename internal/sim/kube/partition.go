@@ -1,0 +1,16 @@
+package kube
+
+// CutOffNode parts a node from the network, until [Cluster.StartNode]. The control plane cannot
+// tell that from a power cut, but the node's containers go on running.
+func (c *Cluster) CutOffNode(name string) {
+	if c.Reachable(name) {
+		c.down[name] = c.API.Now
+	}
+	c.Poke()
+}
+
+// Reachable reports whether a node has power and a network.
+func (c *Cluster) Reachable(name string) bool {
+	_, down := c.down[name]
+	return !down
+}
