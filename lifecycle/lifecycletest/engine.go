@@ -20,6 +20,10 @@ import (
 //     than 1,000 writes behind. Whatever it lacks is lost.
 //   - A blank member waits for a primary if the state says that data exists, and otherwise creates
 //     an empty system.
+//   - With the parameter synchronous_mode, one replica gets each write before it is acknowledged,
+//     and no other may take the lead.
+//   - Members read the parameters shared_buffers and max_connections, under any prefix, only when
+//     they start. A replica cannot lower max_connections before the primary has.
 //
 // Any other preset gets a quorum: members are ready once a majority runs, and elect the one with
 // the newest data among them. Under both, members publish the preset's role label, keep their
@@ -55,6 +59,11 @@ func (e *Env) Simulate(engine ha.Engine) ha.Engine {
 	if engine.Switchover != nil {
 		out.Switchover = func(_ context.Context, c ha.Conn, call plan.Call) error {
 			return e.call("switchover", c.Site, call.Member, func(s *model.System) error { return s.Switchover(call.Member, call.Successor) })
+		}
+	}
+	if engine.Restart != nil {
+		out.Restart = func(_ context.Context, c ha.Conn, call plan.Call) error {
+			return e.call("restart", c.Site, call.Member, func(s *model.System) error { return s.Restart(call.Member) })
 		}
 	}
 	return out
@@ -132,6 +141,13 @@ func (s *System) Stall(member string) (resume func()) {
 	stall := func(on bool) { s.do(func(m *model.System) error { m.Stall(member, on); return nil }) }
 	stall(true)
 	return func() { stall(false) }
+}
+
+// Strand leaves a replica without the log that it needs to catch up, until its volume is replaced.
+// Its pod stays ready, and only a probe of the primary shows that it does not follow.
+func (s *System) Strand(member string) {
+	s.env.t.Helper()
+	s.do(func(m *model.System) error { return m.Strand(member) })
 }
 
 // Wipe blanks a member's data volume, and leaves its claim bound.

@@ -8,6 +8,10 @@
 // Nothing runs in the background. [Env.Settle] and its kin do all the work, in the calling
 // goroutine and always in the same order. The reconciler reads from a cache, and is called only
 // for watch events and for the requeues that it asks for, so a lost wake-up shows.
+//
+// After each of the reconciler's writes, the Env checks that it has lost no acknowledged write,
+// deleted nothing that it should have kept, and broken no quorum. [Explore] plays a scenario again
+// and again, with a fault at each request in turn. docs/testing.md is the guide.
 package lifecycletest
 
 import (
@@ -18,6 +22,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -55,6 +60,13 @@ type Env struct {
 	model   *model.Model
 	random  *rand.Rand
 
+	timers []timer
+	// drains are the nodes that are being drained.
+	drains []string
+
+	// operator is the one that was started last, and ownerKind its kind.
+	operator  Operator
+	ownerKind *apiserver.Kind
 	// process is nil while no operator runs.
 	process *process
 	// reconciling is the process that is inside a reconcile, which may have been killed since.
@@ -67,7 +79,17 @@ type Env struct {
 	gate      sync.Mutex
 	intercept func(Request, func() error) error
 	requests  []Request
-	writes    int
+	entries   []entry
+	// changes counts the operator's writes that changed something, of which lastChange is the latest.
+	writes, changes int
+	lastChange      Request
+
+	// What the invariants remember: the objects that the operator made, where in the server's log
+	// each system's data began, and the owners' versions up to historyRead.
+	made        map[types.UID]bool
+	began       map[*model.System]int
+	wishes      map[client.ObjectKey][]wish
+	historyRead int
 }
 
 // New returns a cluster with ready nodes and no operator.
@@ -79,7 +101,10 @@ func New(t TB, o Options) *Env {
 	api := apiserver.New(cmp.Or(o.Scheme, clientgoscheme.Scheme), time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC))
 	cluster := kube.New(api, nodes...)
 	api.Mutate = o.Mutate
-	return &Env{t: t, api: api, cluster: cluster, model: model.New(cluster), random: rand.New(rand.NewPCG(o.Seed, 0))}
+	return &Env{
+		t: t, api: api, cluster: cluster, model: model.New(cluster), random: rand.New(rand.NewPCG(o.Seed, 0)),
+		made: map[types.UID]bool{}, began: map[*model.System]int{}, wishes: map[client.ObjectKey][]wish{},
+	}
 }
 
 // Client returns the test's own client. It reads live, and its requests are not the operator's.

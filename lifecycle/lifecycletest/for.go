@@ -2,7 +2,10 @@ package lifecycletest
 
 import (
 	"context"
+	"errors"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/ballast-k8s/ballast/lifecycle"
@@ -13,13 +16,25 @@ import (
 // For returns the operator that [reconciler.For] would make of the same arguments. Pass the
 // planner's engines through [Env.Simulate].
 func For[T any, P reconciler.Owner[T]](desired func(context.Context, P) (lifecycle.Desired, error), status func(P) *topology.Status, o reconciler.Options) Operator {
-	return Operator{For: P(new(T)), labelledOnly: true, New: func(p Process) (reconcile.Reconciler, error) {
-		// Parallel requests would arrive in another order in each run.
-		o.LiveReader, o.Now, o.Parallelism = p.LiveReader, p.Now, 1
-		r, err := reconciler.New(p.Client, o)
-		if err != nil {
-			return nil, err
-		}
-		return reconciler.Func(r, desired, status), nil
-	}}
+	return Operator{
+		For: P(new(T)), labelledOnly: true,
+		New: func(p Process) (reconcile.Reconciler, error) {
+			// Parallel requests would arrive in another order in each run.
+			o.LiveReader, o.Now, o.Parallelism = p.LiveReader, p.Now, 1
+			r, err := reconciler.New(p.Client, o)
+			if err != nil {
+				return nil, err
+			}
+			return reconciler.Func(r, desired, status), nil
+		},
+		Spec: func(obj client.Object) (topology.Spec, error) {
+			owner, _ := obj.(P)
+			d, err := desired(context.Background(), owner)
+			return d.Spec, errors.Join(err, d.Err)
+		},
+		Conditions: func(obj client.Object) []metav1.Condition {
+			owner, _ := obj.(P)
+			return status(owner).Conditions
+		},
+	}
 }

@@ -1,13 +1,9 @@
 package lifecycletest
 
 import (
-	"context"
-	"errors"
 	"slices"
 	"time"
 
-	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -29,6 +25,16 @@ type Operator struct {
 	// Watch, if set, returns the further reconciles that a change to an object should cause. It
 	// must not modify the object.
 	Watch func(client.Object) []reconcile.Request
+	// Forbidden has an object of each kind to which the operator has no rights.
+	Forbidden []client.Object
+
+	// Spec tells the invariants what an owner asks for: its termination policy, whether it is
+	// stopped, and its components' names, replicas and volumes. Without it, they cannot know
+	// that a deletion or a disruption was unwanted.
+	Spec func(owner client.Object) (topology.Spec, error)
+	// Conditions tells [Explore] whether an owner is Ready, Stopped or Blocked. Without it, to be
+	// at rest is enough.
+	Conditions func(owner client.Object) []metav1.Condition
 
 	// labelledOnly leaves out of the cache what the reconciler's own watches never see.
 	labelledOnly bool
@@ -49,10 +55,17 @@ type Process struct {
 
 // process is a running operator: a cache and a work queue around its reconciler.
 type process struct {
-	reconciler reconcile.Reconciler
-	owner      *apiserver.Kind
-	watch      func(client.Object) []reconcile.Request
-	cache      *apiserver.Cache
+	reconciler   reconcile.Reconciler
+	owner        *apiserver.Kind
+	watch        func(client.Object) []reconcile.Request
+	cache        *apiserver.Cache
+	forbidden    []*apiserver.Kind
+	labelledOnly bool
+	followers    map[followed][]reconcile.Request
+
+	// current is the latest reconcile, and began the length of the server's log at its start.
+	current reconcile.Request
+	began   int
 
 	queue []reconcile.Request
 	// later holds at most one requeue for each object, its earliest, as a work queue does.
@@ -70,31 +83,32 @@ type requeue struct {
 // object of its kind.
 func (e *Env) Start(o Operator) {
 	e.t.Helper()
+	e.start(o, 0, nil)
+}
+
+// start gives the cache only the first n changes of the stale kinds.
+func (e *Env) start(o Operator, n int, stale []*apiserver.Kind) {
+	e.t.Helper()
 	if o.For == nil || o.New == nil {
 		e.t.Fatalf("an Operator needs For and New")
 	}
-	p := &process{watch: o.Watch, cache: apiserver.NewCache(e.api), failures: map[reconcile.Request]int{}}
-	var err error
+	p := &process{
+		owner: e.kindsOf(o.For)[0], forbidden: e.kindsOf(o.Forbidden...), watch: o.Watch, labelledOnly: o.labelledOnly,
+		cache: apiserver.NewCache(e.api), followers: map[followed][]reconcile.Request{}, failures: map[reconcile.Request]int{},
+	}
+	p.cache.Filter = p.sees
 	e.locked(func() {
-		p.owner, err = e.api.KindOf(o.For)
-		if o.labelledOnly {
-			p.cache.Filter = func(k *apiserver.Kind, obj client.Object) bool {
-				_, labelled := obj.GetLabels()[topology.ClusterLabel]
-				return labelled || k == p.owner || k == apiserver.Nodes
-			}
-		}
+		p.cache.Rewind(n, stale...)
 		p.cache.Sync(func(apiserver.Event) {})
 	})
-	if err != nil {
-		e.t.Fatalf("is %T in Options.Scheme? %v", o.For, err)
-	}
 	for _, owner := range p.cache.List(p.owner) {
 		p.enqueue(owner.GetNamespace(), owner.GetName())
 	}
-	e.process = p
+	e.process, e.operator, e.ownerKind = p, o, p.owner
 	gate := func(r apiserver.Request, send func() error) error { return e.request(p, r, send) }
+	var err error
 	p.reconciler, err = o.New(Process{
-		Client:     &apiserver.Client{Server: e.api, Gate: gate, Cache: p.cache, Shuffle: e.random},
+		Client:     cachedClient{&apiserver.Client{Server: e.api, Gate: gate, Cache: p.cache, Shuffle: e.random}, e, p},
 		LiveReader: &apiserver.Client{Server: e.api, Gate: gate},
 		Now:        e.Now,
 	})
@@ -115,93 +129,20 @@ func (e *Env) Lag(kinds ...client.Object) (resume func()) {
 	if p == nil {
 		e.t.Fatalf("no operator runs, so no cache can lag")
 	}
-	hold := func(held bool) {
-		var errs []error
-		e.locked(func() {
-			for _, obj := range kinds {
-				k, err := e.api.KindOf(obj)
-				p.cache.Hold(k, held)
-				errs = append(errs, err)
-			}
-		})
-		if err := errors.Join(errs...); err != nil {
-			e.t.Fatalf("making the cache lag: %v", err)
-		}
-	}
-	hold(true)
-	return func() { hold(false) }
+	return e.hold(p, e.kindsOf(kinds...))
 }
 
-// notify turns one watch event into reconciles. Both sides of an update count, as they do for
-// controller-runtime's handlers.
-func (p *process) notify(event apiserver.Event) {
-	if event.Kind == apiserver.Nodes {
-		for _, obj := range p.cache.List(apiserver.Pods) {
-			if name := obj.GetLabels()[topology.ClusterLabel]; name != "" && obj.(*corev1.Pod).Spec.NodeName == event.Object().GetName() {
-				p.enqueue(obj.GetNamespace(), name)
-			}
+func (e *Env) hold(p *process, kinds []*apiserver.Kind) (resume func()) {
+	return e.toggle(func(held bool) {
+		for _, k := range kinds {
+			p.cache.Hold(k, held)
 		}
-	}
-	for _, obj := range []client.Object{event.Old, event.New} {
-		if obj == nil {
-			continue
-		}
-		if event.Kind == p.owner {
-			p.enqueue(obj.GetNamespace(), obj.GetName())
-		} else if name := obj.GetLabels()[topology.ClusterLabel]; name != "" {
-			p.enqueue(obj.GetNamespace(), name)
-		}
-		if ref := metav1.GetControllerOfNoCopy(obj); ref != nil && ref.Kind == p.owner.GVK.Kind {
-			p.enqueue(obj.GetNamespace(), ref.Name)
-		}
-		if p.watch != nil {
-			for _, r := range p.watch(obj) {
-				p.enqueue(r.Namespace, r.Name)
-			}
-		}
-	}
-}
-
-func (p *process) enqueue(namespace, name string) {
-	if r := (reconcile.Request{NamespacedName: client.ObjectKey{Namespace: namespace, Name: name}}); !slices.Contains(p.queue, r) {
-		p.queue = append(p.queue, r)
-	}
-}
-
-// wake queues the requeues that are due.
-func (p *process) wake(now time.Time) {
-	p.later = slices.DeleteFunc(p.later, func(r requeue) bool {
-		if r.at.After(now) {
-			return false
-		}
-		p.enqueue(r.Namespace, r.Name)
-		return true
 	})
 }
 
-// reconcileNext runs the oldest queued reconcile, and schedules the next as a controller does.
-func (p *process) reconcileNext(now func() time.Time) {
-	r := p.queue[0]
-	p.queue = p.queue[1:]
-	// Like controller-runtime's priority queue, this forgets a requeue that an event has overtaken.
-	p.later = slices.DeleteFunc(p.later, func(l requeue) bool { return l.Request == r })
-
-	result, err := p.reconciler.Reconcile(logr.NewContext(context.Background(), logr.Discard()), r)
-	switch {
-	case errors.Is(err, reconcile.TerminalError(nil)):
-		delete(p.failures, r)
-	case err != nil, result.RequeueAfter <= 0 && result.Requeue: //nolint:staticcheck // reconcilers still set it
-		// The default back-off. Its first steps are less than the clock can show.
-		backoff := min(5*time.Millisecond<<min(p.failures[r], 20), 1000*time.Second)
-		p.failures[r]++
-		p.later, p.lastErr = append(p.later, requeue{r, now().Add(backoff.Truncate(time.Second))}), err
-	default:
-		delete(p.failures, r)
-		if result.RequeueAfter > 0 {
-			p.later = append(p.later, requeue{r, now().Add(wholeSeconds(result.RequeueAfter))})
-		}
-	}
+// sees reports whether any of the process's watches shows the object.
+func (p *process) sees(k *apiserver.Kind, obj client.Object) bool {
+	_, labelled := obj.GetLabels()[topology.ClusterLabel]
+	return !slices.Contains(p.forbidden, k) && (!p.labelledOnly || labelled || k == p.owner || k == apiserver.Nodes ||
+		p.followers[followed{k, client.ObjectKeyFromObject(obj)}] != nil)
 }
-
-// wholeSeconds rounds up.
-func wholeSeconds(d time.Duration) time.Duration { return (d + time.Second - 1).Truncate(time.Second) }

@@ -15,7 +15,7 @@ type Request struct {
 
 	At time.Time
 	// Verb is get, list, create, update, patch, delete or deletecollection for the API server, and
-	// probe or switchover for a member, which is named by its pod.
+	// probe, switchover or restart for a member, which is named by its pod.
 	Verb                  string
 	Kind, Namespace, Name string
 	Subresource           string
@@ -58,13 +58,14 @@ func (e *Env) request(p *process, to apiserver.Request, send func() error) error
 		if p != e.process {
 			return errKilled
 		}
-		err := send()
-		if err == nil && r.Writes() {
-			e.writes++
-			// Kubernetes does not wait for the reconcile to end.
-			e.runCluster()
+		if err := p.authorize(to.Kind); err != nil {
+			return err
 		}
-		return err
+		if !r.Writes() {
+			e.entries = append(e.entries, entry{e.Now(), &r})
+			return send()
+		}
+		return e.write(&r, send)
 	}
 	if e.intercept == nil {
 		r.Err = deliver()
@@ -73,4 +74,21 @@ func (e *Env) request(p *process, to apiserver.Request, send func() error) error
 	}
 	e.requests = append(e.requests, r)
 	return r.Err
+}
+
+// write lets Kubernetes react to a request at once, since it does not wait for a reconcile to end.
+func (e *Env) write(r *Request, send func() error) (err error) {
+	e.deliberately(func() bool {
+		e.entries = append(e.entries, entry{e.Now(), r})
+		before := e.logLength()
+		if err = send(); err == nil {
+			e.writes++
+		}
+		if e.logLength() > before {
+			e.changes, e.lastChange = e.changes+1, *r
+		}
+		return err == nil
+	})
+	e.runCluster()
+	return err
 }

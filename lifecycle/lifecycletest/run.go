@@ -3,11 +3,11 @@ package lifecycletest
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
+	"github.com/ballast-k8s/ballast/internal/sim/model"
 )
 
 const (
@@ -77,13 +77,14 @@ func (e *Env) settle(done func() bool) bool {
 		}
 		e.locked(func() { e.cluster.Jump(next) })
 	}
-	e.fail(fmt.Errorf("nothing came to rest, although the clock moved %d times", maxTicks))
+	e.violate(noRest, "nothing came to rest, although the clock moved %d times", maxTicks)
 	return false
 }
 
 // drain does all that can be done without moving the clock, and reports whether done ended it.
 func (e *Env) drain(done func() bool) bool {
 	for burst := 0; e.failure == nil; burst++ {
+		e.fireTimers()
 		e.runCluster()
 		if done() {
 			return true
@@ -101,23 +102,64 @@ func (e *Env) drain(done func() bool) bool {
 			break
 		}
 		if burst > maxBurst*max(1, len(p.cache.List(p.owner))) {
-			e.fail(fmt.Errorf("the operator keeps waking itself: %d reconciles in one instant", burst))
+			e.violate(noRest, "the operator keeps waking itself: %d reconciles in one instant", burst)
 			break
 		}
-		e.reconciling = p
+		e.reconciling, p.began = p, e.logLength()
 		p.reconcileNext(e.Now)
 		e.reconciling = nil
 	}
 	return false
 }
 
+// runCluster lets everything but the operator act.
 func (e *Env) runCluster() {
-	e.locked(func() { e.fail(e.cluster.Run()) })
+	evict := func() (went bool) {
+		e.locked(func() { went = e.evict() })
+		return went
+	}
+	for e.runKubernetes(); len(e.drains) > 0 && e.deliberately(evict); {
+		continue // until the budgets refuse
+	}
+}
+
+func (e *Env) runKubernetes() {
+	var successions []model.Succession
+	e.locked(func() {
+		e.fail(e.cluster.Run())
+		successions = e.model.Successions()
+	})
+	for _, s := range successions {
+		if e.checkSuccession(s); s.Empty {
+			e.began[s.System] = e.logLength()
+		}
+	}
+}
+
+// timer ends a fault.
+type timer struct {
+	at   time.Time
+	fire func()
+}
+
+func (e *Env) fireTimers() {
+	now := e.Now()
+	e.timers = slices.DeleteFunc(e.timers, func(t timer) bool {
+		if !t.at.After(now) {
+			t.fire()
+		}
+		return !t.at.After(now)
+	})
 }
 
 // next returns when something is next due, or zero; and whether anything but a requeue is pending.
 func (e *Env) next() (at time.Time, busy bool) {
 	e.locked(func() { at, busy = e.cluster.NextAlarm() })
+	for _, t := range e.timers {
+		if !busy || t.at.Before(at) {
+			at, busy = t.at, true
+		}
+	}
 	if e.process != nil && e.reconciling == nil {
 		for _, r := range e.process.later {
 			if at.IsZero() || r.at.Before(at) {
@@ -136,7 +178,7 @@ func (e *Env) retrying() bool {
 	}
 	for _, r := range p.later {
 		if n := p.failures[r.Request]; n >= maxFailures {
-			e.fail(fmt.Errorf("reconciling %s failed %d times in a row: %w", r.NamespacedName, n, p.lastErr))
+			e.violate(noRest, "reconciling %s failed %d times in a row: %w", r.NamespacedName, n, p.lastErr)
 		}
 	}
 	return len(p.failures) > 0
@@ -151,9 +193,5 @@ func (e *Env) check() {
 	if e.failure == nil || e.reconciling != nil {
 		return
 	}
-	var trace strings.Builder
-	for _, r := range e.requests[max(0, len(e.requests)-15):] {
-		fmt.Fprintf(&trace, "\n  %s %s", r.At.Format(time.TimeOnly), r)
-	}
-	e.t.Fatalf("at %s, %v\nthe operator's last requests:%s", e.Now().Format(time.TimeOnly), e.failure, cmp.Or(trace.String(), " none"))
+	e.t.Fatalf("%s", e.report(shortTrace))
 }

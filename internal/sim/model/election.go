@@ -76,6 +76,8 @@ func (st state) admits(m *member) bool {
 		return false
 	case st.chosen != "":
 		return st.chosen == m.name
+	case st.settings.synchronous && m.name != st.standby && m.name != st.leader:
+		return false
 	default:
 		return m.disk.timeline >= st.timeline && st.position-m.disk.position <= MaxLag
 	}

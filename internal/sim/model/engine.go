@@ -13,10 +13,12 @@ import (
 // is true, so a stale cache misleads it as it would a real engine.
 func (m *Model) Interpret(e ha.Evidence) ha.Group {
 	var g ha.Group
+	doubt := false
 	for _, pod := range e.Pods {
 		member := ha.MemberOf(pod)
 		if text, ok := pod.Annotations[statusKey]; ok {
-			member.Report = parseStatus(text).report()
+			published := parseStatus(text)
+			member.Report, doubt = published.report(), doubt || published.adrift
 		}
 		g.Members = append(g.Members, member)
 	}
@@ -30,17 +32,32 @@ func (m *Model) Interpret(e ha.Evidence) ha.Group {
 		g.Lock = &ha.Lock{Holder: st.holder, Renewed: st.renewed}
 		g.LastLeader, g.Epoch = st.lastLeader, st.timeline
 	}
+	if primary, leads := g.Primary(); leads {
+		if doubt {
+			g.Ask = []string{primary.Name}
+		}
+		overrule(g.Members, e.Reports[primary.Name].Followers)
+	}
 	return g
 }
 
-// Amend is [ha.Engine.Amend] for the model. It puts a lost data ID back, and clears the way for a
-// chosen member.
+// overrule puts the primary's account of who follows, if it gave one, before the replicas' own.
+func overrule(members []ha.Member, followers map[string]ha.Report) {
+	for i, m := range members {
+		if _, follows := followers[m.Name]; followers != nil && m.Report.Role == ha.Replica {
+			members[i].Report.Following = ha.FactOf(follows)
+		}
+	}
+}
+
+// Amend is [ha.Engine.Amend] for the model. It passes on the settings, puts a lost data ID back,
+// and clears the way for a chosen member.
 func (m *Model) Amend(e ha.Evidence) []plan.Object {
 	s := m.System(e.Site.Namespace, e.Site.Names().Workload())
 	if s == nil || len(s.store.refs) == 0 {
 		return nil
 	}
-	st, set := stateOf(e.State), map[string]string{}
+	st, set := stateOf(e.State), map[string]string{settingsKey: settingsOf(e.Site.Component.Parameters).String()}
 	if st.dataID == "" {
 		set[dataKey] = e.DataID
 	}

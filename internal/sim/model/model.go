@@ -7,10 +7,10 @@ package model
 
 import (
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
@@ -24,6 +24,9 @@ type Model struct {
 	systems []*System
 	// disks are keyed by volume, not by claim, so that a restored claim finds its data.
 	disks map[string]*disk
+
+	blamed      map[types.UID]bool
+	successions []Succession
 }
 
 // disk is what one volume holds.
@@ -32,11 +35,13 @@ type disk struct {
 	id string
 	// timeline rises with each promotion, and position with each write.
 	timeline, position int64
+	// stranded data needs writes that no leader has kept.
+	stranded bool
 }
 
 // New installs a model in the cluster's pods.
 func New(c *kube.Cluster) *Model {
-	m := &Model{cluster: c, disks: map[string]*disk{}}
+	m := &Model{cluster: c, disks: map[string]*disk{}, blamed: map[types.UID]bool{}}
 	c.Software = append(c.Software, m)
 	return m
 }
@@ -66,7 +71,8 @@ func (m *Model) System(namespace, name string) *System {
 // Systems returns every system that has been registered.
 func (m *Model) Systems() []*System { return m.systems }
 
-func (m *Model) systemOf(pod *corev1.Pod) *System {
+// SystemOf returns the system that the pod is a member of, or nil.
+func (m *Model) SystemOf(pod *corev1.Pod) *System {
 	workload, _, _ := topology.Ordinal(pod.Name)
 	if pod.Labels[appsv1.StatefulSetPodNameLabel] == "" {
 		return nil
@@ -84,6 +90,10 @@ func (m *Model) diskOf(pod *corev1.Pod) *disk {
 			}
 		}
 	}
+	return m.disk(volume)
+}
+
+func (m *Model) disk(volume string) *disk {
 	if m.disks[volume] == nil {
 		m.disks[volume] = &disk{}
 	}
@@ -96,22 +106,23 @@ func (m *Model) claim(namespace, name string) *corev1.PersistentVolumeClaim {
 
 // Start implements [kube.Software].
 func (m *Model) Start(pod *corev1.Pod) {
-	if s := m.systemOf(pod); s != nil {
-		s.members = append(s.members, &member{name: pod.Name, uid: pod.UID, disk: m.diskOf(pod), started: s.api.Now})
-		slices.SortStableFunc(s.members, func(a, b *member) int { return strings.Compare(a.name, b.name) })
+	if s := m.SystemOf(pod); s != nil {
+		started := &member{name: pod.Name, uid: pod.UID, node: pod.Spec.NodeName, disk: m.diskOf(pod), started: s.api.Now}
+		s.configure(started)
+		s.join(started)
 	}
 }
 
 // Stop implements [kube.Software].
 func (m *Model) Stop(pod *corev1.Pod, clean bool) {
-	if s := m.systemOf(pod); s != nil {
+	if s := m.SystemOf(pod); s != nil {
 		s.stop(pod.Name, clean)
 	}
 }
 
 // Ready implements [kube.Software].
 func (m *Model) Ready(pod *corev1.Pod) bool {
-	s := m.systemOf(pod)
+	s := m.SystemOf(pod)
 	if s == nil {
 		return true
 	}

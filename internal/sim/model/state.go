@@ -3,6 +3,7 @@ package model
 import (
 	"maps"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +27,8 @@ const (
 	lastLeaderKey = prefix + "last-leader"
 	timelineKey   = prefix + "timeline"
 	chosenKey     = prefix + "chosen"
+	pairKey       = prefix + "synchronous"
+	settingsKey   = prefix + "settings"
 )
 
 // state is what the members share.
@@ -41,6 +44,11 @@ type state struct {
 	timeline   int64
 	// chosen is the only member that may take the lock, however far behind it is.
 	chosen string
+	// leader and standby are the two that have every write in synchronous mode. Unlike the holder,
+	// the leader stays after a clean stop.
+	leader, standby string
+	// settings are written by the operator alone.
+	settings settings
 }
 
 // store is where a system's state lives.
@@ -70,6 +78,12 @@ func (st *state) read(annotations map[string]string) {
 	if chosen, ok := annotations[chosenKey]; ok {
 		st.chosen = chosen
 	}
+	if pair, ok := annotations[pairKey]; ok {
+		st.leader, st.standby, _ = strings.Cut(pair, ",")
+	}
+	if text, ok := annotations[settingsKey]; ok {
+		st.settings = parseSettings(text)
+	}
 }
 
 func (st state) lockAnnotations() map[string]string {
@@ -79,7 +93,7 @@ func (st state) lockAnnotations() map[string]string {
 }
 
 func (st state) configAnnotations() map[string]string {
-	annotations := map[string]string{dataKey: st.dataID, lastLeaderKey: st.lastLeader, timelineKey: "", chosenKey: st.chosen}
+	annotations := map[string]string{dataKey: st.dataID, lastLeaderKey: st.lastLeader, timelineKey: "", chosenKey: st.chosen, pairKey: st.leader + "," + st.standby}
 	if st.lastLeader != "" {
 		annotations[timelineKey] = strconv.FormatInt(st.timeline, 10)
 	}
@@ -102,6 +116,7 @@ func (s *System) load() (st state) {
 func (s *System) leaderState() state {
 	st := s.load()
 	st.holder, st.renewed, st.position, st.dataID = s.leader.name, s.api.Now, s.leader.disk.position, s.leader.disk.id
+	st.leader = s.leader.name
 	return st
 }
 

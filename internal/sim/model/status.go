@@ -22,7 +22,10 @@ type status struct {
 	blank     bool
 	following bool
 	// unfit is set for a replica that would not promote itself.
-	unfit    bool
+	unfit bool
+	// adrift is set for a replica that receives nothing, and cannot tell whether that will last.
+	adrift   bool
+	pending  bool
 	timeline int64
 	lag      int64
 	// serving is the answer to the readiness probe.
@@ -34,7 +37,7 @@ func (st status) String() string {
 	for _, flag := range []struct {
 		set  bool
 		name string
-	}{{st.blank, "blank"}, {st.following, "following"}, {st.unfit, "unfit"}, {st.serving, "serving"}} {
+	}{{st.blank, "blank"}, {st.following, "following"}, {st.unfit, "unfit"}, {st.adrift, "adrift"}, {st.pending, "pending-restart"}, {st.serving, "serving"}} {
 		if flag.set {
 			text += " " + flag.name
 		}
@@ -57,6 +60,10 @@ func parseStatus(text string) (st status) {
 			st.following = true
 		case "unfit":
 			st.unfit = true
+		case "adrift":
+			st.adrift = true
+		case "pending-restart":
+			st.pending = true
 		case "serving":
 			st.serving = true
 		}
@@ -65,8 +72,8 @@ func parseStatus(text string) (st status) {
 }
 
 func (st status) report() ha.Report {
-	r := ha.Report{Role: st.role, HasData: ha.FactOf(!st.blank), CanLead: ha.FactOf(!st.blank && !st.unfit), Epoch: st.timeline}
-	if st.role == ha.Replica {
+	r := ha.Report{Role: st.role, HasData: ha.FactOf(!st.blank), CanLead: ha.FactOf(!st.blank && !st.unfit), Epoch: st.timeline, NeedsRestart: st.pending}
+	if st.role == ha.Replica && !st.adrift {
 		r.Following = ha.FactOf(st.following)
 		if st.following || st.lag > 0 {
 			r.Lag = &st.lag
@@ -76,16 +83,17 @@ func (st status) report() ha.Report {
 }
 
 func (s *System) statusOf(m *member, shared state) status {
+	pending := m.startup != shared.settings.startup
 	switch {
 	case m == s.leader:
-		return status{role: ha.Primary, timeline: m.disk.timeline, serving: true}
+		return status{role: ha.Primary, timeline: m.disk.timeline, pending: pending, serving: true}
 	case m.disk.id == "":
 		return status{blank: true}
 	case !shared.owns(m):
 		return status{unfit: true, timeline: m.disk.timeline}
 	}
-	st := status{role: ha.Replica, following: m.following, timeline: m.disk.timeline, serving: m.following}
-	if s.leader != nil {
+	st := status{role: ha.Replica, following: m.following, timeline: m.disk.timeline, adrift: m.disk.stranded, pending: pending, serving: m.following}
+	if s.leader != nil && !st.adrift {
 		st.lag = max(0, s.leader.disk.position-m.disk.position)
 	}
 	if s.order == ha.PrimaryFirst {

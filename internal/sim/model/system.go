@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -32,7 +33,12 @@ type System struct {
 
 	// members are those whose process runs, by name.
 	members []*member
-	leader  *member
+	// cutOff are those whose process runs on a node without a network.
+	cutOff []*member
+	leader *member
+	// last is the member that leads, or led last.
+	last     string
+	accident *accident
 	// changed is when a member last gained or lost the lead.
 	changed time.Time
 	stalled map[string]bool
@@ -46,6 +52,8 @@ type System struct {
 type member struct {
 	name      string
 	uid       types.UID
+	node      string
+	startup   startup
 	disk      *disk
 	started   time.Time
 	following bool
@@ -70,11 +78,16 @@ func (s *System) Write(n int64) error {
 	if s.leader == nil {
 		return fmt.Errorf("no member of %s leads", s.name)
 	}
+	s.chooseStandby()
+	s.acknowledge(n)
+	s.replicate()
+	return nil
+}
+
+func (s *System) acknowledge(n int64) {
 	s.leader.disk.position += n
 	s.acknowledged += n
 	s.kept = s.leader.disk.position
-	s.replicate()
-	return nil
 }
 
 // Switchover moves the lead to a member that follows. It does nothing unless from leads.
@@ -85,35 +98,19 @@ func (s *System) Switchover(from, to string) error {
 		return fmt.Errorf("%s does not lead", from)
 	case successor == nil || !successor.following:
 		return fmt.Errorf("%s does not follow %s", to, from)
+	case !s.load().admits(successor):
+		return fmt.Errorf("%s may not take the lead", to)
 	}
 	s.promote(successor)
 	s.model.cluster.Poke()
 	return nil
 }
 
-// Stall cuts a member off from the leader's writes, or lets it catch up. Its pod stays ready.
-func (s *System) Stall(name string, stalled bool) {
-	s.stalled[name] = stalled
-	s.model.cluster.Poke()
-}
+func (s *System) ordered() bool { return s.order == ha.PrimaryFirst }
 
-// Wipe blanks a member's volume and leaves its claim bound. A running member restarts.
-func (s *System) Wipe(name string) error {
-	claim := s.model.claim(s.namespace, topology.DataVolume+"-"+name)
-	if claim == nil {
-		return fmt.Errorf("%s has no claim for the volume %q", name, topology.DataVolume)
-	}
-	if d := s.model.disks[claim.Spec.VolumeName]; d != nil {
-		*d = disk{}
-	}
-	if m := s.member(name); m != nil {
-		m.started, m.following = s.api.Now, false
-		if m == s.leader {
-			s.depose()
-		}
-	}
-	s.model.cluster.Poke()
-	return nil
+func (s *System) join(m *member) {
+	s.members = append(s.members, m)
+	slices.SortStableFunc(s.members, func(a, b *member) int { return strings.Compare(a.name, b.name) })
 }
 
 func (s *System) member(name string) *member {
@@ -126,6 +123,8 @@ func (s *System) member(name string) *member {
 }
 
 func (s *System) sync() {
+	s.partition()
+	s.trackHeirs()
 	if len(s.members) == 0 {
 		return
 	}
@@ -139,12 +138,16 @@ func (s *System) sync() {
 		s.vote()
 	}
 	s.replicate()
+	if s.leader != nil {
+		s.chooseStandby()
+	}
 	s.publish()
 }
 
 func (s *System) stop(name string, clean bool) {
 	m := s.member(name)
-	s.members = slices.DeleteFunc(s.members, func(other *member) bool { return other == m })
+	s.members = without(s.members, m)
+	s.cutOff = slices.DeleteFunc(s.cutOff, func(m *member) bool { return m.name == name })
 	if m == nil || m != s.leader {
 		return
 	}
@@ -154,7 +157,7 @@ func (s *System) stop(name string, clean bool) {
 		state.holder = ""
 		s.save(state)
 	}
-	s.depose()
+	s.fall()
 }
 
 // reacted reports whether a member has had the time to act on who leads.
@@ -169,18 +172,20 @@ func (s *System) reacted(m *member, delay time.Duration) bool {
 // bootstrap creates new, empty data on a blank member, which then leads.
 func (s *System) bootstrap(m *member) {
 	*m.disk = disk{id: fmt.Sprint(7_000_000_000 + int64(len(s.api.Log()))), timeline: 1}
+	s.succeed(m, true)
 	s.lead(m)
 	state := s.leaderState()
-	state.lastLeader, state.timeline = "", 0
+	state.lastLeader, state.timeline, state.standby = "", 0, ""
 	s.save(state)
 }
 
 // promote begins a new timeline. Only a promotion enters the history: a bootstrap does not.
 func (s *System) promote(m *member) {
-	m.disk.timeline++
+	m.disk.timeline, m.disk.stranded = m.disk.timeline+1, false
+	s.succeed(m, false)
 	s.lead(m)
 	state := s.leaderState()
-	state.lastLeader, state.timeline, state.chosen = m.name, m.disk.timeline, ""
+	state.lastLeader, state.timeline, state.chosen, state.standby = m.name, m.disk.timeline, "", ""
 	s.save(state)
 }
 
@@ -204,9 +209,13 @@ func (s *System) replicate() {
 		return
 	}
 	for _, m := range s.members {
-		related := m.disk.id == "" || m.disk.id == s.leader.disk.id
-		if m.following = m != s.leader && related && !s.stalled[m.name] && s.reacted(m, reaction); m.following {
+		if m.following = s.follows(m); m.following {
 			*m.disk = *s.leader.disk
 		}
 	}
+}
+
+func (s *System) follows(m *member) bool {
+	related := m.disk.id == "" || m.disk.id == s.leader.disk.id
+	return m != s.leader && related && !m.disk.stranded && !s.stalled[m.name] && s.reacted(m, reaction)
 }

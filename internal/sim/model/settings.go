@@ -1,0 +1,89 @@
+package model
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// settings are the parameters that mean something to the model. They are known by the last part of
+// their names, which are Patroni's and PostgreSQL's.
+type settings struct {
+	synchronous bool
+	startup
+}
+
+// startup are the settings that a member reads only when it starts.
+type startup struct {
+	buffers string
+	// connections cannot be lower on a replica than on the running primary.
+	connections int
+}
+
+func settingsOf(parameters topology.Parameters) (s settings) {
+	for key, value := range parameters {
+		switch key[strings.LastIndexByte(key, '.')+1:] {
+		case "synchronous_mode":
+			s.synchronous = value == "true" || value == "on"
+		case "shared_buffers":
+			s.buffers = value
+		case "max_connections":
+			s.connections, _ = strconv.Atoi(value)
+		}
+	}
+	return s
+}
+
+// String is empty for the defaults.
+func (s settings) String() string {
+	if s == (settings{}) {
+		return ""
+	}
+	return fmt.Sprintf("%t,%d,%s", s.synchronous, s.connections, s.buffers)
+}
+
+func parseSettings(text string) (s settings) {
+	if fields := strings.SplitN(text, ",", 3); len(fields) == 3 {
+		s.synchronous, s.buffers = fields[0] == "true", fields[2]
+		s.connections, _ = strconv.Atoi(fields[1])
+	}
+	return s
+}
+
+// configure gives a starting member the settings, as far as it can take them up.
+func (s *System) configure(m *member) {
+	m.startup = s.load().settings.startup
+	if s.leader != nil && s.leader != m {
+		m.startup.connections = max(m.startup.connections, s.leader.startup.connections)
+	}
+}
+
+// Restart has a member take up the settings in its pod. The lead stays where it is.
+func (s *System) Restart(name string) error {
+	m := s.member(name)
+	if m == nil {
+		return fmt.Errorf("%s: connection refused", name)
+	}
+	s.configure(m)
+	s.model.cluster.Poke()
+	return nil
+}
+
+// chooseStandby keeps a follower as the synchronous one. It runs before a write is acknowledged, so
+// the member that the state names has them all.
+func (s *System) chooseStandby() {
+	st, standby := s.load(), ""
+	if st.settings.synchronous {
+		for _, m := range s.members {
+			if s.follows(m) && (standby == "" || standby != st.standby) {
+				standby = m.name
+			}
+		}
+	}
+	if standby != st.standby {
+		st.standby = standby
+		s.save(st)
+	}
+}

@@ -1,0 +1,196 @@
+package lifecycletest
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// Scenario is a story that can be told many times, each time to a new Env. Several Envs run at
+// once, so its functions must share nothing that they change, and must do the same each time.
+type Scenario struct {
+	_ [0]func()
+
+	// Name tells the scenarios of one test apart.
+	Name    string
+	Options Options
+	// Operator returns the operator for an Env.
+	Operator func(*Env) Operator
+	// Setup is played without faults, and then Steps with them. Everything settles after each step.
+	Setup, Steps []Step
+	// Changes are further faults: edits that a person may make at any moment. They must lead to
+	// nothing that blocks. One that returns an error came at the wrong time, and is passed over.
+	Changes []Step
+	// Check, if set, has the last word, after every fault has healed and everything has settled.
+	Check func(*Env) error
+}
+
+// Step is something that a person does. If it returns an error, it is tried once more, after all
+// faults have healed.
+type Step struct {
+	_ [0]func()
+
+	Name string
+	Do   func(*Env) error
+}
+
+// Search says how much to explore. The zero value tries every single fault.
+type Search struct {
+	_ [0]func()
+
+	// Sample, if positive, tries only that many of the single faults.
+	Sample int
+	// Combinations is how many schedules of two to four faults are tried after those.
+	Combinations int
+	// Seed decides the sample and the combinations.
+	Seed uint64
+}
+
+// replayVariable names one schedule of one scenario, which is then the only one to run.
+const replayVariable = "LIFECYCLETEST_REPLAY"
+
+// Explore plays a scenario without faults, and then once for each fault at each of the operator's
+// requests. It returns how many distinct schedules of faults it has tried.
+//
+// It fails the test at the first schedule that breaks an invariant, with the fewest faults that
+// still do, a trace, and the command that replays it. docs/testing.md lists faults and invariants.
+func Explore(t TB, s Scenario, search Search) (schedules int) {
+	t.Helper()
+	if s.Operator == nil || len(s.Steps) == 0 {
+		t.Fatalf("a Scenario needs an Operator and Steps")
+	}
+	x := explorer{Scenario: s}
+	clean := x.play(nil)
+	if clean.failure != "" {
+		t.Fatalf("%s fails without any fault: %s", x.title(), clean.describe(shortTrace))
+	}
+	if again := x.play(nil); !slices.Equal(clean.points, again.points) {
+		t.Fatalf("%s sends other requests each time it is played, so no schedule could be replayed", x.title())
+	}
+	x.faults, x.blocks = clean.catalogue(), clean.blocked
+	if value := os.Getenv(replayVariable); value != "" {
+		return x.replay(t, value)
+	}
+
+	runs, failed := x.playAll(x.choose(clean.points, search))
+	if failed != nil {
+		failed = x.shrink(failed)
+		t.Fatalf("%s, with the faults %s: %s\nto replay it with the whole trace:\n  %s='%s@%s' go test%s",
+			x.title(), failed.fired, failed.describe(shortTrace), replayVariable, s.Name, failed.fired, selecting(t))
+	}
+	return runs
+}
+
+// explorer plays one scenario.
+type explorer struct {
+	Scenario
+	faults []fault
+	// blocks says that the scenario ends blocked even without a fault.
+	blocks bool
+}
+
+func (x *explorer) title() string { return strings.TrimSpace("the scenario " + x.Name) }
+
+// choose returns the single faults in their order, and then the combinations.
+func (x *explorer) choose(points []point, search Search) []schedule {
+	var singles []injection
+	for at, p := range points {
+		for i := range x.faults {
+			if p.writes || x.faults[i].atReads {
+				singles = append(singles, injection{at, &x.faults[i]})
+			}
+		}
+	}
+	random := rand.New(rand.NewPCG(search.Seed, 0))
+	picks := random.Perm(len(singles))
+	if search.Sample > 0 {
+		picks = picks[:min(search.Sample, len(picks))]
+	}
+	var all []schedule
+	for _, i := range slices.Sorted(slices.Values(picks)) {
+		all = append(all, schedule{singles[i]})
+	}
+	if len(singles) == 0 {
+		return nil
+	}
+	for range search.Combinations {
+		var s schedule
+		for range 2 + random.IntN(3) {
+			s = append(s, singles[random.IntN(len(singles))])
+		}
+		slices.SortStableFunc(s, func(a, b injection) int { return cmp.Compare(a.at, b.at) })
+		all = append(all, slices.CompactFunc(s, func(a, b injection) bool { return a.at == b.at }))
+	}
+	return all
+}
+
+// playAll counts the schedules by the faults that took place, as an earlier fault may end a run
+// before a later one is due. It returns the first failure in the list, whichever is found first.
+func (x *explorer) playAll(all []schedule) (distinct int, failed *run) {
+	var (
+		next    atomic.Int64
+		workers sync.WaitGroup
+		mu      sync.Mutex
+		seen    = map[string]bool{}
+		first   = len(all)
+	)
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < len(all); i = int(next.Add(1)) - 1 {
+				r := x.play(all[i])
+				mu.Lock()
+				if len(r.fired) > 0 {
+					seen[r.fired.String()] = true
+				}
+				if r.failure != "" && i < first {
+					first, failed = i, r
+					next.Store(int64(len(all)))
+				}
+				mu.Unlock()
+			}
+		})
+	}
+	workers.Wait()
+	return len(seen), failed
+}
+
+// shrink leaves out each fault that the failure does not need.
+func (x *explorer) shrink(failed *run) *run {
+	for i := range failed.fired {
+		if r := x.play(slices.Delete(slices.Clone(failed.fired), i, i+1)); r.failure != "" {
+			return x.shrink(r)
+		}
+	}
+	return failed
+}
+
+func (x *explorer) replay(t TB, value string) (schedules int) {
+	t.Helper()
+	text, ours := strings.CutPrefix(value, x.Name+"@")
+	if !ours {
+		return 0
+	}
+	s, err := parseSchedule(text, x.faults)
+	if err != nil {
+		t.Fatalf("%s: %v", replayVariable, err)
+	}
+	if r := x.play(s); r.failure != "" {
+		t.Fatalf("%s, with the faults %s: %s", x.title(), r.fired, r.describe(math.MaxInt))
+	}
+	return 1
+}
+
+// selecting returns the arguments that make go test run only this test.
+func selecting(t TB) string {
+	if named, ok := t.(interface{ Name() string }); ok {
+		return fmt.Sprintf(" -run '^%s$'", strings.ReplaceAll(named.Name(), "/", "$/^"))
+	}
+	return ""
+}

@@ -1,0 +1,170 @@
+package lifecycletest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
+	"github.com/ballast-k8s/ballast/internal/sim/model"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// invariant is the name that a failure begins with. docs/testing.md explains each.
+type invariant string
+
+const (
+	lostWrites     invariant = "lost writes"
+	deletedData    invariant = "deleted data"
+	deletedForeign invariant = "deleted a foreign object"
+	lostQuorum     invariant = "lost quorum"
+	noRest         invariant = "no rest"
+	noVerdict      invariant = "no verdict"
+	lostWakeUp     invariant = "lost wake-up"
+	leaked         invariant = "leaked"
+)
+
+func (e *Env) violate(i invariant, format string, args ...any) {
+	e.fail(fmt.Errorf("%s: %w", i, fmt.Errorf(format, args...)))
+}
+
+// deliberately makes a change for which the operator answers, lets Kubernetes react, and holds all
+// that follows at this instant to the invariants. change reports whether it did anything.
+func (e *Env) deliberately(change func() bool) bool {
+	var direct, all []apiserver.Event
+	e.runKubernetes() // what others have set off is not the operator's doing
+	start := e.logLength()
+	if !change() {
+		return false
+	}
+	e.locked(func() { direct = e.api.Log()[start:] })
+	e.runKubernetes()
+	e.locked(func() { all = e.api.Log()[start:] })
+
+	for _, event := range direct {
+		if obj := event.Object(); event.Old == nil {
+			e.made[obj.GetUID()] = true
+		} else if deletes(event) && e.foreign(event.Kind, obj) {
+			e.violate(deletedForeign, "%s/%s has no owner and no label of the cluster's, and the operator did not make it", event.Kind.GVK.Kind, obj.GetName())
+		}
+	}
+	for _, event := range all {
+		if !deletes(event) {
+			continue
+		}
+		if pod, ok := event.Old.(*corev1.Pod); ok {
+			e.checkDisruption(pod)
+		} else {
+			e.checkData(event.Kind, event.Old)
+		}
+	}
+	return true
+}
+
+// deletes reports whether an object's deletion begins with the event.
+func deletes(e apiserver.Event) bool {
+	return e.Old != nil && e.Old.GetDeletionTimestamp() == nil && (e.New == nil || e.New.GetDeletionTimestamp() != nil)
+}
+
+func (e *Env) foreign(k *apiserver.Kind, obj client.Object) bool {
+	_, labelled := obj.GetLabels()[topology.ClusterLabel]
+	return !labelled && len(obj.GetOwnerReferences()) == 0 && !e.made[obj.GetUID()] && k != e.ownerKind && e.holderOf(k, obj) == nil
+}
+
+// holderOf returns the system to whose data an object belongs: its claims, its state, and the
+// generated credentials that open it.
+func (e *Env) holderOf(k *apiserver.Kind, obj client.Object) *model.System {
+	for _, s := range e.model.Systems() {
+		namespace, names := s.Site()
+		prefix, _, _ := topology.Ordinal(obj.GetName())
+		if namespace == obj.GetNamespace() && (k == apiserver.Claims && strings.HasSuffix(prefix, "-"+names.Workload()) ||
+			k == apiserver.Secrets && (obj.GetName() == names.CredentialsSecret() || obj.GetName() == names.InternalSecret()) ||
+			s.KeepsStateIn(k.GVK.Kind, obj.GetName())) {
+			return s
+		}
+	}
+	return nil
+}
+
+func (e *Env) checkData(k *apiserver.Kind, obj client.Object) {
+	if _, backup := obj.GetLabels()[topology.BackupLabel]; backup {
+		h := e.history(obj.GetNamespace(), obj.GetLabels()[topology.ClusterLabel])
+		if !h.recently(func(w wish) bool { return w.spec.TerminationPolicy == topology.WipeOut }) {
+			e.violate(deletedData, "%s/%s is a backup, and the policy is not WipeOut", k.GVK.Kind, obj.GetName())
+		}
+		return
+	}
+	s := e.holderOf(k, obj)
+	if s == nil {
+		return
+	}
+	namespace, names := s.Site()
+	h := e.history(namespace, names.Cluster)
+	switch {
+	case h.recently(func(w wish) bool { return w.discards(names.Component) }):
+	case h.askedSince(e.born(k, obj), topology.ReinitializeAnnotation, ""):
+	case k == apiserver.Claims && e.dispensable(s, h, obj):
+	default:
+		e.violate(deletedData, "%s/%s holds data of %s that neither the termination policy nor a request gives up", k.GVK.Kind, obj.GetName(), names.Workload())
+	}
+}
+
+// dispensable reports whether a claim is a copy that was asked to be rebuilt, or was scaled away.
+func (e *Env) dispensable(s *model.System, h history, claim client.Object) bool {
+	_, names := s.Site()
+	_, ordinal, _ := topology.Ordinal(claim.GetName())
+	member := names.Member(ordinal)
+	start, end := s.Window()
+	scaledAway := start == 0 && 0 < end && end <= ordinal && member != s.LastLeader()
+	return h.askedSince(e.born(apiserver.Claims, claim), topology.RebuildAnnotation, member+"@") ||
+		scaledAway && h.recently(func(w wish) bool { return w.runs(names.Component) })
+}
+
+// checkDisruption is given a pod as it was before its deletion.
+func (e *Env) checkDisruption(pod *corev1.Pod) {
+	s := e.model.SystemOf(pod)
+	if s == nil {
+		return
+	}
+	e.model.Blame(pod.UID)
+	if !apiserver.PodReady(pod) || !s.Works(pod.Name) {
+		return
+	}
+	namespace, names := s.Site()
+	h := e.history(namespace, names.Cluster)
+	_, ordinal, _ := topology.Ordinal(pod.Name)
+	if h.recently(func(w wish) bool { return !w.runs(names.Component) || ordinal >= w.size(names.Component) }) ||
+		h.askedSince(e.born(apiserver.Pods, pod), topology.ReinitializeAnnotation, "") {
+		return
+	}
+	// A member that a scale-out has yet to add is not missing.
+	members := h.latest().size(names.Component)
+	if start, end := s.Window(); start == 0 && ordinal < end {
+		members = min(members, end)
+	}
+	left := slices.DeleteFunc(s.Pods(), func(p *corev1.Pod) bool { return p.DeletionTimestamp != nil || !apiserver.PodReady(p) })
+	// Of one or two members, none could ever restart if a majority had to stay.
+	if need := min(members/2+1, members-1); len(left) < int(need) {
+		e.violate(lostQuorum, "taking %s down leaves %d of %d members ready", pod.Name, len(left), members)
+	}
+}
+
+// checkSuccession fails if a new leader lacks writes that it need not have lacked.
+func (e *Env) checkSuccession(s model.Succession) {
+	if s.Lost == 0 {
+		e.trace(s.To + " leads")
+		return
+	}
+	e.trace(fmt.Sprintf("%s leads, without the last %d writes", s.To, s.Lost))
+	namespace, names := s.System.Site()
+	switch h := e.history(namespace, names.Cluster); {
+	case s.Unavoidable:
+	case !s.Empty:
+		e.violate(lostWrites, "%s took the lead without %d writes that %s had acknowledged", s.To, s.Lost, s.From)
+	case !h.forfeits(e.began[s.System], names.Component):
+		e.violate(lostWrites, "%s started empty, although %d writes had been acknowledged", s.To, s.Lost)
+	}
+}
