@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/ballast-k8s/ballast/internal/e2e/harness"
@@ -123,7 +124,11 @@ func TestLabOldPrimaryGetsNoTraffic(t *testing.T) {
 		if err := p.holds(old.Name, "SELECT count(*) = 1 FROM pg_stat_replication WHERE sync_state = 'sync'"); err != nil {
 			return err
 		}
-		if p.state("sync").Annotations["sync_standby"] == "" {
+		var sync corev1.ConfigMap
+		if err := p.Get(workload+"-sync", &sync); err != nil {
+			return err
+		}
+		if sync.Annotations["sync_standby"] == "" {
 			return errors.New("the sync key names none")
 		}
 		return nil
