@@ -52,18 +52,8 @@ func probe(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
 // tells who leads: a 200 may name another winner than the successor.
 func switchover(ctx context.Context, c ha.Conn, call plan.Call) error {
 	// With the leader's name in it, a repeat cannot move the lead a second time.
-	body := encode(document{"leader": call.Member, "candidate": call.Successor})
-	request, err := newRequest(ctx, c, call.Member, http.MethodPost, "/switchover", body)
-	if err != nil {
-		return err
-	}
-	password, err := c.Secret(ctx, c.Site.Names().InternalSecret(), apiPasswordKey)
-	if err != nil {
-		return fmt.Errorf("read the password of Patroni's API: %w", err)
-	}
-	request.SetBasicAuth(apiUser, password)
-	request.Header.Set("Content-Type", "application/json")
-	switch code, answer, err := send(c, request); {
+	code, answer, err := post(ctx, c, call.Member, "/switchover", document{"leader": call.Member, "candidate": call.Successor})
+	switch {
 	case err != nil:
 		return fmt.Errorf("switch over from %s: %w", call.Member, err)
 	case code == http.StatusOK, code == http.StatusPreconditionFailed:
@@ -71,6 +61,34 @@ func switchover(ctx context.Context, c ha.Conn, call plan.Call) error {
 	default:
 		return fmt.Errorf("switch over from %s: Patroni answered %d %.200q", call.Member, code, answer)
 	}
+}
+
+// restart leaves it to the member to say whether a restart is still pending, so a repeat does nothing.
+func restart(ctx context.Context, c ha.Conn, call plan.Call) error {
+	const notPending = "restart conditions are not satisfied" // it shares its status code with failures
+	code, answer, err := post(ctx, c, call.Member, "/restart", document{"restart_pending": true})
+	switch {
+	case err != nil:
+		return fmt.Errorf("restart %s: %w", call.Member, err)
+	case code == http.StatusOK, string(answer) == notPending:
+		return nil
+	default:
+		return fmt.Errorf("restart %s: Patroni answered %d %.200q", call.Member, code, answer)
+	}
+}
+
+func post(ctx context.Context, c ha.Conn, member, path string, body document) (code int, answer []byte, err error) {
+	request, err := newRequest(ctx, c, member, http.MethodPost, path, encode(body))
+	if err != nil {
+		return 0, nil, err
+	}
+	password, err := c.Secret(ctx, c.Site.Names().InternalSecret(), apiPasswordKey)
+	if err != nil {
+		return 0, nil, fmt.Errorf("read the password of Patroni's API: %w", err)
+	}
+	request.SetBasicAuth(apiUser, password)
+	request.Header.Set("Content-Type", "application/json")
+	return send(c, request)
 }
 
 // newRequest takes the address from the pod's status, never from the annotation, which members write.

@@ -127,3 +127,24 @@ func TestSwitchover(t *testing.T) {
 		}
 	}
 }
+
+func TestRestart(t *testing.T) {
+	for text, c := range map[string]struct {
+		code int
+		done bool
+	}{
+		"restarted successfully":               {http.StatusOK, true},
+		"restart conditions are not satisfied": {http.StatusServiceUnavailable, true},
+		"restart failed":                       {http.StatusServiceUnavailable, false},
+	} {
+		conn := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if body, _ := io.ReadAll(r.Body); r.URL.Path != "/restart" || string(body) != `{"restart_pending":true}` {
+				t.Errorf("got %s %s", r.URL, body)
+			}
+			answer(c.code, text)(w, r)
+		})
+		if err := engine.Restart(t.Context(), conn, plan.Call{Member: m2}); (err == nil) != c.done {
+			t.Errorf("after %q: %v", text, err)
+		}
+	}
+}

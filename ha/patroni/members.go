@@ -79,6 +79,7 @@ func follows(replica, primary status) (following ha.Fact, lag *int64) {
 func refresh(r *ha.Report, probed ha.Report) {
 	if r.Err = probed.Err; r.Err == "" {
 		r.Role, r.HasData, r.Followers = probed.Role, probed.HasData, probed.Followers
+		r.NeedsRestart = probed.NeedsRestart
 		r.Epoch = cmp.Or(probed.Epoch, r.Epoch)
 	}
 }

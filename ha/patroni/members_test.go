@@ -151,6 +151,18 @@ func TestWhoLeads(t *testing.T) {
 	}
 }
 
+func TestAPendingRestartIsReported(t *testing.T) {
+	s := load(t, restarted)
+	s.publish(m0, `{"pending_restart": true}`)
+	s.publish(m2, `{"pending_restart": true}`)
+	s.Reports = map[string]ha.Report{m2: {Role: ha.Primary, HasData: ha.Yes}} // it has restarted since
+	for _, m := range engine.Interpret(s.Evidence).Members {
+		if m.Report.NeedsRestart != (m.Name == m0) {
+			t.Errorf("%s: %+v", m.Name, m.Report)
+		}
+	}
+}
+
 func TestHistory(t *testing.T) {
 	for history, want := range map[string]struct {
 		leader string

@@ -21,5 +21,6 @@ func Engine(Options) ha.Engine {
 		Amend:      amend,
 		Probe:      probe,
 		Switchover: switchover,
+		Restart:    restart,
 	}
 }

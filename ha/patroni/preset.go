@@ -1,6 +1,8 @@
 package patroni
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,7 +46,9 @@ func preset(site ha.Site) ha.Preset {
 		Roles:        ha.RoleLabel{Key: roleLabel, Primary: primaryLabelValue, Replica: replicaLabelValue},
 		OwnEndpoints: s.endpoints,
 		Start:        ha.PrimaryFirst,
-		State:        state.refs(),
+		// A member reads new settings in one cycle, and publishes the outcome in the next.
+		SettingsDelay: time.Duration(2*s.loopWait+3) * time.Second,
+		State:         state.refs(),
 	}
 }
 

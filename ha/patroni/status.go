@@ -15,6 +15,8 @@ type status struct {
 	Timeline int64    `json:"timeline"`
 	Tags     document `json:"tags"`
 
+	PendingRestart bool `json:"pending_restart"`
+
 	// Position is in the annotation alone.
 	Position *int64 `json:"xlog_location"`
 	// Version is in the annotation alone.
@@ -42,7 +44,7 @@ func (s status) running() bool { return s.State == "running" || s.State == "stre
 
 // report returns what the status says without a look at the other members.
 func (s status) report() ha.Report {
-	r := ha.Report{Epoch: s.Timeline, HasData: ha.Yes}
+	r := ha.Report{Epoch: s.Timeline, HasData: ha.Yes, NeedsRestart: s.PendingRestart}
 	switch {
 	case s.Role == "":
 		return ha.Report{}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -43,7 +44,7 @@ func TestScalingInMovesThePrimaryAndDropsTheSlot(t *testing.T) {
 	p.movePrimary(member(2))
 	history := p.Follow()
 	scale := func(n int32) {
-		p.edit("replicas", fmt.Sprint(n))
+		p.edit("replicas", strconv.Itoa(int(n)))
 		p.Spec.Components[0].Replicas = &n
 		primary := p.waitServing()
 		p.Eventually("one slot for each replica", func() error {
@@ -57,5 +58,17 @@ func TestScalingInMovesThePrimaryAndDropsTheSlot(t *testing.T) {
 		{Pod: member(2), Stage: harness.Created}, {Pod: member(2), Stage: harness.Ready},
 	}, history.End()); diff != "" {
 		t.Errorf("only the last member should go and come:\n%s", diff)
+	}
+}
+
+// A replica refuses to run with fewer connections than its primary, so lowering them takes more than new pods.
+func TestParametersThatNeedARestart(t *testing.T) {
+	p := newPostgres(t, quick, replicas(2))
+	for _, connections := range []string{"150", "50"} {
+		p.edit("parameters/postgresql.max_connections", strconv.Quote(connections))
+		p.waitServing()
+		for _, pod := range []string{member(0), member(1)} {
+			p.Must(p.holds(pod, "SELECT current_setting('max_connections') = $1", connections))
+		}
 	}
 }

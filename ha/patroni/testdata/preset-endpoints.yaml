@@ -82,7 +82,7 @@ Roles:
   Key: role
   Primary: master
   Replica: replica
-SettingsDelay: 0
+SettingsDelay: 13000000000
 Start: PrimaryFirst
 State:
 - apiVersion: v1
