@@ -58,6 +58,8 @@ func (c *component) scaleIn(have, want int32) step {
 	switch {
 	case !leads && c.facts.Ordered: // a leaver may have the newest data
 		return pending(plan.NoPrimary, c.setRef(), c.name+" shrinks once a member leads")
+	case !c.facts.Ordered && c.reliesOnLeavers(want):
+		return pending(plan.MemberNotReady, c.setRef(), c.name+" shrinks once the members that stay are ready")
 	case !leads || leader.Ordinal < want, !c.facts.Ordered && !c.canSwitchOver():
 		return c.shrink(have, want)
 	case !c.canSwitchOver():
@@ -86,6 +88,14 @@ func (c *component) scaleIn(have, want int32) step {
 		}
 	}
 	return c.handOver(move, plan.ScaleIn, leader.Name+" is about to be removed")
+}
+
+// reliesOnLeavers reports that a member that stays is down while a leaver works. Those that stay may
+// then lack the newest writes, or a quorum.
+func (c *component) reliesOnLeavers(want int32) bool {
+	working := lo.Filter(c.members(), func(m ha.Member, _ int) bool { return m.Ready && m.Report.Following != ha.No })
+	staying := lo.CountBy(working, func(m ha.Member) bool { return m.Ordinal < want })
+	return staying < int(want) && staying < len(working)
 }
 
 func (c *component) shrink(have, to int32) step {

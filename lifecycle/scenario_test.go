@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -60,18 +61,25 @@ type scenario struct {
 	spec topology.Spec
 	// plans are those that the operator made, without repetitions, and the steps of the test.
 	plans []string
+	// configure and forbidden apply from the next start of the operator.
+	configure func(*reconciler.Options)
+	forbidden []client.Object
+}
+
+func threeMembers() topology.Spec {
+	return topology.Spec{
+		TerminationPolicy: topology.Delete,
+		Components: []topology.Component{{
+			Name: "pg", Engine: "patroni", Image: "patroni:4", Replicas: new(int32(3)), Storage: new(resource.MustParse("1Gi")),
+		}},
+	}
 }
 
 // newScenario has started the operator, and created nothing.
 func newScenario(t *testing.T, o lifecycletest.Options) *scenario {
 	o.Scheme = scenarioScheme
 	env := lifecycletest.New(t, o)
-	s := &scenario{T: t, Env: env, pg: env.System("default", "shop-pg"), spec: topology.Spec{
-		TerminationPolicy: topology.Delete,
-		Components: []topology.Component{{
-			Name: "pg", Engine: "patroni", Image: "patroni:4", Replicas: new(int32(3)), Storage: new(resource.MustParse("1Gi")),
-		}},
-	}}
+	s := &scenario{T: t, Env: env, pg: env.System("default", "shop-pg"), spec: threeMembers()}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("the last plans:\n%s", strings.Join(s.plans[max(0, len(s.plans)-30):], ""))
@@ -97,18 +105,54 @@ func withPolicy(p topology.TerminationPolicy) func(*topology.Spec) {
 	return func(spec *topology.Spec) { spec.TerminationPolicy = p }
 }
 
+func withParameter(key, value string) func(*topology.Spec) {
+	return func(spec *topology.Spec) {
+		c := &spec.Components[0]
+		c.Parameters = lo.Assign(c.Parameters, topology.Parameters{key: value})
+	}
+}
+
 func withEndpoints(spec *topology.Spec) {
 	spec.Components[0].Parameters = topology.Parameters{"dcs": "endpoints"}
 }
 
+// primaryReplica is Patroni's preset over the model.
+func primaryReplica() ha.Engine {
+	engine := patroni.Engine(patroni.Options{})
+	engine.Restart = func(context.Context, ha.Conn, plan.Call) error { return errors.ErrUnsupported } // Simulate replaces it
+	return engine
+}
+
+// quorum is an embedder's engine, whose members start together and elect a leader.
+func quorum() ha.Engine {
+	return ha.Engine{Name: "quorum", Preset: func(site ha.Site) ha.Preset {
+		return ha.Preset{
+			Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: site.Component.Name}}}},
+			Ports:    []topology.Port{{Name: "client", Port: 2181}}, DataPath: "/data", Username: "admin",
+			Roles: ha.RoleLabel{Key: "role", Primary: "leader", Replica: "follower"},
+			State: []plan.Ref{{APIVersion: "v1", Kind: "ConfigMap", Name: site.Names().Workload() + "-state"}},
+		}
+	}}
+}
+
+func desiredOf(_ context.Context, d *Database) (lifecycle.Desired, error) {
+	return lifecycle.Desired{Spec: d.Spec}, nil
+}
+
+func statusOf(d *Database) *topology.Status { return &d.Status }
+
+func plannerFor(env *lifecycletest.Env) lifecycle.Planner {
+	return lifecycle.Planner{Engines: []ha.Engine{env.Simulate(primaryReplica()), env.Simulate(quorum())}}
+}
+
 func (s *scenario) startOperator() {
-	desired := func(_ context.Context, d *Database) (lifecycle.Desired, error) {
-		return lifecycle.Desired{Spec: d.Spec}, nil
+	o := reconciler.Options{Planner: plannerFor(s.Env), OnPlan: func(_ client.Object, p plan.Plan) { s.note(p.String()) }}
+	if s.configure != nil {
+		s.configure(&o)
 	}
-	s.Start(lifecycletest.For(desired, func(d *Database) *topology.Status { return &d.Status }, reconciler.Options{
-		Planner: lifecycle.Planner{Engines: []ha.Engine{s.Simulate(patroni.Engine(patroni.Options{}))}},
-		OnPlan:  func(_ client.Object, p plan.Plan) { s.note(p.String()) },
-	}))
+	operator := lifecycletest.For(desiredOf, statusOf, o)
+	operator.Forbidden = s.forbidden
+	s.Start(operator)
 }
 
 func (s *scenario) note(text string) {
@@ -199,22 +243,28 @@ func (s *scenario) condition(name string) metav1.Condition {
 	return metav1.Condition{}
 }
 
-// objects returns everything in the namespace but the Database.
-func (s *scenario) objects() (all []client.Object) {
+func (s *scenario) objects() []client.Object {
+	all, err := children(s.Client())
+	s.must(err)
+	return all
+}
+
+// children returns everything in the namespace but the Database.
+func children(c client.Client) (all []client.Object, err error) {
 	for _, list := range []client.ObjectList{
 		&corev1.ConfigMapList{}, &corev1.SecretList{}, &corev1.PersistentVolumeClaimList{}, &corev1.ServiceList{},
 		&corev1.EndpointsList{}, //nolint:staticcheck // Patroni can keep its state there
 		&corev1.ServiceAccountList{}, &rbacv1.RoleList{}, &rbacv1.RoleBindingList{},
 		&policyv1.PodDisruptionBudgetList{}, &appsv1.StatefulSetList{}, &corev1.PodList{},
 	} {
-		s.must(errors.Join(s.Client().List(s.Context(), list), meta.EachListItem(list, func(item runtime.Object) error {
-			kind, err := s.Client().GroupVersionKindFor(item)
+		err = errors.Join(err, c.List(context.Background(), list), meta.EachListItem(list, func(item runtime.Object) error {
+			kind, err := c.GroupVersionKindFor(item)
 			item.GetObjectKind().SetGroupVersionKind(kind)
 			all = append(all, item.(client.Object))
 			return err
-		})))
+		}))
 	}
-	return all
+	return all, err
 }
 
 // uids returns the UID of each object, by Kind/name.

@@ -1,8 +1,6 @@
 package lifecycle_test
 
 import (
-	"flag"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -20,36 +18,6 @@ import (
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
-
-var updatePlans = flag.Bool("update", false, "write the golden plans under testdata")
-
-func TestThePlansOfAWholeLife(t *testing.T) {
-	const golden = "testdata/life.txt"
-	for seed := range uint64(3) { // the order of lists must not show
-		s := newScenario(t, lifecycletest.Options{Seed: seed})
-		for _, step := range []struct {
-			name string
-			do   func()
-		}{
-			{"create", s.create},
-			{"switch over, unasked", func() { s.pg.Switchover("shop-pg-1") }},
-			{"stop", func() { s.setStopped(true) }},
-			{"start", func() { s.setStopped(false) }},
-			{"delete", func() { s.remove(s.shop()) }},
-		} {
-			s.note("\n# " + step.name + "\n")
-			step.do()
-			s.Settle()
-		}
-		got := strings.Join(s.plans, "")[1:]
-		if *updatePlans && seed == 0 {
-			s.must(os.WriteFile(golden, []byte(got), 0o644))
-		}
-		want, err := os.ReadFile(golden)
-		s.must(err)
-		s.expectEqual(golden+" (write it with -update)", got, string(want))
-	}
-}
 
 // meddle is a webhook that adds a label to everything, and a sidecar and a mirror to pods and their templates.
 func meddle(obj client.Object) {

@@ -20,8 +20,8 @@ type Succession struct {
 	Lost int64
 	// Empty says that To created new data.
 	Empty bool
-	// Unavoidable says that no operator could have prevented a loss: a person chose To, or From
-	// went down by accident when To was already meant to run.
+	// Unavoidable says that no operator could have prevented a loss: a person chose To, From
+	// went down by accident when To was already meant to run, or To did once From was on its way out.
 	Unavoidable bool
 }
 
@@ -33,23 +33,45 @@ func (m *Model) Successions() []Succession {
 }
 
 // Blame notes that a pod is taken down on purpose, so that what follows is no accident.
-func (m *Model) Blame(pod types.UID) { m.blamed[pod] = true }
+func (m *Model) Blame(pod types.UID) { m.blamed[pod] = m.cluster.API.Now }
 
-// accident is the loss of a leader that nobody meant to take down.
+// accident is the loss of a leader, or of those that should have succeeded it, that nobody intended.
 type accident struct {
 	leader *member
 	at     time.Time
 	// heirs are the members that were meant to run before the accident showed, and have been since.
 	heirs []string
+	// closed admits no further heirs.
+	closed bool
 }
 
 // fall deposes a leader that did not hand over.
 func (s *System) fall() {
-	if !s.model.blamed[s.leader.uid] {
-		s.accident = &accident{leader: s.leader, at: s.api.Now}
-		s.trackHeirs()
+	decided, deliberate := s.model.blamed[s.leader.uid]
+	s.accident = &accident{leader: s.leader, at: s.api.Now, closed: deliberate}
+	for name, at := range s.mishaps {
+		if !at.Before(decided) {
+			s.accident.heirs = append(s.accident.heirs, name)
+		}
 	}
+	s.trackHeirs()
 	s.depose()
+}
+
+// noteMishap remembers a member that went down by accident.
+func (s *System) noteMishap(m *member) {
+	if _, deliberate := s.model.blamed[m.uid]; !deliberate {
+		s.mishaps[m.name] = s.api.Now
+	}
+}
+
+// noteHiddenMishaps keeps a mishap fresh while the pod on a lost node still looks well.
+func (s *System) noteHiddenMishaps() {
+	for _, pod := range s.Pods() {
+		if apiserver.PodReady(pod) && !s.model.cluster.Reachable(pod.Spec.NodeName) {
+			s.mishaps[pod.Name] = s.api.Now
+		}
+	}
 }
 
 func (s *System) trackHeirs() {
@@ -64,7 +86,7 @@ func (s *System) trackHeirs() {
 	for _, pod := range s.Pods() {
 		meant = append(meant, pod.Name)
 	}
-	if pod := s.podOf(a.leader); !s.api.Now.After(a.at) || pod != nil && apiserver.PodReady(pod) {
+	if pod := s.podOf(a.leader); !a.closed && (!s.api.Now.After(a.at) || pod != nil && apiserver.PodReady(pod)) {
 		a.heirs = meant
 	} else {
 		a.heirs = slices.DeleteFunc(a.heirs, func(name string) bool { return !slices.Contains(meant, name) })

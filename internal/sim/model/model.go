@@ -7,6 +7,7 @@ package model
 
 import (
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -25,7 +26,7 @@ type Model struct {
 	// disks are keyed by volume, not by claim, so that a restored claim finds its data.
 	disks map[string]*disk
 
-	blamed      map[types.UID]bool
+	blamed      map[types.UID]time.Time
 	successions []Succession
 }
 
@@ -41,7 +42,7 @@ type disk struct {
 
 // New installs a model in the cluster's pods.
 func New(c *kube.Cluster) *Model {
-	m := &Model{cluster: c, disks: map[string]*disk{}, blamed: map[types.UID]bool{}}
+	m := &Model{cluster: c, disks: map[string]*disk{}, blamed: map[types.UID]time.Time{}}
 	c.Software = append(c.Software, m)
 	return m
 }
@@ -50,7 +51,7 @@ func New(c *kube.Cluster) *Model {
 func (m *Model) Register(site ha.Site, preset ha.Preset) {
 	s := m.System(site.Namespace, site.Names().Workload())
 	if s == nil {
-		s = &System{model: m, api: m.cluster.API, namespace: site.Namespace, name: site.Names().Workload(), stalled: map[string]bool{}}
+		s = &System{model: m, api: m.cluster.API, namespace: site.Namespace, name: site.Names().Workload(), stalled: map[string]bool{}, mishaps: map[string]time.Time{}}
 		m.systems = append(m.systems, s)
 	}
 	s.names, s.size = site.Names(), int(max(site.Members, site.Component.Size()))

@@ -39,6 +39,7 @@ type System struct {
 	// last is the member that leads, or led last.
 	last     string
 	accident *accident
+	mishaps  map[string]time.Time
 	// changed is when a member last gained or lost the lead.
 	changed time.Time
 	stalled map[string]bool
@@ -124,6 +125,7 @@ func (s *System) member(name string) *member {
 
 func (s *System) sync() {
 	s.partition()
+	s.noteHiddenMishaps()
 	s.trackHeirs()
 	if len(s.members) == 0 {
 		return
@@ -148,7 +150,10 @@ func (s *System) stop(name string, clean bool) {
 	m := s.member(name)
 	s.members = without(s.members, m)
 	s.cutOff = slices.DeleteFunc(s.cutOff, func(m *member) bool { return m.name == name })
-	if m == nil || m != s.leader {
+	if m == nil {
+		return
+	}
+	if s.noteMishap(m); m != s.leader {
 		return
 	}
 	if clean {

@@ -1,0 +1,156 @@
+package lifecycle_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ballast-k8s/ballast/lifecycle/lifecycletest"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// person carries out the commands of a script, on the Database "shop".
+type person struct {
+	*lifecycletest.Env
+	// variant is patroni, synchronous or quorum.
+	variant  string
+	operator func(*lifecycletest.Env) lifecycletest.Operator
+}
+
+// do carries out one command. testdata/README.md lists them.
+func (p person) do(line string) error {
+	verb, rest, _ := strings.Cut(line, " ")
+	args, pg := strings.Fields(rest), p.System("default", "shop-pg")
+	switch verb {
+	case "create":
+		return p.create(args)
+	case "set":
+		return change(p, "shop", func(shop *Database) error { return setFields(&shop.Spec, args) })
+	case "request":
+		return change(p, "shop", func(shop *Database) error { return annotateRequest(shop, args[0], args[1]) })
+	case "delete":
+		return p.Client().Delete(context.Background(), &Database{ObjectMeta: objectNamed("shop")}, client.PropagationPolicy(rest))
+	case "cordon", "uncordon":
+		return change(p, rest, func(node *corev1.Node) error { node.Spec.Unschedulable = verb == "cordon"; return nil })
+	case "taint":
+		return change(p, rest, func(node *corev1.Node) error { node.Spec.Taints = append(node.Spec.Taints, drainTaint); return nil })
+	case "lose-claim":
+		return p.Client().Delete(context.Background(), &corev1.PersistentVolumeClaim{ObjectMeta: objectNamed("data-" + rest)})
+	case "restore":
+		return p.restore()
+	case "drain":
+		p.Drain(rest)
+	case "crash-image":
+		p.CrashImage(rest)
+	case "lead":
+		pg.Switchover(rest)
+	case "strand":
+		pg.Strand(rest)
+	default:
+		return fmt.Errorf("there is no command %q", verb)
+	}
+	return nil
+}
+
+var drainTaint = corev1.Taint{Key: "karpenter.sh/disrupted", Effect: corev1.TaintEffectNoSchedule}
+
+func change[T any, P interface {
+	*T
+	client.Object
+}](p person, name string, edit func(P) error) error {
+	obj := P(new(T))
+	if err := p.Client().Get(context.Background(), client.ObjectKey{Namespace: "default", Name: name}, obj); err != nil {
+		return err
+	}
+	if err := edit(obj); err != nil {
+		return err
+	}
+	return p.Client().Update(context.Background(), obj)
+}
+
+func (p person) create(fields []string) error {
+	shop := &Database{ObjectMeta: objectNamed("shop"), Spec: threeMembers()}
+	switch c := &shop.Spec.Components[0]; p.variant {
+	case "synchronous":
+		c.Parameters = topology.Parameters{"synchronous_mode": "true"}
+	case "quorum":
+		c.Engine = "quorum"
+	}
+	if err := setFields(&shop.Spec, fields); err != nil {
+		return err
+	}
+	return p.Client().Create(context.Background(), shop)
+}
+
+func setFields(spec *topology.Spec, fields []string) error {
+	c := &spec.Components[0]
+	for _, field := range fields {
+		switch key, value, _ := strings.Cut(field, "="); key {
+		case "stopped":
+			spec.Stopped = value == "true"
+		case "autoRollback":
+			spec.AutoRollback = value == "true"
+		case "terminationPolicy":
+			spec.TerminationPolicy = topology.TerminationPolicy(value)
+		case "cordonPolicy":
+			spec.CordonPolicy = topology.CordonPolicy(value)
+		case "image":
+			c.Image = value
+		case "storage":
+			c.Storage = new(resource.MustParse(value))
+		case "replicas":
+			n, err := strconv.ParseInt(value, 10, 32)
+			if err != nil {
+				return err
+			}
+			c.Replicas = new(int32(n))
+		default:
+			withParameter(key, value)(spec)
+		}
+	}
+	return nil
+}
+
+func annotateRequest(shop *Database, name, value string) error {
+	if strings.Contains(value, "IDENTITY") {
+		if len(shop.Status.Components) == 0 {
+			return errors.New("the status has no identity yet")
+		}
+		value = strings.ReplaceAll(value, "IDENTITY", shop.Status.Components[0].Identity)
+	}
+	metav1.SetMetaDataAnnotation(&shop.ObjectMeta, "ballast.dev/"+name, value)
+	return nil
+}
+
+// restore destroys the namespace, and brings back all but its pods, the Database first.
+func (p person) restore() error {
+	ctx, shop := context.Background(), &Database{}
+	backup, err := children(p.Client())
+	err = errors.Join(err, p.Client().Get(ctx, client.ObjectKey{Namespace: "default", Name: "shop"}, shop))
+	backup = slices.DeleteFunc(slices.Insert(backup, 0, client.Object(shop)), func(obj client.Object) bool {
+		obj.SetResourceVersion("")
+		_, isPod := obj.(*corev1.Pod)
+		return isPod
+	})
+
+	p.Kill()
+	namespace := func() client.Object { return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "default"}} }
+	err = errors.Join(err, change(p, "shop", func(shop *Database) error { shop.Finalizers = nil; return nil }), p.Client().Delete(ctx, namespace()))
+	p.Settle()
+	err = errors.Join(err, p.Client().Create(ctx, namespace()))
+	p.Start(p.operator(p.Env))
+	for _, obj := range backup {
+		err = errors.Join(err, client.IgnoreAlreadyExists(p.Client().Create(ctx, obj)))
+		p.Advance(time.Second)
+	}
+	return err
+}

@@ -1,0 +1,92 @@
+package lifecycle_test
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ballast-k8s/ballast/lifecycle/lifecycletest"
+	"github.com/ballast-k8s/ballast/lifecycle/reconciler"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+var (
+	sample       = flag.Int("sample", 6, "how many single faults to try for each script and variant; 0 tries all")
+	combinations = flag.Int("combinations", 4, "how many combinations of faults to try for each script and variant")
+	exploreSeed  = flag.Uint64("seed", 1, "decides the sample and the combinations")
+)
+
+func TestExplore(t *testing.T) {
+	began, total := time.Now(), 0
+	for i, s := range scripts(t) {
+		for _, variant := range s.variants {
+			t.Run(s.name+"-"+variant, func(t *testing.T) {
+				search := lifecycletest.Search{Sample: *sample, Combinations: *combinations, Seed: *exploreSeed<<16 + uint64(i)}
+				n := lifecycletest.Explore(t, s.scenario(variant), search)
+				total += n
+				t.Logf("%d schedules", n)
+			})
+		}
+	}
+	took := time.Since(began)
+	t.Logf("explored %d distinct schedules in %s, %.0f a second", total, took.Round(time.Second), float64(total)/took.Seconds())
+}
+
+func (s script) scenario(variant string) lifecycletest.Scenario {
+	operator := func(env *lifecycletest.Env) lifecycletest.Operator {
+		return lifecycletest.For(desiredOf, statusOf, reconciler.Options{Planner: plannerFor(env)})
+	}
+	steps := func(lines []string) (all []lifecycletest.Step) {
+		for _, line := range lines {
+			all = append(all, lifecycletest.Step{Name: line, Do: func(env *lifecycletest.Env) error { return person{env, variant, operator}.do(line) }})
+		}
+		return all
+	}
+	return lifecycletest.Scenario{
+		Name: s.name + "-" + variant, Options: lifecycletest.Options{Scheme: scenarioScheme, Nodes: 4}, Operator: operator,
+		Setup: steps(s.given), Steps: steps(s.steps), Changes: steps(s.changes), Check: statusIsTrue,
+	}
+}
+
+// statusIsTrue holds Ready and Stopped to their word.
+func statusIsTrue(env *lifecycletest.Env) error {
+	var (
+		ctx    = context.Background()
+		shop   Database
+		pods   corev1.PodList
+		claims corev1.PersistentVolumeClaimList
+	)
+	if err := env.Client().Get(ctx, client.ObjectKey{Namespace: "default", Name: "shop"}, &shop); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	err := errors.Join(env.Client().List(ctx, &pods), env.Client().List(ctx, &claims))
+	require := func(holds bool, format string, args ...any) {
+		if !holds {
+			err = errors.Join(err, fmt.Errorf(format, args...))
+		}
+	}
+	require(len(pods.Items) == 0 || !meta.IsStatusConditionTrue(shop.Status.Conditions, topology.ConditionStopped), "stopped, with %d pods", len(pods.Items))
+	if !meta.IsStatusConditionTrue(shop.Status.Conditions, topology.ConditionReady) {
+		return err
+	}
+
+	c, said, leads := shop.Spec.Components[0], shop.Status.Components[0].Primary, env.System("default", "shop-pg").Primary()
+	require(said == leads && leads != "", "ready with the primary %q, but %q leads", said, leads)
+	require(len(pods.Items) == int(c.Size()), "ready with %d of %d pods", len(pods.Items), c.Size())
+	for _, pod := range pods.Items {
+		require(pod.Spec.Containers[0].Image == c.Image, "ready, but %s runs %s", pod.Name, pod.Spec.Containers[0].Image)
+	}
+	for _, claim := range claims.Items {
+		_, ordinal, _ := topology.Ordinal(claim.Name)
+		require(claim.DeletionTimestamp == nil, "ready, but %s is being deleted", claim.Name)
+		require(ordinal >= c.Size() || claim.Status.Capacity.Storage().Cmp(*c.Storage) >= 0, "ready, but %s has %s", claim.Name, claim.Status.Capacity.Storage())
+	}
+	return err
+}
