@@ -46,12 +46,13 @@ func selectorGrew(want, live plan.Object) bool {
 
 // differences returns paths relative to want. live is invalid where it has nothing.
 func differences(want, live reflect.Value) []string {
+	explicit := want.Kind() == reflect.Pointer // a pointer to false or 0 says something
 	want, live = indirect(want), indirect(live)
 	switch {
 	case !want.IsValid():
 		return nil
 	case !live.IsValid():
-		if want.Kind() == reflect.Struct || want.IsZero() || hash(want) == 0 {
+		if want.Kind() == reflect.Struct || !explicit && (want.IsZero() || hash(want) == 0) {
 			live = reflect.Zero(want.Type()) // servers drop what is empty
 		} else {
 			return []string{""}

@@ -111,6 +111,9 @@ func opaque(v reflect.Value) (string, bool) {
 		return "", false
 	}
 	if q, ok := reflect.TypeAssert[resource.Quantity](v); ok {
+		if q.IsZero() { // it has no canonical exponent
+			return "0e0", true
+		}
 		q = q.DeepCopy()
 		q.RoundUp(resource.Milli) // as the server does; 0.5Gi, 512Mi and 536870912 are one size
 		digits, exponent := q.AsCanonicalBytes(nil)
