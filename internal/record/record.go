@@ -159,7 +159,7 @@ func Decode(stored *corev1.ConfigMap) (Record, error) {
 }
 
 func (r Record) check() error {
-	if r.OwnerKind == "" || r.Sequence < 1 || !r.Termination.Known() {
+	if r.OwnerKind == "" || r.Sequence < 1 || r.Sequence > 1<<62 || !r.Termination.Known() {
 		return errors.New("ownerKind, sequence or termination is missing or not valid")
 	}
 	for _, c := range r.Components {
@@ -167,7 +167,8 @@ func (r Record) check() error {
 			return errors.New("a component's dataID or memo.members is missing or not valid")
 		}
 	}
-	return nil
+	_, err := json.Marshal(r) // some times can be read but not written, and Store would then erase the record
+	return err
 }
 
 // Store returns the ConfigMap that succeeds stored, which is nil at first.
