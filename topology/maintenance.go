@@ -58,7 +58,7 @@ func (w MaintenanceWindow) next(now time.Time) time.Time {
 		if len(w.Days) > 0 && !slices.ContainsFunc(w.Days, func(name string) bool { return names(name, weekday) }) {
 			continue
 		}
-		switch opens := time.Date(year, month, day, start.Hour(), start.Minute(), 0, 0, zone); {
+		switch opens := onTheClock(time.Date(year, month, day, start.Hour(), start.Minute(), 0, 0, time.UTC), zone); {
 		case opens.After(now):
 			return opens
 		case now.Before(opens.Add(w.Duration.Duration)):
@@ -66,6 +66,14 @@ func (w MaintenanceWindow) next(now time.Time) time.Time {
 		}
 	}
 	return time.Time{}
+}
+
+// onTheClock returns when a zone's clocks show what UTC's do at wall. A time that they skip comes
+// late; west of Greenwich, [time.Date] would make it early.
+func onTheClock(wall time.Time, zone *time.Location) time.Time {
+	at := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), 0, 0, zone)
+	_, offset := at.Zone()
+	return at.Add(max(0, wall.Sub(at)-time.Duration(offset)*time.Second))
 }
 
 func names(name string, day time.Weekday) bool {
