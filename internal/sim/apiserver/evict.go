@@ -21,14 +21,14 @@ func (s *Server) Evict(namespace, name string, o metav1.DeleteOptions) error {
 		return apierrors.NewNotFound(Pods.resource, name)
 	}
 	if pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning {
-		if err := s.askBudget(pod); err != nil {
+		if err := s.askBudget(pod, o.Preconditions); err != nil {
 			return err
 		}
 	}
 	return s.Delete(Pods, namespace, name, o)
 }
 
-func (s *Server) askBudget(pod *corev1.Pod) error {
+func (s *Server) askBudget(pod *corev1.Pod, p *metav1.Preconditions) error {
 	var budget *policyv1.PodDisruptionBudget
 	for b := range All[*policyv1.PodDisruptionBudget](s, Budgets) {
 		if b.Namespace != pod.Namespace || !Selects(b.Spec.Selector, pod.Labels) {
@@ -44,10 +44,15 @@ func (s *Server) askBudget(pod *corev1.Pod) error {
 	}
 	status, policy := s.BudgetStatus(budget), budget.Spec.UnhealthyPodEvictionPolicy
 	intact := status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy
-	if status.DisruptionsAllowed > 0 || !PodReady(pod) && (intact || policy != nil && *policy == policyv1.AlwaysAllow) {
+	const refusal = "Cannot evict pod as it would violate the pod's disruption budget."
+	switch exempt := !PodReady(pod) && (intact || policy != nil && *policy == policyv1.AlwaysAllow); {
+	case exempt && Pods.check(pod, p) != nil && p.ResourceVersion == nil:
+		// A real server adds a precondition of its own here, and takes any conflict for that one's.
+		return apierrors.NewTooManyRequests(refusal, 10)
+	case exempt || status.DisruptionsAllowed > 0:
 		return nil
 	}
-	err := apierrors.NewTooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", 0)
+	err := apierrors.NewTooManyRequests(refusal, 0)
 	err.ErrStatus.Details.Causes = []metav1.StatusCause{{
 		Type:    policyv1.DisruptionBudgetCause,
 		Message: fmt.Sprintf("The disruption budget %s needs %d healthy pods and has %d currently", budget.Name, status.DesiredHealthy, status.CurrentHealthy),

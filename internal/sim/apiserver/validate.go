@@ -47,6 +47,12 @@ func validate(obj client.Object) field.ErrorList {
 		errs = append(errs, validatePodSpec(&o.Spec, nil, spec)...)
 	case *appsv1.StatefulSet:
 		errs = append(errs, apivalidation.ValidateNonnegativeField(int64(*o.Spec.Replicas), spec.Child("replicas"))...)
+		if o.Spec.Ordinals != nil {
+			errs = append(errs, apivalidation.ValidateNonnegativeField(int64(o.Spec.Ordinals.Start), spec.Child("ordinals", "start"))...)
+		}
+		if policy := o.Spec.Template.Spec.RestartPolicy; policy != corev1.RestartPolicyAlways {
+			errs = append(errs, field.NotSupported(spec.Child("template", "spec", "restartPolicy"), policy, []corev1.RestartPolicy{corev1.RestartPolicyAlways}))
+		}
 		selector, err := metav1.LabelSelectorAsSelector(o.Spec.Selector)
 		if err != nil || selector.Empty() || !selector.Matches(labels.Set(o.Spec.Template.Labels)) {
 			errs = append(errs, field.Invalid(spec.Child("template", "metadata", "labels"), o.Spec.Template.Labels, "`selector` does not match template `labels`"))
