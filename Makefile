@@ -38,7 +38,7 @@ e2e: ## Install and start the lab, run the end-to-end tests, stop the lab. Needs
 	internal/lab/e2e $(ARGS)
 
 generate: ## Write the deep-copy functions and the example's CRD.
-	$(CONTROLLER_GEN) object paths=./topology paths=./examples/internal/...
+	$(CONTROLLER_GEN) object paths=./images paths=./topology paths=./examples/internal/...
 	$(CONTROLLER_GEN) crd paths=./examples/internal/... output:crd:dir=$(dir $(CRD))
 	@# The stock pattern admits quantities such as 1e1.5, and one object that does not decode stalls an informer.
 	sed 's/(\[eE\].*$$/([eE](\\+|-)?[0-9]{1,2}))?$$/' $(CRD) >$(CRD).tmp && mv $(CRD).tmp $(CRD)
