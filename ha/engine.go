@@ -44,6 +44,16 @@ type Engine struct {
 	// Restart restarts call.Member's server inside its pod, without moving the lead. It must do
 	// nothing unless the member's settings call for a restart.
 	Restart func(ctx context.Context, c Conn, call plan.Call) error
+
+	// With Join or Leave, members come and go one at a time, and Interpret must give a Roster.
+	// Each is called until the roster shows its effect.
+
+	// Admit announces call.Member before it starts, after which it is at least Admitted.
+	Admit func(ctx context.Context, c Conn, call plan.Call) error
+	// Join makes call.Member Joined, once its pod runs.
+	Join func(ctx context.Context, c Conn, call plan.Call) error
+	// Leave makes call.Member Absent, before it stops.
+	Leave func(ctx context.Context, c Conn, call plan.Call) error
 }
 
 // Site is one component in its place.
@@ -55,7 +65,25 @@ type Site struct {
 	// Members is how many members there are or are about to be. While a component shrinks, it is
 	// more than the spec's replicas.
 	Members int32
+
+	// The rest is history. It changes without an edit, so keep it out of the template unless the
+	// members must restart for it. A Conn's Site has none of it.
+
+	// Current is how many members there are now.
+	Current int32
+	// Initialized says that the system has run, so a blank member must join it and not found another.
+	Initialized bool
+	// Sizes are the numbers of members that a component whose preset updates Together has had, and
+	// is about to, in rising order. For any other, only the last one or two are there.
+	Sizes []int32
 }
+
+// Domain returns the DNS name under which the members have theirs. It leaves out the cluster's
+// domain, which a pod's search path adds.
+func (s Site) Domain() string { return s.Names().HeadlessService() + "." + s.Namespace + ".svc" }
+
+// Host returns a member's DNS name. It resolves whether or not the member is ready.
+func (s Site) Host(ordinal int32) string { return s.Names().Member(ordinal) + "." + s.Domain() }
 
 // Names returns the names of the component's objects.
 func (s Site) Names() topology.Names {
@@ -109,6 +137,12 @@ type Preset struct {
 	OwnEndpoints bool
 
 	Start Order
+	// Update is Together if members that differ in image, command, variables or files cannot work
+	// with each other. Otherwise they restart one at a time, the primary last.
+	Update Order
+	// Quorum is how many of Site.Current members must be ready for the system to serve. The budget
+	// never goes below it. Zero means all of them, or where there is a primary, that one.
+	Quorum int32
 	// SettingsDelay is the longest that a running member takes to notice changed parameters, and
 	// to say whether it needs a restart.
 	SettingsDelay time.Duration

@@ -39,6 +39,17 @@ const (
 	Replica Role = "Replica"
 )
 
+// Standing is a member's place on an engine's roster.
+type Standing int8
+
+// The standings. The zero value is Absent.
+const (
+	Absent Standing = iota
+	// Admitted is announced, but without a vote, as a learner is.
+	Admitted
+	Joined
+)
+
 // Report is what the engine knows about one member. The zero value knows nothing.
 type Report struct {
 	_ [0]func()
@@ -61,6 +72,8 @@ type Report struct {
 	// Followers is a primary's own account of its replicas, by name, from a probe. Nil means that
 	// it gave none; a replica that is missing from an account is not following.
 	Followers map[string]Report
+	// Roster is a member's account of who belongs, from a probe. Nil means that it gave none.
+	Roster map[string]Standing
 	// Err says why a probe got no answer.
 	Err string
 }
@@ -129,6 +142,8 @@ type Group struct {
 	Initialized Fact
 	// DataID is the engine's own name for that data, if it has one.
 	DataID string
+	// Roster says who belongs, by name, where the engine keeps a list of its own. Nil means unknown.
+	Roster map[string]Standing
 	// Ask lists the members to probe because the objects alone leave a doubt. It must not depend
 	// on Evidence.Reports.
 	Ask []string

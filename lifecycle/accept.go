@@ -10,6 +10,7 @@ import (
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/record"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 func (c *component) acceptReinitialize(_, _ string) error {
@@ -21,12 +22,14 @@ func (c *component) acceptReinitialize(_, _ string) error {
 func (c *component) acceptStartFrom(member, _ string) error {
 	leader, leads := c.group.Primary()
 	m, _ := c.group.Member(member)
+	s := c.sequence()
+	s.claims = claimsByName(c.claims) // a person vouches for a replaced claim
 	switch ordinal := ordinalOf(member); {
 	case c.facts.Discard:
 		return errors.New("the data is being discarded")
 	case c.recorded && ordinal >= c.facts.Memo.Members:
 		return fmt.Errorf("%s is not one of the %s", member, count(c.facts.Memo.Members, "member"))
-	case !c.sequence().hasVolumes(ordinal):
+	case !s.hasVolumes(ordinal):
 		return fmt.Errorf("%s has no volume", member)
 	case m.Report.HasData == ha.No:
 		return fmt.Errorf("%s is blank", member)
@@ -34,7 +37,7 @@ func (c *component) acceptStartFrom(member, _ string) error {
 		return fmt.Errorf("%s leads, and has the newest data", leader.Name)
 	}
 	c.adopt()
-	c.facts.EngineID = cmp.Or(c.group.DataID, c.facts.EngineID)
+	c.facts.EngineID, c.facts.Witnesses = cmp.Or(c.group.DataID, c.facts.EngineID), nil
 	if c.facts.Ordered && !leads {
 		c.facts.Memo.Chosen, c.facts.Memo.Down = member, true
 	}
@@ -82,8 +85,8 @@ func (c *component) acceptRestart(member, _ string) error {
 func (c *component) acceptSwitchover(member, digest string) error {
 	leader, leads := c.group.Primary()
 	switch {
-	case c.engine().Switchover == nil:
-		return fmt.Errorf("the engine of %s has no switchover", c.name)
+	case c.engine().Switchover == nil && !c.hasHook(topology.Switchover):
+		return fmt.Errorf("%s has neither an engine nor a hook that can switch over", c.name)
 	case c.facts.Memo.Members == 1:
 		return fmt.Errorf("%s has only one member", c.name)
 	case !leads || c.facts.Memo.Down || c.unrecorded:

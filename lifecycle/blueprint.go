@@ -3,22 +3,13 @@ package lifecycle
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/images"
 	"github.com/ballast-k8s/ballast/internal/render"
-	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
 )
-
-// blueprint is all that goes into a component's objects.
-type blueprint struct {
-	site    ha.Site
-	path    *field.Path
-	extra   []plan.Object
-	owner   types.UID
-	sources string
-}
 
 // built is a component as it should be.
 type built struct {
@@ -26,34 +17,78 @@ type built struct {
 	preset ha.Preset
 }
 
-// build validates and renders one component. It returns nil if the engine cannot be asked.
-func (p Planner) build(b blueprint) (*built, field.ErrorList) {
-	engine, known := p.Engine(b.site.Component.Engine)
+// build validates a spec and renders its components, from inputs that lack only what the engines
+// and the other components add. The result is nil for a component with errors.
+func (p Planner) build(cluster string, spec topology.Spec, inputs []render.Input, at *field.Path) ([]*built, field.ErrorList) {
+	errs := spec.Validate(cluster, at)
+	policy, policyErrs := p.imagePolicy(spec.Images, at.Child("images"))
+	errs = append(errs, policyErrs...)
+
+	dependencies := map[string]render.Dependency{}
+	for _, e := range spec.External {
+		dependencies[e.Name] = render.Dependency{Name: e.Name, External: e.Address}
+	}
+	accepted := make([]bool, len(inputs))
+	for i := range inputs {
+		in := &inputs[i]
+		// There is work for each member. The spec's own validation reports an absurd number.
+		in.Site.Members, in.Site.Current = min(max(in.Site.Members, 1), 1<<10), min(max(in.Site.Current, 1), 1<<10)
+		var found field.ErrorList
+		in.Preset, found = p.preset(in.Site, in.Path)
+		errs, accepted[i] = append(errs, found...), len(found) == 0
+		c := in.Site.Component
+		dependencies[c.Name] = render.Dependency{Name: c.Name, Members: min(max(c.Size(), 1), in.Site.Members), Ports: slices.Concat(in.Preset.Ports, c.Ports)}
+	}
+
+	all := make([]*built, len(inputs))
+	for i, in := range inputs {
+		if !accepted[i] {
+			continue
+		}
+		in.Images = policy
+		for _, name := range in.Site.Component.DependsOn {
+			in.Dependencies = append(in.Dependencies, dependencies[name])
+		}
+		component, found := render.Render(in)
+		if errs = append(errs, found...); len(found) == 0 {
+			all[i] = &built{component, in.Preset}
+		}
+	}
+	return all, errs
+}
+
+func (p Planner) preset(site ha.Site, at *field.Path) (ha.Preset, field.ErrorList) {
+	engine, known := p.Engine(site.Component.Engine)
 	if !known {
 		var names []string
 		for _, e := range p.Engines {
 			names = append(names, e.Name)
 		}
 		slices.Sort(names)
-		return nil, field.ErrorList{field.NotSupported(b.path.Child("engine"), b.site.Component.Engine, names)}
+		return ha.Preset{}, field.ErrorList{field.NotSupported(at.Child("engine"), site.Component.Engine, names)}
 	}
-	// An engine may do work for each member. The spec's own validation reports an absurd number.
-	b.site.Members = min(max(b.site.Members, 1), 1<<10)
+	if engine.Validate != nil {
+		if errs := engine.Validate(site, at); len(errs) > 0 {
+			return ha.Preset{}, errs
+		}
+	}
+	if engine.Preset == nil {
+		return ha.Preset{}, nil
+	}
+	return engine.Preset(site), nil
+}
 
-	var errs field.ErrorList
-	switch {
-	case engine.Validate != nil:
-		errs = engine.Validate(b.site, b.path)
-	case engine.Name == "" && len(b.site.Component.Parameters) > 0:
-		errs = field.ErrorList{field.Forbidden(b.path.Child("parameters"), "they are an engine's settings, and this component names no engine")}
+// imagePolicy puts a cluster's policy under the site's. With an error, it is the zero policy.
+func (p Planner) imagePolicy(own images.Policy, at *field.Path) (images.Policy, field.ErrorList) {
+	if len(own.Validate(at)) > 0 {
+		return images.Policy{}, nil // the spec's validation reports it
+	}
+	policy, errs := own.Under(p.Images), p.Images.Validate(field.NewPath("Planner", "Images"))
+	if len(errs) == 0 {
+		errs = policy.Validate(at)
 	}
 	if len(errs) > 0 {
-		return nil, errs
+		return images.Policy{}, errs
 	}
-	var out built
-	if engine.Preset != nil {
-		out.preset = engine.Preset(b.site)
-	}
-	out.Component, errs = render.Render(render.Input{Site: b.site, Preset: out.preset, Extra: b.extra, Owner: b.owner, Sources: b.sources, Path: b.path})
-	return &out, errs
+	return policy, nil
 }

@@ -25,6 +25,8 @@ func (c *component) minAvailable() (int32, string) {
 		return all, "allow no eviction during the switchover"
 	case memo.CatchingUp, memo.Down && c.facts.Ordered && len(c.sequence().withVolumes()) > 1, c.allStranded():
 		return all, "allow no eviction until a replica has caught up"
+	case c.built.preset.Quorum >= memo.Members:
+		return all, "allow no eviction, as any would cost the quorum"
 	default:
 		return all - 1, "allow one eviction at a time"
 	}

@@ -6,7 +6,9 @@ import (
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
@@ -73,4 +75,24 @@ func (c *component) foreignClaims(from, to int32) []plan.Wait {
 		}
 	}
 	return waits
+}
+
+// trackClaims notes which claims hold the data, where the engine cannot tell a blank member.
+func (c *component) trackClaims() {
+	claims := c.ownClaims(0, c.facts.Memo.Members)
+	if c.group.Initialized == ha.Unknown && !c.facts.Memo.Down && c.readyMembers() == c.facts.Memo.Members && !c.allReplaced() {
+		c.facts.Witnesses = lo.SliceToMap(claims, func(claim *corev1.PersistentVolumeClaim) (string, types.UID) { return claim.Name, claim.UID })
+	}
+}
+
+// replaced reports a claim that has the name of one that held the data, and so is probably blank.
+func (c *component) replaced(claim *corev1.PersistentVolumeClaim, _ int) bool {
+	uid, witnessed := c.facts.Witnesses[claim.Name]
+	return witnessed && uid != claim.UID
+}
+
+func (c *component) allReplaced() bool {
+	claims := c.ownClaims(0, c.facts.Memo.Members)
+	return len(lo.Filter(claims, c.replaced)) > 0 &&
+		!lo.SomeBy(claims, func(claim *corev1.PersistentVolumeClaim) bool { return c.facts.Witnesses[claim.Name] == claim.UID })
 }

@@ -8,12 +8,14 @@ import (
 
 	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/record"
+	"github.com/ballast-k8s/ballast/internal/render"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -38,13 +40,22 @@ type component struct {
 	recorded bool
 	// unrecorded says that it has none, yet is not new.
 	unrecorded bool
+	// adopted says that a request has just given it one.
+	adopted bool
 
 	// What was seen. Pods are in the order of their ordinals.
-	set    *appsv1.StatefulSet
-	pods   []*corev1.Pod
-	claims []*corev1.PersistentVolumeClaim
-	state  []plan.Object
-	group  ha.Group
+	set        *appsv1.StatefulSet
+	pods       []*corev1.Pod
+	claims     []*corev1.PersistentVolumeClaim
+	state      []plan.Object
+	group      ha.Group
+	jobs       []*batchv1.Job
+	helperPods []*corev1.Pod
+
+	// proof is the pod that must pull the new images before the template may change, if any.
+	proof *corev1.Pod
+	// awaited is the Job that a rule waits for, if any.
+	awaited *batchv1.Job
 	// setDiff remembers setChange, which many rules ask.
 	setDiff *objects.Change
 }
@@ -57,22 +68,18 @@ func (v *view) addComponent(name string) *component {
 	return c
 }
 
-// want renders the component, and returns its errors.
-func (c *component) want(spec topology.Component, at *field.Path) field.ErrorList {
+// want takes in the component's spec, and returns what to render.
+func (c *component) want(spec topology.Component, at *field.Path) render.Input {
 	c.spec, c.path = spec, at
 	if !c.recorded {
-		c.facts = record.Component{DataID: c.newDataID(), Memo: record.Memo{Members: spec.Size(), Down: true}}
+		c.facts = record.Component{DataID: c.newDataID(), Memo: record.Memo{Down: true}}
 	}
-	b := blueprint{site: c.site(), path: at, extra: c.desired.Objects[c.name], owner: c.Owner.UID}
-	b.sources, c.missingSources = c.restartSources()
-	built, errs := c.planner.build(b)
-	if len(errs) == 0 {
-		c.built = built
+	if !c.facts.Initialized && c.facts.Step.Reason == "" && spec.Size() > 0 {
+		c.facts.Memo.Members = spec.Size() // nothing has run, so there is nothing to scale
 	}
-	if c.recorded {
-		errs = append(errs, c.validateEdit()...)
-	}
-	return errs
+	in := render.Input{Site: c.site(), Path: at, Extra: c.desired.Objects[c.name], Owner: c.Owner.UID}
+	in.Sources, c.missingSources = c.restartSources()
+	return in
 }
 
 // newDataID never repeats: the record's sequence only rises, and a new record has a new owner or no data.
@@ -111,13 +118,13 @@ func (c *component) describe() {
 	f := &c.facts
 	f.Engine, f.Volumes, f.State, f.Kept = c.spec.Engine, volumeNames(c.spec), stateOf(c.built.preset), false
 	f.Ordered = c.built.preset.Start == ha.PrimaryFirst
-	f.Outlives = nil
-	for _, other := range c.desired.Spec.Components {
-		if slices.Contains(other.DependsOn, c.name) {
-			f.Outlives = append(f.Outlives, other.Name)
-		}
+	f.Outlives, f.Roles = c.outlives[c.name], record.Roles{}
+	if roles := c.built.preset.Roles; c.engine().Interpret == nil {
+		f.Roles = record.Roles{Key: roles.Key, Primary: roles.Primary, Assigned: c.spec.RoleLabel != nil && c.spec.RoleLabel.Assigned}
 	}
-	slices.Sort(f.Outlives)
+	if len(c.spec.Hooks) > 0 {
+		c.uses(objects.Job)
+	}
 	for _, o := range c.built.Objects {
 		c.uses(objects.KindOf(o))
 	}
@@ -135,8 +142,14 @@ func (c *component) gather() {
 		prefix, _, numbered := topology.Ordinal(o.GetName())
 		switch o := o.(type) {
 		case *corev1.Pod:
-			if numbered && prefix == c.names.Workload() {
+			if isHelper(o) {
+				c.helperPods = append(c.helperPods, o)
+			} else if numbered && prefix == c.names.Workload() {
 				c.pods = append(c.pods, o)
+			}
+		case *batchv1.Job:
+			if isHelper(o) && c.ours(o) {
+				c.jobs = append(c.jobs, o)
 			}
 		case *corev1.PersistentVolumeClaim:
 			if c.isMembersClaim(o) {
@@ -152,7 +165,7 @@ func (c *component) gather() {
 	if interpret := c.engine().Interpret; interpret != nil {
 		c.group = interpret(c.evidence())
 	} else {
-		c.group = c.groupByLabel()
+		c.group = c.plainGroup()
 	}
 	for i, m := range c.group.Members {
 		if pod := c.pod(m.Name); pod != nil {
@@ -160,25 +173,6 @@ func (c *component) gather() {
 		}
 	}
 	c.unrecorded = !c.recorded && (c.set != nil || len(c.claims) > 0 || c.group.Initialized == ha.Yes)
-}
-
-func (c *component) groupByLabel() ha.Group {
-	var group ha.Group
-	for _, pod := range c.pods {
-		m := ha.MemberOf(pod)
-		m.Report = c.Reports[pod.Name]
-		if c.built != nil && c.built.preset.Roles.Key != "" {
-			switch roles := c.built.preset.Roles; pod.Labels[roles.Key] {
-			case "":
-			case roles.Primary:
-				m.Report.Role = ha.Primary
-			default:
-				m.Report.Role = ha.Replica
-			}
-		}
-		group.Members = append(group.Members, m)
-	}
-	return group
 }
 
 // learn brings the facts up to date with what was seen.
@@ -190,6 +184,7 @@ func (c *component) learn() {
 	if c.recorded && c.was.OwnerUID != c.Owner.UID {
 		// A restored record may be older than the restored claims. None of those is a stray.
 		f.Step, f.Handover, f.Asked, f.Rebuild = record.Step{}, record.Handover{}, record.Asked{}, record.Rebuild{}
+		f.Witnesses = nil
 		if claimed := c.claimedMembers(); claimed > max(f.Memo.Members, f.Retired) {
 			f.Memo.Members, f.Retired = max(f.Memo.Members, min(claimed, c.spec.Size())), claimed
 		}
@@ -200,8 +195,11 @@ func (c *component) learn() {
 	if c.built == nil || c.specErr != nil {
 		return
 	}
+	c.trackHooks()
+	c.trackClaims()
 	if len(c.missingSources) == 0 {
 		c.trackRevision()
+		c.trackImages()
 	}
 	if !f.Memo.Down && !c.desired.Spec.Stopped && (!c.deleting() || c.held()) {
 		for _, name := range c.group.Ask {
@@ -216,7 +214,12 @@ func (c *component) engine() ha.Engine {
 }
 
 func (c *component) site() ha.Site {
-	return ha.Site{Namespace: c.Owner.Namespace, Cluster: c.Owner.Name, Component: c.spec, Members: max(c.facts.Memo.Members, c.spec.Size())}
+	now := c.facts.Memo.Members
+	members := max(now, c.spec.Size())
+	return ha.Site{
+		Namespace: c.Owner.Namespace, Cluster: c.Owner.Name, Component: c.spec, Members: members,
+		Current: now, Initialized: c.facts.Initialized, Sizes: slices.Compact(slices.Concat(c.facts.Sizes, []int32{now, members})),
+	}
 }
 
 func (c *component) evidence() ha.Evidence {
@@ -241,7 +244,7 @@ func (c *component) sequence() sequence {
 	return sequence{
 		ref: c.setRef(), set: c.set, group: c.group, memo: &c.facts.Memo,
 		ordered: c.facts.Ordered, initialized: c.facts.Initialized || c.group.Initialized == ha.Yes,
-		volumes: c.facts.Volumes, claims: claimsByName(c.claims),
+		volumes: c.facts.Volumes, claims: claimsByName(lo.Reject(c.claims, c.replaced)),
 	}
 }
 
@@ -267,22 +270,34 @@ func (c *component) readyMembers() int32 {
 
 // serves reports whether dependants can use the component.
 func (c *component) serves() bool {
-	if c.unrecorded || c.facts.Memo.Down {
+	switch _, leads := c.group.Primary(); {
+	case c.unrecorded || c.facts.Memo.Down || len(c.facts.Hooks.Due) > 0:
 		return false
-	}
-	if c.facts.Ordered {
-		_, leads := c.group.Primary()
+	case c.facts.Ordered:
 		return leads
+	case c.built != nil && c.built.preset.Quorum > 0:
+		return c.readyMembers() >= c.built.preset.Quorum
+	default:
+		return c.readyMembers() >= min(c.facts.Memo.Members, c.spec.Size())
 	}
-	return c.readyMembers() >= min(c.facts.Memo.Members, c.spec.Size())
 }
+
+// dependencies leaves out the external ones.
+func (c *component) dependencies() []*component {
+	return lo.FilterMap(c.spec.DependsOn, func(name string, _ int) (*component, bool) {
+		d := c.byName[name]
+		return d, d != nil && d.path != nil
+	})
+}
+
+func isHelper(o plan.Object) bool { return o.GetLabels()[objects.HelperOf] != "" }
 
 // renderedRefs lists the objects that the spec calls for.
 func (c *component) renderedRefs() []plan.Ref {
 	if c.built == nil {
 		return nil
 	}
-	refs := []plan.Ref{c.setRef(), c.ref(objects.Budget, c.names.Workload())}
+	refs := []plan.Ref{c.setRef(), c.ref(objects.Budget, c.names.Workload()), c.ref(objects.ConfigMap, render.WiringName(c.names))}
 	for _, o := range c.built.Objects {
 		refs = append(refs, objects.RefOf(o))
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -63,7 +64,7 @@ func (d *draft) tearDown() {
 			inv.Backups = append(inv.Backups, lo.Filter(d.labelled[name], func(o plan.Object, _ int) bool { return d.isBackup(o) })...)
 		}
 	}
-	if d.halt(inv, d.components) {
+	if d.farewell(d.components) || d.halt(inv, d.components) {
 		return
 	}
 	next := inv.finish()
@@ -76,7 +77,7 @@ func (d *draft) tearDown() {
 // retire removes the components that have left the spec. Their data follows the termination policy.
 func (d *draft) retire(leavers []*component) {
 	inv := d.inventory(leavers)
-	if len(leavers) == 0 || d.halt(inv, leavers) {
+	if len(leavers) == 0 || d.farewell(leavers) || d.halt(inv, leavers) {
 		return
 	}
 	if next := inv.clear(); next.claims {
@@ -92,6 +93,23 @@ func (d *draft) retire(leavers []*component) {
 		}
 	}
 	d.remembers = true
+}
+
+// farewell runs the BeforeDelete hooks while everything still runs, and reports whether that is under way.
+func (d *draft) farewell(components []*component) bool {
+	busy := false
+	for _, c := range components {
+		started := slices.ContainsFunc(c.jobs, func(job *batchv1.Job) bool { return c.isRunOf(job, topology.BeforeDelete) })
+		if !c.recorded || !d.mayDelete() || c.set == nil || c.facts.Memo.Down || c.readyMembers() == 0 && !started {
+			continue
+		}
+		next := c.hook(hookCall{event: topology.BeforeDelete})
+		if next.claims || !slices.Equal(c.facts.Hooks.Done, d.was.Components[c.name].Hooks.Done) {
+			d.decide(c, next.in(d.removalPhase()))
+			busy = true
+		}
+	}
+	return busy
 }
 
 // halt stops the components in order if their data is kept, and reports whether that is under way.
@@ -122,7 +140,7 @@ func (d *draft) addRemoval(next step, inv Inventory) {
 	}
 	for i, w := range next.waits {
 		if pod := d.byRef[w.Target]; pod != nil && w.Reason == plan.MemberStopping {
-			next.waits[i] = d.byName[pod.GetLabels()[topology.ComponentLabel]].explain(w)
+			next.waits[i] = d.byName[componentOf(pod)].explain(w)
 		}
 	}
 	d.add(next.in(d.removalPhase()))
@@ -172,7 +190,7 @@ func (c *component) part() Part {
 		claim, isClaim := o.(*corev1.PersistentVolumeClaim)
 		own := objects.OwnerOf(o) == c.Owner.UID
 		switch kind := objects.KindOf(o); {
-		case c.isBackup(o):
+		case c.isBackup(o), kind == objects.Pod && isHelper(o):
 		case isClaim && c.isMembersClaim(claim):
 			if own || inherited && claim.Annotations[objects.Data] == c.facts.DataID {
 				p.Data = append(p.Data, o)
@@ -191,7 +209,7 @@ func (c *component) part() Part {
 		}
 	}
 	if inherited && (c.set == nil || slices.Contains(p.Workloads, plan.Object(c.set))) {
-		p.Pods = c.pods
+		p.Pods = slices.Concat(c.pods, c.helperPods)
 	}
 	return p
 }

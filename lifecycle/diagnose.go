@@ -1,12 +1,11 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -14,24 +13,23 @@ import (
 // explain adds to a rule's wait what the rule does not know: the cause, since when, and the
 // command that helps.
 func (c *component) explain(w plan.Wait) plan.Wait {
-	empty := "To destroy what is left and start empty, run " + c.reinitializeCommand() + "."
-	another := func() string { // it looks at every member, and there may be a wait for each
+	empty := func() string { return "To destroy what is left and start empty, run " + c.reinitializeCommand() + "." }
+	another := func() string {
 		return "To start from another member, and give up the writes that it lacks, run " + c.startFromCommand() + "."
 	}
 	switch w.Reason {
 	case plan.DataMissing:
-		w.Remedy = "Restore the volumes. " + empty
+		w.Remedy = cmp.Or(w.Remedy, "Restore the volumes.") + " " + empty()
 	case plan.PrimaryVolumeMissing:
-		w.Remedy = "Restore its volume. " + another() + " " + empty
+		w.Remedy = "Restore its volume. " + another() + " " + empty()
 	case plan.PrimaryUnknown:
 		w.Remedy = "Name the member with the newest data: " + c.startFromCommand() + "."
 	case plan.MemberNotReady, plan.MemberStopping, plan.PrimaryNotLeading:
-		waitsAlone := w.Reason == plan.PrimaryNotLeading && c.facts.Initialized && c.facts.Memo.Members > 1
-		if w = c.diagnose(w); waitsAlone {
-			w.Remedy += " " + another()
-		}
-		if pod := c.pod(w.Target.Name); pod != nil && pod.DeletionTimestamp == nil && c.facts.Proven != "" && !c.proven(pod) {
-			w.Remedy += " It runs a new template, and the rollout halts with it; reverting the spec replaces it at once."
+		if c.isMemberName(w.Target.Name) {
+			alone := w.Reason == plan.PrimaryNotLeading && c.facts.Initialized && c.facts.Memo.Members > 1
+			if w = c.blame(c.diagnose(w)); alone && w.Reason != plan.DependencyNotReady {
+				w.Remedy += " " + another()
+			}
 		}
 	case plan.MemberNotReplicating:
 		if c.isMemberName(w.Target.Name) {
@@ -44,11 +42,14 @@ func (c *component) explain(w plan.Wait) plan.Wait {
 	return w
 }
 
-// diagnose says why a pod is not where it should be.
+// diagnose says why a member's pod is not where it should be.
 func (c *component) diagnose(w plan.Wait) plan.Wait {
 	pod := c.pod(w.Target.Name)
 	if pod == nil {
-		w.Remedy = fmt.Sprintf("See why with `%s describe statefulset %s`.", c.kubectl(), c.names.Workload())
+		if c.set != nil {
+			w.Since, w.Remedy = c.lastChange(), fmt.Sprintf("See why with `%s describe statefulset %s`.", c.kubectl(), c.set.Name)
+			w = c.podRefused(w, c.set)
+		}
 		return w
 	}
 	w.Since = readySince(pod)
@@ -56,20 +57,51 @@ func (c *component) diagnose(w plan.Wait) plan.Wait {
 		w.Since = pod.DeletionTimestamp.Time
 	}
 	w.Remedy = fmt.Sprintf("See why with `%s describe pod %s` and `%[1]s logs %[2]s -c %s`.", c.kubectl(), pod.Name, c.name)
-
-	if node := c.node(pod); node != nil && unreachable(node) {
-		w.Reason, w.Message = plan.NodeUnreachable, fmt.Sprintf("%s is on node %s, which does not answer; it may still be running there", pod.Name, node.Name)
-		w.Remedy = fmt.Sprintf("Bring the node back. Only if it is certainly powered off, run `kubectl taint node %s %s=nodeshutdown:NoExecute`.", node.Name, corev1.TaintNodeOutOfService)
+	if found := c.cause(pod); found.Reason != "" {
+		w.Reason, w.Message, w.Remedy, w.Container = found.Reason, found.Message, found.Remedy, found.Container
+	}
+	if pod.DeletionTimestamp == nil && c.facts.Proven != "" && !c.proven(pod) {
+		w.Remedy += " It runs a new template, and the rollout halts with it; reverting the spec replaces it at once."
 	}
 	return w
 }
 
-func (v *view) node(pod *corev1.Pod) *corev1.Node {
-	return find[*corev1.Node](&v.observation, objects.Node.Ref("", pod.Spec.NodeName))
+// blame passes a member's trouble on to a dependency that is down, if that could explain it.
+func (c *component) blame(w plan.Wait) plan.Wait {
+	if !slices.Contains([]plan.Reason{plan.MemberNotReady, plan.PrimaryNotLeading, plan.CrashLoop, plan.InitStuck}, w.Reason) {
+		return w
+	}
+	for _, d := range c.dependencies() {
+		if !d.serves() {
+			return plan.Wait{Reason: plan.DependencyNotReady, Target: d.setRef(), Message: fmt.Sprintf("%s waits for %s", w.Target.Name, d.name)}
+		}
+	}
+	// The hook may have exited with 0 and done nothing.
+	for _, d := range append(c.dependencies(), c) {
+		if !c.facts.Initialized && slices.Contains(d.facts.Hooks.Done, topology.Initialize) {
+			w.Remedy += fmt.Sprintf(" If it lacks what the Initialize hook of %s should have made, run that again: %s.",
+				d.name, c.request(topology.RerunHookAnnotation, d.name+"/"+string(topology.Initialize)))
+		}
+	}
+	w.Remedy = strings.TrimSpace(w.Remedy)
+	return w
 }
 
-func unreachable(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionUnknown
-	})
+// rootCausesFirst orders waits so that a status begins with what is wrong, not with who suffers from it.
+func rootCausesFirst(waits []plan.Wait) {
+	rank := func(w plan.Wait) int {
+		switch w.Reason {
+		case plan.DependencyNotReady, plan.DependantsRunning:
+			return 4
+		case plan.NoPrimary, plan.MemberOutdated, plan.BudgetClosed, plan.NoSuccessor, plan.MembershipChanging, plan.ControllerBehind:
+			return 3
+		case plan.MemberNotReady, plan.MemberNotReplicating, plan.MemberStopping:
+			return 2
+		case plan.CrashLoop:
+			return 1
+		default:
+			return 0
+		}
+	}
+	slices.SortStableFunc(waits, func(a, b plan.Wait) int { return cmp.Compare(rank(a), rank(b)) })
 }

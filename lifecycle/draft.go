@@ -129,6 +129,10 @@ func (d *draft) seal() plan.Plan {
 		Warnings:     slices.Concat(d.steps.warnings, d.refusals()),
 		RequeueAfter: d.steps.recheck,
 	}
+	if d.readsEvents {
+		p.RequeueAfter = sooner(p.RequeueAfter, foreignInterval)
+	}
+	rootCausesFirst(p.Waits)
 	d.applyDeadline(&p)
 	d.report(&p)
 	return p

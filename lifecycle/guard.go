@@ -17,6 +17,11 @@ func guard(c *component) step {
 		c.needLive(ref)
 		waits = append(waits, plan.Wait{Reason: plan.SourceMissing, Target: ref, Message: fmt.Sprintf("%s, which %s lists, is missing", ref, c.path.Child("restartOn")), Remedy: "Create it, or take it off the list."})
 	}
+	if c.allReplaced() {
+		w := c.sequence().dataMissing("every claim that held its data has been replaced")
+		w.Remedy = "If the new claims were restored from a backup, accept them with " + c.startFromCommand() + "."
+		waits = append(waits, w)
+	}
 	if id := c.group.DataID; id != "" && id != c.facts.EngineID {
 		waits = append(waits, plan.Wait{
 			Reason: plan.DataMismatch, Target: c.setRef(),

@@ -43,7 +43,7 @@ func (c *component) adopt() {
 	if !c.unrecorded {
 		return
 	}
-	c.unrecorded = false
+	c.unrecorded, c.adopted = false, true
 	f := &c.facts
 	f.DataID, f.Initialized, f.Retired = cmp.Or(c.claimedData(), f.DataID), true, c.claimedMembers()
 	f.Memo = record.Memo{Members: max(f.Memo.Members, windowOf(c.set).end())}

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
@@ -15,6 +16,8 @@ type observation struct {
 	// labelled holds the objects with this cluster's label, sorted, by component.
 	labelled map[string][]plan.Object
 	needs    []plan.Need
+	// readsEvents says that the plan rests on events, which are not watched.
+	readsEvents bool
 }
 
 func observe(got Observed) observation {
@@ -22,13 +25,17 @@ func observe(got Observed) observation {
 	for _, object := range got.Objects {
 		o.byRef[objects.RefOf(object)] = object
 		if labels := object.GetLabels(); labels[topology.ClusterLabel] == got.Owner.Name && object.GetNamespace() == got.Owner.Namespace {
-			o.labelled[labels[topology.ComponentLabel]] = append(o.labelled[labels[topology.ComponentLabel]], object)
+			o.labelled[componentOf(object)] = append(o.labelled[componentOf(object)], object)
 		}
 	}
 	for _, list := range o.labelled {
 		sortObjects(list)
 	}
 	return o
+}
+
+func componentOf(o plan.Object) string {
+	return cmp.Or(o.GetLabels()[topology.ComponentLabel], o.GetLabels()[objects.HelperOf])
 }
 
 func sortObjects(list []plan.Object) {
@@ -76,6 +83,10 @@ func (o *observation) need(n plan.Need) {
 func (o *observation) met(n plan.Need) bool {
 	if n.From == plan.Probe {
 		_, ok := o.Reports[n.Ref.Name]
+		return ok
+	}
+	if n.From == plan.Events {
+		_, ok := o.Events[n.Ref]
 		return ok
 	}
 	return o.Read[n.Ref] == plan.Live || o.Read[n.Ref] == n.From || n.Optional && o.Forbidden[n.Ref]

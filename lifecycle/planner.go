@@ -3,11 +3,14 @@ package lifecycle
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/images"
+	"github.com/ballast-k8s/ballast/internal/render"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -18,6 +21,8 @@ type Planner struct {
 
 	// Engines are those that a component may name.
 	Engines []ha.Engine
+	// Images applies to every cluster, as [images.Policy.Under] says.
+	Images images.Policy
 	// DrainTaints are the keys of the node taints that announce a drain, and so move a primary.
 	// Nil means [ha.DefaultDrainTaints]; an empty list means none.
 	DrainTaints []string
@@ -56,6 +61,8 @@ type Observed struct {
 	Forbidden map[plan.Ref]bool
 	// Reports are the results of probes, by pod.
 	Reports map[string]ha.Report
+	// Events are by the object that they are about.
+	Events map[plan.Ref][]corev1.Event
 	// Gate answers a need for the cluster's turn. Without a fleet gate, say Yes.
 	Gate ha.Fact
 }
@@ -94,7 +101,7 @@ func run(c *component) step {
 		return recordMissing(c)
 	}
 	var all step
-	for _, rule := range []func(*component) step{discard, fence, stop, guard, heal, start, rebuild, evacuate, switchOver, scale, rollOut, watch} {
+	for _, rule := range []func(*component) step{discard, fence, stop, guard, heal, start, finishCreating, rebuild, evacuate, switchOver, scale, rollOut, watch} {
 		if all = all.and(rule(c)); all.claims {
 			break
 		}
@@ -111,12 +118,12 @@ func run(c *component) step {
 // Validate returns every error that the named cluster's spec has in itself, under at. An admission
 // webhook can call it. Edits that only a cluster's history forbids are found by Plan.
 func (p Planner) Validate(cluster string, spec topology.Spec, at *field.Path) field.ErrorList {
-	errs := spec.Validate(cluster, at)
+	var inputs []render.Input
 	for i, c := range spec.Components {
-		site := ha.Site{Namespace: metav1.NamespaceDefault, Cluster: cluster, Component: c, Members: c.Size()}
-		_, found := p.build(blueprint{site: site, path: at.Child("components").Index(i)})
-		errs = append(errs, found...)
+		site := ha.Site{Namespace: metav1.NamespaceDefault, Cluster: cluster, Component: c, Members: c.Size(), Current: c.Size(), Sizes: []int32{c.Size()}}
+		inputs = append(inputs, render.Input{Site: site, Path: at.Child("components").Index(i)})
 	}
+	_, errs := p.build(cluster, spec, inputs, at)
 	return errs
 }
 
@@ -127,5 +134,8 @@ func (p Planner) Engine(name string) (ha.Engine, bool) {
 			return e, true
 		}
 	}
-	return ha.Engine{}, name == ""
+	if name == "" {
+		return generic(), true
+	}
+	return ha.Engine{}, false
 }

@@ -1,7 +1,9 @@
 package lifecycle
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,4 +52,29 @@ func unschedulable(pod *corev1.Pod) *corev1.PodCondition {
 		}
 	}
 	return nil
+}
+
+func statusOf(pod *corev1.Pod, container string) corev1.ContainerStatus {
+	for _, s := range containerStatuses(pod) {
+		if s.Name == container {
+			return s
+		}
+	}
+	return corev1.ContainerStatus{}
+}
+
+func isInit(pod *corev1.Pod, container string) bool {
+	return slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == container })
+}
+
+// pullError returns why an image cannot be pulled, in the same words during a back-off as after an attempt.
+func pullError(s corev1.ContainerStatus) string {
+	w := s.State.Waiting
+	if w == nil || !slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable", "SignatureValidationFailed"}, w.Reason) {
+		return ""
+	}
+	if _, cause, found := strings.Cut(w.Message, "ErrImagePull: "); found {
+		return cause
+	}
+	return cmp.Or(w.Message, w.Reason)
 }

@@ -44,6 +44,12 @@ func rebuild(c *component) step {
 
 	switch leader, leads := c.group.Primary(); {
 	case len(intact) > 0:
+		// Where members are admitted, a blank one is a new one. scale admits it again.
+		if c.engine().Admit != nil {
+			if next := c.dismiss(job.Member); next.phase != "" {
+				return next
+			}
+		}
 		return removeAll(stageData, intact, plan.DestroysData, plan.RebuildMember, job.Member+" is to copy the data afresh").in(plan.Updating)
 	case !holds || m.Terminating:
 		return removeAll(stageData, old, plan.DestroysData, plan.RebuildMember, "").in(plan.Updating)

@@ -28,7 +28,7 @@ type requestKind struct {
 	accept func(c *component, member, digest string) error
 }
 
-// addressee is a component, or one of its members.
+// addressee is a component, and perhaps one of its members or hooks.
 type addressee struct {
 	*component
 	member string
@@ -41,6 +41,8 @@ func requestKinds() []requestKind {
 		{topology.RebuildAnnotation, true, byMemberAndIdentity, (*component).acceptRebuild},
 		{topology.RestartAnnotation, false, byNameOrAll, (*component).acceptRestart},
 		{topology.SwitchoverAnnotation, false, byName, (*component).acceptSwitchover},
+		{topology.RerunHookAnnotation, false, byHook, (*component).acceptRerun},
+		{topology.SkipHookAnnotation, false, byHook, (*component).acceptSkip},
 	}
 }
 
@@ -50,7 +52,9 @@ func (v *view) answerRequests() {
 	for _, kind := range requestKinds() {
 		if value, asked := v.Owner.Annotations[kind.key]; asked {
 			present = append(present, objects.Digest(kind.key, value))
-			v.answer(kind, value)
+			if !v.deleting() || v.held() || kind.key == topology.RerunHookAnnotation || kind.key == topology.SkipHookAnnotation {
+				v.answer(kind, value)
+			}
 		}
 	}
 	excess := len(v.next.Requests) - rememberedRequests

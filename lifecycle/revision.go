@@ -46,7 +46,12 @@ func (c *component) askedToRestart(pod *corev1.Pod) bool {
 }
 
 // templateInPlace reports whether a pod that is made now gets the current template.
-func (c *component) templateInPlace() bool { return caughtUp(c.set) && c.setChange().Reason == "" }
+func (c *component) templateInPlace() bool {
+	return caughtUp(c.set) && !c.holdsTemplate() && c.setChange().Reason == ""
+}
+
+// holdsTemplate reports that the set keeps its old template: the new one is unproven, or not fully known.
+func (c *component) holdsTemplate() bool { return c.proof != nil || len(c.missingSources) > 0 }
 
 // trackRevision keeps the facts about which template works, and about the settings.
 func (c *component) trackRevision() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 // fence holds the other rules back while the StatefulSet is not there to be steered, or the
@@ -63,13 +64,15 @@ func start(c *component) step {
 	if windowOf(c.set).replicas > 0 {
 		return s.start()
 	}
-	for _, name := range c.spec.DependsOn {
-		if d := c.byName[name]; !d.serves() {
-			return waitFor(plan.Wait{Reason: plan.DependencyNotReady, Target: d.setRef(), Message: fmt.Sprintf("%s starts once %s is ready", c.name, name)}).in(s.startPhase())
+	for _, d := range c.dependencies() {
+		if !d.serves() {
+			return waitFor(plan.Wait{Reason: plan.DependencyNotReady, Target: d.setRef(), Message: fmt.Sprintf("%s starts once %s is ready", c.name, d.name)}).in(s.startPhase())
 		}
 	}
+	if next := c.once(topology.Initialize); next.claims {
+		return next.in(s.startPhase())
+	}
 	if !c.facts.Initialized && len(c.claims) == 0 {
-		c.facts.Memo.Members = c.spec.Size() // nothing has run, so there is nothing to scale
 		c.lookForClaims(0, c.facts.Memo.Members)
 		for _, o := range c.facts.State { // members would write over a stranger's
 			c.needLive(c.ref(o.Kind, o.Name))
@@ -100,7 +103,7 @@ func discard(c *component) step {
 		}
 		return next.in(plan.Creating)
 	}
-	c.facts = record.Component{DataID: c.newDataID(), Memo: record.Memo{Members: c.spec.Size(), Down: true}, Step: c.facts.Step}
+	c.facts = record.Component{DataID: c.newDataID(), Memo: record.Memo{Members: c.spec.Size(), Down: true}}
 	c.describe()
 	return step{}.in(plan.Creating)
 }

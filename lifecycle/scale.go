@@ -18,16 +18,22 @@ func scale(c *component) step {
 	switch have, want := c.facts.Memo.Members, c.spec.Size(); {
 	case windowOf(c.set) != s.all():
 		return s.moveTo(s.all(), plan.RepairDrift, "run "+count(have, "member")).in(plan.Updating)
+	case c.hasMembership() || c.facts.Joining+c.facts.Leaving != "":
+		return c.changeMembership(have, want)
 	case want > have:
-		return c.scaleOut(have, want)
+		if next := c.makeRoom(have, want); next.phase != "" {
+			return next
+		}
+		return c.grow(want)
 	case want < have:
 		return c.scaleIn(have, want)
 	}
 	return step{}
 }
 
-// scaleOut adds members, on new volumes. Retired data is from another time, and may have diverged.
-func (c *component) scaleOut(have, want int32) step {
+// makeRoom passes, with no phase, once new members would start on new volumes. Retired data is
+// from another time, and may have diverged.
+func (c *component) makeRoom(have, want int32) step {
 	s := c.sequence()
 	if leaving := lo.Filter(c.group.Members, func(m ha.Member, _ int) bool { return m.Ordinal >= have }); len(leaving) > 0 || !caughtUp(c.set) {
 		return step{phase: plan.Updating, waits: lo.Ternary(len(leaving) == 0, s.awaitGone(nil).waits, nil)} // watch names them
@@ -37,18 +43,26 @@ func (c *component) scaleOut(have, want int32) step {
 			return pending(plan.MemberNotReady, c.setRef(), c.name+" grows once it is ready")
 		}
 		if i := slices.IndexFunc(retired, func(claim *corev1.PersistentVolumeClaim) bool { return isBackup(claim) }); i >= 0 {
-			return step{waits: []plan.Wait{nameTaken(objects.RefOf(retired[i]))}}
+			return step{phase: plan.Updating, waits: []plan.Wait{nameTaken(objects.RefOf(retired[i]))}}
 		}
 		return removeAll(stageData, retired, plan.DestroysData, plan.RemoveRetired, "a new member never starts on a retired member's data").in(plan.Updating)
 	}
 	c.lookForClaims(have, want)
 	if waits := c.foreignClaims(have, want); len(waits) > 0 {
-		return step{waits: waits, recheck: foreignInterval}
+		return step{phase: plan.Updating, waits: waits, recheck: foreignInterval}
 	}
 	if c.staleClaimTemplates() && c.claimsFit() {
 		return step{phase: plan.Updating} // or the new members would get the old size
 	}
-	c.facts.Memo.Members = want
+	return step{}
+}
+
+func (c *component) grow(want int32) step {
+	have := c.facts.Memo.Members
+	if c.facts.Memo.Members = want; c.built.preset.Update == ha.Together {
+		c.facts.Sizes = append(slices.Clone(c.facts.Sizes), have)
+	}
+	s := c.sequence()
 	return s.moveTo(s.all(), plan.ScaleOut, fmt.Sprintf("grow from %d to %d members", have, want)).in(plan.Updating)
 }
 
@@ -80,7 +94,7 @@ func (c *component) scaleIn(have, want int32) step {
 		return m.Ordinal < want && m.Ready && m.Report.Following == ha.Yes && m.Report.CanLead == ha.No && m.Report.Lag != nil
 	})
 	if move.To == "" && barred {
-		if leader.Ordinal+1 < have {
+		if leader.Ordinal+1 < have && !c.hasMembership() {
 			return c.shrink(have, leader.Ordinal+1)
 		}
 		if lower := below(leader.Ordinal); lower.To != "" {
@@ -100,6 +114,7 @@ func (c *component) reliesOnLeavers(want int32) bool {
 
 func (c *component) shrink(have, to int32) step {
 	c.facts.Memo.Members, c.facts.Retired = to, max(c.facts.Retired, have)
+	c.facts.Sizes = lo.Filter(c.facts.Sizes, func(size int32, _ int) bool { return size < to })
 	s := c.sequence()
 	return s.moveTo(s.all(), plan.ScaleIn, fmt.Sprintf("shrink from %d to %d members; the leavers' claims stay", have, to)).in(plan.Updating)
 }

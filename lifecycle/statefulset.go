@@ -51,7 +51,7 @@ func (c *component) writeSet(m *move) []plan.Action {
 func (c *component) setChange() objects.Change {
 	if c.setDiff == nil {
 		c.setDiff = &objects.Change{}
-		if len(c.missingSources) == 0 { // without them the template is not known, and stays as it is
+		if !c.holdsTemplate() {
 			*c.setDiff = objects.ChangeFor(c.built.StatefulSet(), c.set)
 		}
 	}

@@ -97,11 +97,7 @@ func activity(phase plan.Reason, actions []plan.Action, waits []plan.Wait) strin
 	case phase == plan.Stopped:
 		return "no pod runs; the data is kept"
 	case len(waits) > 0:
-		// Who merely waits for another component is not the news.
-		first, found := lo.Find(waits, func(w plan.Wait) bool {
-			return w.Reason != plan.DependencyNotReady && w.Reason != plan.DependantsRunning
-		})
-		return lo.Ternary(found, first, waits[0]).Message
+		return waits[0].Message
 	case len(actions) > 0:
 		last := actions[len(actions)-1]
 		return last.Target.String() + ": " + last.Message

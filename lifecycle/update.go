@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
@@ -26,12 +27,18 @@ func rollOut(c *component) step {
 		return c.finishRollout()
 	}
 
+	if c.proof != nil {
+		return step{phase: plan.Updating} // upkeep says what is being proven
+	}
 	asked := slices.ContainsFunc(c.pods, c.askedToRestart)
 	if held := c.turn(asked); held.phase != "" {
 		return held
 	}
 	if !c.templateInPlace() {
 		return step{phase: plan.Updating, waits: c.sequence().awaitGone(nil).waits}
+	}
+	if apart := c.incompatiblePods(); len(apart) > 0 {
+		return c.restartTogether(apart)
 	}
 	if !c.canSpare(next) {
 		// watch says who is missing.
@@ -43,6 +50,23 @@ func rollOut(c *component) step {
 	})
 }
 
+// incompatiblePods returns those that could not work with a member on the current template.
+func (c *component) incompatiblePods() []*corev1.Pod {
+	want := c.built.Template.Annotations[objects.Compatible]
+	return lo.Filter(c.pods, func(pod *corev1.Pod, _ int) bool {
+		return want != "" && pod.Annotations[objects.Compatible] != want && pod.DeletionTimestamp == nil
+	})
+}
+
+func (c *component) restartTogether(pods []*corev1.Pod) step {
+	if c.facts.Memo.Members != c.spec.Size() { // the template may name members that are not there yet
+		return step{phase: plan.Updating}
+	}
+	c.facts.Rolling = true
+	return removeAll(stageMember, pods, plan.Disruptive, plan.RestartTogether,
+		"old and new members cannot work together, so all restart at once, and "+c.name+" is down until they are back").in(plan.Updating)
+}
+
 // pending holds the rollout back, and lets watch report on the members.
 func pending(reason plan.Reason, target plan.Ref, message string) step {
 	return step{phase: plan.Updating, waits: []plan.Wait{{Reason: reason, Target: target, Message: message}}}
@@ -51,9 +75,9 @@ func pending(reason plan.Reason, target plan.Ref, message string) step {
 // turn holds a rollout back for its dependencies, and unless a person asked for it, for the
 // maintenance windows and the fleet's gate.
 func (c *component) turn(asked bool) step {
-	for _, name := range c.spec.DependsOn {
-		if d := c.byName[name]; d.awaitsRollout() {
-			return pending(plan.DependencyNotReady, d.setRef(), fmt.Sprintf("%s is updated after %s", c.name, name))
+	for _, d := range c.dependencies() {
+		if d.awaitsRollout() {
+			return pending(plan.DependencyNotReady, d.setRef(), fmt.Sprintf("%s is updated after %s", c.name, d.name))
 		}
 	}
 	if asked {

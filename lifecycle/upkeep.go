@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/ballast-k8s/ballast/images"
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
@@ -19,10 +20,12 @@ func upkeep(c *component, decided step) step {
 	m := decided.move
 	s := step{waits: c.rolledBack(), warnings: c.nodeWarnings()}
 	for _, o := range c.built.Objects {
-		s = s.and(c.keep(o))
+		if c.proof == nil || !runsPods(o) {
+			s = s.and(c.keep(o))
+		}
 	}
-	s = s.and(c.keepBudget())
-	s.actions = slices.Concat(s.actions, c.secrets(), c.amendments(m), c.staleRoles(), c.leftovers(), c.strayClaims(), c.writeSet(m))
+	s = s.and(c.keep(c.built.Wiring(c.assignedPrimary()))).and(c.keepBudget()).and(c.prove())
+	s.actions = slices.Concat(s.actions, c.secrets(), c.amendments(m), c.staleRoles(), c.assignRoles(), c.spentJobs(), c.leftovers(), c.strayClaims(), c.writeSet(m))
 	if c.facts.Discard {
 		return s
 	}
@@ -30,6 +33,11 @@ func upkeep(c *component, decided step) step {
 		s.actions = append(s.actions, c.renewSet()...)
 	}
 	return s.and(c.growVolumes())
+}
+
+func runsPods(o plan.Object) bool {
+	uses, _ := images.List(o) // it has been listed once before
+	return len(uses) > 0
 }
 
 // keep creates an object, or brings it back in line. A stranger's is left for guard to report.
@@ -120,7 +128,7 @@ func (c *component) leftovers() []plan.Action {
 	for _, o := range c.labelled[c.name] {
 		_, isWanted := wanted[objects.RefOf(o)]
 		generated := objects.KindOf(o) == objects.Secret && (o.GetName() == c.names.CredentialsSecret() || o.GetName() == c.names.InternalSecret())
-		if c.ours(o) && !isWanted && !generated && !c.mounted(o) && objects.KindOf(o) != objects.Claim && !isBackup(o) && o.GetDeletionTimestamp() == nil {
+		if c.ours(o) && !isHelper(o) && !isWanted && !generated && !c.mounted(o) && objects.KindOf(o) != objects.Claim && !isBackup(o) && o.GetDeletionTimestamp() == nil {
 			actions = append(actions, remove(stageUpkeep, o, plan.Safe, plan.RemoveObject, "the spec no longer calls for it"))
 		}
 	}

@@ -6,11 +6,13 @@ import (
 	"time"
 
 	"github.com/samber/lo"
+	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 const (
@@ -29,8 +31,11 @@ func (c *component) vacate(m ha.Member, reason plan.Reason, message string, obje
 	}
 	a := remove(stageMember, c.pod(m.Name), plan.Disruptive, reason, message)
 	// The budget is what keeps a drain and us from taking a member each. It has nothing to say
-	// about one that serves no purpose, or about the only one.
-	if m.Ready && m.Report.Following != ha.No && c.facts.Memo.Members > 1 {
+	// about one that serves no purpose, or where no member can ever be spared.
+	switch members := c.facts.Memo.Members; {
+	case members == 1 || c.built.preset.Quorum >= members:
+		a.Message += "; " + c.name + " is down until it is back"
+	case m.Ready && m.Report.Following != ha.No:
 		a.Verb = plan.Evict
 		if wait := c.awaitBudget(); wait.claims {
 			return wait
@@ -49,7 +54,7 @@ func (c *component) lastChange() time.Time {
 }
 
 func (c *component) canSwitchOver() bool {
-	return c.engine().Switchover != nil && c.facts.Memo.Members > 1
+	return (c.engine().Switchover != nil || c.hasHook(topology.Switchover)) && c.facts.Memo.Members > 1
 }
 
 func (c *component) policy() ha.Policy {
@@ -114,6 +119,9 @@ func (c *component) awaitsComeback() bool {
 // happens until the lead has moved or the deadline has passed.
 func (c *component) followHandover() step {
 	h := &c.facts.Handover
+	if h.To != "" && slices.ContainsFunc(c.jobs, func(job *batchv1.Job) bool { return c.isRunOf(job, topology.Switchover) }) && !c.hookDone(topology.Switchover) {
+		return c.handOverByHook()
+	}
 	leader, leads := c.group.Primary()
 	old, _ := c.group.Member(h.From)
 	moved, late := leads && leader.Name != h.From, !c.Now.Before(h.At.Add(handoverDeadline))
@@ -123,22 +131,51 @@ func (c *component) followHandover() step {
 	// The old primary's pod may show Ready for a moment longer than it is, and fool the budget.
 	case moved && (h.To == "" || late || !old.Ready || old.CaughtUp()), c.facts.Memo.Down:
 		*h = record.Handover{}
+		c.rearm(topology.Switchover)
 		return step{}
 	case h.To == "":
 		return step{}
 	case late:
-		h.To, h.Failures = "", h.Failures+1
-		h.NotBefore = c.stamp().Add(min(handoverDeadline<<min(h.Failures-1, 8), maxBackoff))
-		return step{}
-	case moved || !leads || !c.budgetInPlace() || c.awaitsComeback():
+		return c.giveUpHandover()
+	case moved || !leads || !c.budgetInPlace() || c.awaitsComeback() || c.hookDone(topology.Switchover):
 		return c.awaitHandover()
 	}
 	if c.successor(func(m ha.Member) string { return lo.Ternary(m.Name == h.To, "", "not the chosen one") }).To == "" {
 		return c.awaitHandover().after(probeInterval)
 	}
 	c.needLive(objects.RefOf(c.budget()))
+	if c.engine().Switchover == nil {
+		return c.handOverByHook()
+	}
 	message := fmt.Sprintf("hand the lead to %s: %s", h.To, h.Why)
 	return do(c.call(plan.Switchover, plan.Call{Member: h.From, Successor: h.To}, h.Reason, message)).in(plan.Updating).after(probeInterval)
+}
+
+func (c *component) giveUpHandover() step {
+	h := &c.facts.Handover
+	h.To, h.Failures = "", h.Failures+1
+	h.NotBefore = c.stamp().Add(min(handoverDeadline<<min(h.Failures-1, 8), maxBackoff))
+	c.rearm(topology.Switchover)
+	return step{}
+}
+
+// handOverByHook goes by the Job's deadline while that runs.
+func (c *component) handOverByHook() step {
+	h := &c.facts.Handover
+	next := c.hook(hookCall{event: topology.Switchover, member: h.From, successor: h.To})
+	switch {
+	case next.hookFailed() || !c.hasHook(topology.Switchover):
+		return c.giveUpHandover()
+	case next.claims:
+		for i := range next.actions {
+			next.actions[i].Risk = plan.Disruptive
+		}
+		return next.in(plan.Updating)
+	case c.facts.Roles.Assigned:
+		c.facts.Memo.Primary = h.To
+	}
+	h.At = c.stamp() // the labels have their own time to follow
+	return c.awaitHandover()
 }
 
 func (c *component) awaitHandover() step {

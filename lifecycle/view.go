@@ -14,6 +14,7 @@ import (
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/record"
+	"github.com/ballast-k8s/ballast/internal/render"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -24,6 +25,8 @@ type view struct {
 	planner Planner
 	desired Desired
 	specErr error
+	// outlives is the spec's order of stopping.
+	outlives map[string][]string
 
 	// stored is the record's ConfigMap, or nil. was is what it says, and next what it should.
 	stored    *corev1.ConfigMap
@@ -56,7 +59,7 @@ func newView(p Planner, want Desired, got Observed) *view {
 	for _, c := range v.components {
 		c.gather()
 	}
-	if v.specErr == nil && v.recordErr == nil {
+	if v.recordErr == nil && (v.specErr == nil || v.deleting()) {
 		v.answerRequests()
 	}
 	for _, c := range v.components {
@@ -98,14 +101,7 @@ func (v *view) needNodes() {
 func (v *view) assemble() {
 	var errs field.ErrorList
 	if v.desired.Err == nil {
-		at := field.NewPath("spec")
-		errs = v.desired.Spec.Validate(v.Owner.Name, at)
-		for i, spec := range v.desired.Spec.Components {
-			if v.byName[spec.Name] == nil {
-				errs = append(errs, v.addComponent(spec.Name).want(spec, at.Child("components").Index(i))...)
-			}
-		}
-		errs = append(errs, v.validateObjects(at.Child("components"))...)
+		errs = v.render(field.NewPath("spec"))
 	}
 	switch {
 	case v.desired.Err != nil:
@@ -119,12 +115,30 @@ func (v *view) assemble() {
 			v.addComponent(name)
 		}
 	}
+	v.outlives = v.desired.Spec.Outlives()
 	for _, c := range v.wanted() {
 		// The record's word on a component stands until a valid spec replaces it.
 		if c.built != nil && (v.specErr == nil || !c.recorded) {
 			c.describe()
 		}
 	}
+}
+
+// render builds the spec's components, and returns all errors.
+func (v *view) render(at *field.Path) field.ErrorList {
+	var inputs []render.Input
+	for i, spec := range v.desired.Spec.Components {
+		if v.byName[spec.Name] == nil {
+			inputs = append(inputs, v.addComponent(spec.Name).want(spec, at.Child("components").Index(i)))
+		}
+	}
+	all, errs := v.planner.build(v.Owner.Name, v.desired.Spec, inputs, at)
+	for i, c := range v.components {
+		if c.built = all[i]; c.recorded {
+			errs = append(errs, c.validateEdit()...)
+		}
+	}
+	return append(errs, v.validateObjects(at.Child("components"))...)
 }
 
 // validateObjects refuses two objects of one name, and objects for a component that is not there.
@@ -183,6 +197,9 @@ func (v *view) paused() bool {
 // the lock is the freshest thing known.
 func (v *view) verify() {
 	kinds := []objects.Kind{objects.StatefulSet, objects.Claim, objects.Pod, objects.ConfigMap}
+	if slices.Contains(v.next.Kinds, objects.Job) {
+		kinds = slices.Insert(kinds, 0, objects.Job)
+	}
 	for _, c := range v.components {
 		for _, state := range c.facts.State {
 			kinds = append(kinds, state.Kind)

@@ -113,6 +113,11 @@ const (
 	Switchover Verb = "Switchover"
 	// Restart restarts a member's server inside its pod, if its settings call for that.
 	Restart Verb = "Restart"
+	// Admit announces a new member before it starts, and Join makes it a full one after.
+	Admit Verb = "Admit"
+	Join  Verb = "Join"
+	// Leave takes a member off the roster before it stops.
+	Leave Verb = "Leave"
 )
 
 // Risk is what an action can cost. Treat a value that you do not know as the worst.

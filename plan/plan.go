@@ -52,8 +52,10 @@ type Wait struct {
 
 	Reason Reason `json:"reason"`
 	// Target is the object to look at.
-	Target  Ref    `json:"target,omitzero"`
-	Message string `json:"message"`
+	Target Ref `json:"target,omitzero"`
+	// Container is the one whose log tells more, if Target is a pod and that is known.
+	Container string `json:"container,omitempty"`
+	Message   string `json:"message"`
 	// Remedy says what a person can do. Commands in it are complete, and stand in backticks.
 	Remedy string `json:"remedy,omitempty"`
 	// Since is when the wait began. Zero means unknown, and then no deadline applies.
@@ -84,6 +86,8 @@ const (
 	Live Source = "Live"
 	// Probe is the engine's answer from the member whose pod the need refers to.
 	Probe Source = "Probe"
+	// Events are those about the object that the need refers to.
+	Events Source = "Events"
 	// Turn is the fleet gate's answer to whether this cluster may begin a rollout. The cluster
 	// has its turn for as long as each reconcile needs one.
 	Turn Source = "Turn"

@@ -45,6 +45,7 @@ const (
 	Reinitialize        Reason = "Reinitialize"
 	ReplaceBroken       Reason = "ReplaceBroken"
 	RestartMember       Reason = "RestartMember"
+	RestartTogether     Reason = "RestartTogether"
 	RebuildMember       Reason = "RebuildMember"
 	ScaleOut            Reason = "ScaleOut"
 	ScaleIn             Reason = "ScaleIn"
@@ -54,6 +55,9 @@ const (
 	NodeCordoned        Reason = "NodeCordoned"
 	NodeDraining        Reason = "NodeDraining"
 	SwitchoverRequested Reason = "SwitchoverRequested"
+	ProvePull           Reason = "ProvePull"
+	RunHook             Reason = "RunHook"
+	AssignRole          Reason = "AssignRole"
 )
 
 // Reasons for waits that usually end by themselves.
@@ -76,6 +80,9 @@ const (
 	GateClosed           Reason = "GateClosed"
 	SettingsSpreading    Reason = "SettingsSpreading"
 	VolumeResizing       Reason = "VolumeResizing"
+	ProvingPull          Reason = "ProvingPull"
+	HookRunning          Reason = "HookRunning"
+	MembershipChanging   Reason = "MembershipChanging"
 )
 
 // Reasons for waits that need a person.
@@ -93,11 +100,25 @@ const (
 	PrimaryUnknown       Reason = "PrimaryUnknown"
 	OrdinalsUnsupported  Reason = "OrdinalsUnsupported"
 	ClaimsNotRetained    Reason = "ClaimsNotRetained"
-	NodeUnreachable      Reason = "NodeUnreachable"
 	RolledBack           Reason = "RolledBack"
 	ShrinkRefused        Reason = "ShrinkRefused"
 	SourceMissing        Reason = "SourceMissing"
+	HookFailed           Reason = "HookFailed"
 	DeletionHeld         Reason = "DeletionHeld"
+)
+
+// Reasons for waits whose cause is known. They count as blocked once the progress deadline passes.
+const (
+	NodeUnreachable Reason = "NodeUnreachable"
+	Unschedulable   Reason = "Unschedulable"
+	ClaimUnbound    Reason = "ClaimUnbound"
+	MountFailed     Reason = "MountFailed"
+	ConfigMissing   Reason = "ConfigMissing"
+	ImagePullFailed Reason = "ImagePullFailed"
+	InitStuck       Reason = "InitStuck"
+	CrashLoop       Reason = "CrashLoop"
+	OutOfMemory     Reason = "OutOfMemory"
+	PodRefused      Reason = "PodRefused"
 )
 
 // Reasons for warnings.

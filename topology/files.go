@@ -14,7 +14,7 @@ type File struct {
 	// Path is absolute.
 	Path string `json:"path"`
 
-	// Content is the file's text.
+	// Content is the file's text. $(BALLAST_…) stands for that variable of the wiring; $$( escapes it.
 	// +optional
 	Content string `json:"content,omitempty"`
 

@@ -36,6 +36,10 @@ const (
 	RestartAnnotation = "ballast.dev/restart"
 	// SwitchoverAnnotation, MEMBER or COMPONENT, moves the lead to that member, or to the best one.
 	SwitchoverAnnotation = "ballast.dev/switchover"
+	// RerunHookAnnotation, COMPONENT/EVENT, runs a failed or a once-only hook again.
+	RerunHookAnnotation = "ballast.dev/rerun-hook"
+	// SkipHookAnnotation, COMPONENT/EVENT, goes on as if the hook's present run had succeeded.
+	SkipHookAnnotation = "ballast.dev/skip-hook"
 )
 
 // Names gives the names of one component's objects.
@@ -54,6 +58,9 @@ func (n Names) ReplicasService() string { return n.Workload() + "-replicas" }
 
 // HeadlessService is the name of the Service that gives each member, ready or not, a DNS name.
 func (n Names) HeadlessService() string { return n.Workload() + "-headless" }
+
+// Service is the name of one of [Component.Services].
+func (n Names) Service(name string) string { return n.Workload() + "-" + name }
 
 // CredentialsSecret is the name of the generated Secret with the keys username and password.
 func (n Names) CredentialsSecret() string { return n.Workload() + "-credentials" }

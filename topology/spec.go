@@ -7,6 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/ballast-k8s/ballast/images"
 )
 
 // Spec is a cluster: one or more components that start, stop and are deleted together.
@@ -16,6 +18,14 @@ type Spec struct {
 	// +listType=map
 	// +listMapKey=name
 	Components []Component `json:"components,omitempty"`
+
+	// External lists dependencies that run elsewhere, for dependsOn to name.
+	// +optional
+	External []External `json:"external,omitempty"`
+
+	// Images says where every image of the cluster comes from.
+	// +optional
+	Images images.Policy `json:"images,omitempty,omitzero"`
 
 	// Stopped takes every pod down, in a safe order. Volumes, credentials and engine state stay.
 	// +optional
@@ -124,6 +134,10 @@ type Component struct {
 	// +optional
 	Ports []Port `json:"ports,omitempty"`
 
+	// Services are further Services, beside the main, the -replicas and the -headless one.
+	// +optional
+	Services []Service `json:"services,omitempty"`
+
 	// Storage is short for one volume named "data", mounted where the engine keeps its data.
 	// +optional
 	Storage *resource.Quantity `json:"storage,omitempty"`
@@ -156,10 +170,22 @@ type Component struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Parameters Parameters `json:"parameters,omitempty"`
 
-	// DependsOn names the components that must be ready before this one starts, and that stop
-	// only after it has.
+	// DependsOn names the components and the external dependencies whose addresses this one gets.
+	// It starts and is updated after them, and stops before them.
 	// +optional
 	DependsOn []string `json:"dependsOn,omitempty"`
+
+	// StopBefore names components that stop only after this one has, even if they depend on it.
+	// +optional
+	StopBefore []string `json:"stopBefore,omitempty"`
+
+	// RoleLabel gives a generic component a primary and replicas.
+	// +optional
+	RoleLabel *RoleLabel `json:"roleLabel,omitempty"`
+
+	// Hooks are commands that run as Jobs, at moments in the component's life.
+	// +optional
+	Hooks []Hook `json:"hooks,omitempty"`
 
 	// Template is a pod template, merged over the engine's as kubectl merges a strategic patch.
 	// +optional
@@ -202,17 +228,4 @@ type Volume struct {
 	// StorageClassName is the class to claim from. The default is the Kubernetes cluster's.
 	// +optional
 	StorageClassName *string `json:"storageClassName,omitempty"`
-}
-
-// Port is a port of the main container, offered under the same number by the Services.
-type Port struct {
-	// Name is unique in the component, and at most 15 characters long.
-	Name string `json:"name"`
-
-	// Port is the number.
-	Port int32 `json:"port"`
-
-	// Protocol is TCP (the default), UDP or SCTP.
-	// +optional
-	Protocol corev1.Protocol `json:"protocol,omitempty"`
 }

@@ -39,8 +39,9 @@ func (s Spec) Validate(cluster string, at *field.Path) field.ErrorList {
 	for i, w := range s.MaintenanceWindows {
 		errs = append(errs, w.validate(at.Child("maintenanceWindows").Index(i))...)
 	}
+	errs = append(errs, s.Images.Validate(at.Child("images"))...)
 
-	at = at.Child("components")
+	external, at := at.Child("external"), at.Child("components")
 	switch n := len(s.Components); {
 	case n == 0:
 		return append(errs, field.Required(at, "a cluster needs at least one component"))
@@ -60,7 +61,10 @@ func (s Spec) Validate(cluster string, at *field.Path) field.ErrorList {
 			}
 		}
 	}
-	return append(errs, s.validateGraph(at)...)
+	if n := len(s.External); n > maxComponents {
+		return append(errs, field.TooMany(external, n, maxComponents))
+	}
+	return slices.Concat(errs, s.validateExternal(names, external), s.validateGraph(at))
 }
 
 func (c Component) validate(cluster string, at *field.Path) field.ErrorList {
@@ -79,13 +83,20 @@ func (c Component) validate(cluster string, at *field.Path) field.ErrorList {
 	if name := c.CredentialsSecret; name != "" {
 		errs = append(errs, each(at.Child("credentialsSecret"), name, validation.IsDNS1123Subdomain(name))...)
 	}
-	for i, v := range c.Env {
-		errs = append(errs, each(at.Child("env").Index(i).Child("name"), v.Name, validation.IsRelaxedEnvVarName(v.Name))...)
+	return slices.Concat(errs, validateEnv(c.Env, at.Child("env")), c.validateResources(at.Child("resources")), c.validatePorts(at.Child("ports")),
+		c.validateServices(cluster, at.Child("services")), c.validateVolumes(at), c.validateFiles(at),
+		c.validateRoleLabel(at.Child("roleLabel")), c.validateHooks(at.Child("hooks")))
+}
+
+func validateEnv(env []corev1.EnvVar, at *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	for i, v := range env {
+		errs = append(errs, each(at.Index(i).Child("name"), v.Name, validation.IsRelaxedEnvVarName(v.Name))...)
 		if v.Value != "" && v.ValueFrom != nil {
-			errs = append(errs, field.Forbidden(at.Child("env").Index(i).Child("valueFrom"), "may not be set together with value"))
+			errs = append(errs, field.Forbidden(at.Index(i).Child("valueFrom"), "may not be set together with value"))
 		}
 	}
-	return slices.Concat(errs, c.validateResources(at.Child("resources")), c.validatePorts(at.Child("ports")), c.validateVolumes(at), c.validateFiles(at))
+	return errs
 }
 
 func (c Component) validateResources(at *field.Path) field.ErrorList {

@@ -22,6 +22,14 @@ const (
 	Revision = "ballast.dev/revision"
 	// Sources, on a pod, is a digest of what its restartOn objects held.
 	Sources = "ballast.dev/sources"
+	// Dependencies, on a pod, is a digest of where its dependencies were.
+	Dependencies = "ballast.dev/dependencies"
+	// Compatible, on a pod, is a digest of what members must agree on to work together.
+	Compatible = "ballast.dev/compatible"
+	// HookRun, on a Job, is EVENT/DATA/NUMBER.
+	HookRun = "ballast.dev/hook-run"
+	// HelperOf is a label. It names the component of a hook's or a proof's pod, which is no member.
+	HelperOf = "ballast.dev/helper-of"
 	// ManagedAs, on the owner, holds the name and UID under which it was taken on. A restore
 	// brings it back beside a new UID.
 	ManagedAs = "ballast.dev/managed-as"

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 // Rollback is kept only under autoRollback, and only until a new revision works.
@@ -54,4 +55,22 @@ type Rebuild struct {
 	Member  string `json:"member,omitempty"`
 	// UIDs are those of its claims and its pod at the time. Their successors are never touched.
 	UIDs []types.UID `json:"uids,omitempty"`
+}
+
+// Images are those that need no proof.
+type Images struct {
+	Names []string `json:"names,omitempty"`
+	// Secrets is a hash of the pull secrets' names.
+	Secrets string `json:"secrets,omitempty"`
+}
+
+// Hooks is where the hooks stand.
+type Hooks struct {
+	// Due are the once-only hooks that have yet to run.
+	Due []topology.Event `json:"due,omitempty"`
+	// Runs numbers each hook's present run, and Done lists those whose present run is over.
+	Runs map[topology.Event]int `json:"runs,omitempty"`
+	Done []topology.Event       `json:"done,omitempty"`
+	// BeforeDelete is the spec of that hook's Job, as JSON.
+	BeforeDelete []byte `json:"beforeDelete,omitempty"`
 }

@@ -61,7 +61,8 @@ type Component struct {
 	Engine  string   `json:"engine,omitempty"`
 	Volumes []string `json:"volumes,omitempty"`
 	// Ordered says that the primary starts first and stops last.
-	Ordered bool `json:"ordered,omitempty"`
+	Ordered bool  `json:"ordered,omitempty"`
+	Roles   Roles `json:"roles,omitzero"`
 	// Outlives names the components that must be down before this one stops.
 	Outlives []string `json:"outlives,omitempty"`
 	// State lists the engine's ownerless objects, as kind and name.
@@ -81,6 +82,14 @@ type Component struct {
 	Memo Memo `json:"memo"`
 	// Retired is one more than the highest ordinal that was ever scaled away.
 	Retired int32 `json:"retired,omitempty"`
+	// Sizes are the earlier numbers of members, of a component that is updated together.
+	Sizes []int32 `json:"sizes,omitempty"`
+	// Joining and Leaving name the member that is on its way in or out.
+	Joining string `json:"joining,omitempty"`
+	Leaving string `json:"leaving,omitempty"`
+	// Witnesses are the UIDs of the claims that held the data, by name, where no engine can tell a
+	// blank volume from a full one.
+	Witnesses map[string]types.UID `json:"witnesses,omitempty"`
 	// Step is the last disruptive step.
 	Step Step `json:"step,omitzero"`
 
@@ -88,6 +97,8 @@ type Component struct {
 	Proven string `json:"proven,omitempty"`
 	// Rolling is set while a rollout holds the cluster's turn at the fleet's gate.
 	Rolling  bool     `json:"rolling,omitempty"`
+	Images   Images   `json:"images,omitzero"`
+	Hooks    Hooks    `json:"hooks,omitzero"`
 	Rollback Rollback `json:"rollback,omitzero"`
 	Settings Settings `json:"settings,omitzero"`
 	Handover Handover `json:"handover,omitzero"`
@@ -106,6 +117,13 @@ type Memo struct {
 	Down       bool   `json:"down,omitempty"`
 	CatchingUp bool   `json:"catchingUp,omitempty"`
 	Chosen     string `json:"chosen,omitempty"`
+}
+
+// Roles says how the primary of a component without an interpreting engine is told.
+type Roles struct {
+	Key      string `json:"key,omitempty"`
+	Primary  string `json:"primary,omitempty"`
+	Assigned bool   `json:"assigned,omitempty"`
 }
 
 // Object names an object in the cluster's namespace, which a restore may change.

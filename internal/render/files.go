@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/plan"
@@ -17,13 +18,21 @@ import (
 //
 // Files that need a restart go into a ConfigMap named after its content. A pod of the old revision
 // thus keeps the old content, even across a container's restart, and a revert finds it again.
-func (in Input) files(pod *corev1.PodSpec) []plan.Object {
+func (in Input) files(pod *corev1.PodSpec, vars map[string]string) (fileMaps, field.ErrorList) {
 	fixed := &corev1.ConfigMap{Data: map[string]string{}, Immutable: new(true)}
 	live := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: in.Site.Names().Workload() + "-live-files"}, Data: map[string]string{}}
 	var mounts []corev1.VolumeMount
 	var volumes []corev1.Volume
 
-	for _, f := range slices.SortedFunc(slices.Values(in.Site.Component.Files), func(a, b topology.File) int { return strings.Compare(a.Path, b.Path) }) {
+	var errs field.ErrorList
+	files := slices.Clone(in.Site.Component.Files)
+	for i, f := range files {
+		var found field.ErrorList
+		files[i].Content, found = expand(f.Content, vars, in.Path.Child("files").Index(i).Child("content"))
+		errs = append(errs, found...)
+	}
+	slices.SortFunc(files, func(a, b topology.File) int { return strings.Compare(a.Path, b.Path) })
+	for _, f := range files {
 		key := objects.Digest(f.Path)
 		if !f.Live {
 			fixed.Data[key] = f.Content
@@ -42,17 +51,30 @@ func (in Input) files(pod *corev1.PodSpec) []plan.Object {
 		volumes[i].ConfigMap.Optional = new(true) // a pod of the old revision may list a file that is gone
 	}
 
-	var out []plan.Object
+	var out fileMaps
 	if len(live.Data) > 0 {
-		out = append(out, live)
+		out.live = live
 	}
 	if len(fixed.Data) > 0 {
 		fixed.Name = in.Site.Names().Workload() + "-files-" + objects.Hash(fixed)[:10]
-		out, volumes = append(out, fixed), append(volumes, configMapVolume("ballast-files", fixed.Name))
+		out.fixed, volumes = fixed, append(volumes, configMapVolume("ballast-files", fixed.Name))
 	}
 	pod.Volumes = append(pod.Volumes, volumes...)
 	for _, c := range containers(pod) {
 		c.VolumeMounts = append(c.VolumeMounts, mounts...)
+	}
+	return out, errs
+}
+
+// fileMaps are nil where there are no such files.
+type fileMaps struct{ fixed, live *corev1.ConfigMap }
+
+func (f fileMaps) objects() []plan.Object {
+	var out []plan.Object
+	for _, m := range []*corev1.ConfigMap{f.live, f.fixed} {
+		if m != nil {
+			out = append(out, m)
+		}
 	}
 	return out
 }

@@ -4,8 +4,10 @@ package render
 
 import (
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/images"
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
@@ -27,7 +30,10 @@ type Input struct {
 	Extra []plan.Object
 	Owner types.UID
 	// Sources is a digest of the content of the restartOn objects.
-	Sources string
+	Sources      string
+	Dependencies []Dependency
+	// Images must be valid.
+	Images images.Policy
 	// Path is the component's, for errors.
 	Path *field.Path
 }
@@ -41,8 +47,13 @@ type Component struct {
 	Objects []plan.Object
 	// Secrets are created once, and never written again.
 	Secrets []Secret
+	Hooks   map[topology.Event]batchv1.JobSpec
+	// Images are all that the component names. The first MemberImages of them are the template's.
+	Images       []Image
+	MemberImages int
 
-	in Input
+	in   Input
+	vars map[string]string
 }
 
 // Secret is a Secret whose values the executor generates.
@@ -53,19 +64,37 @@ type Secret struct {
 
 // Render renders a component, or returns all of its errors.
 func Render(in Input) (Component, field.ErrorList) {
-	template, files, errs := in.template()
-	c := Component{Template: template, Revision: objects.Hash(template), Secrets: in.secrets(), in: in}
+	c := Component{Secrets: in.secrets(), Hooks: map[topology.Event]batchv1.JobSpec{}, in: in, vars: in.wiring()}
+	template, files, errs := in.template(c.vars)
+	for _, h := range in.Site.Component.Hooks {
+		c.Hooks[h.Event] = in.hook(h, &template.Spec)
+	}
+
+	errs = append(errs, c.mirrorPod(&template.Spec, "", in.imagePath)...)
+	c.MemberImages = len(c.Images)
+	if main := containerNamed(&template.Spec, in.Site.Component.Name); main != nil && in.Preset.Update == ha.Together {
+		shared := corev1.Container{Image: main.Image, Command: main.Command, Args: main.Args, Env: main.Env, EnvFrom: main.EnvFrom}
+		template.Annotations = objects.Merged(template.Annotations, map[string]string{objects.Compatible: objects.Digest(objects.Hash(shared), in.Sources, objects.Hash(files.fixed))})
+	}
+	c.Template, c.Revision = template, objects.Hash(template)
 	c.Template.Annotations = objects.Merged(template.Annotations, map[string]string{objects.Revision: c.Revision})
 
-	c.Objects = append(in.services(), files...)
-	for _, list := range [][]plan.Object{in.Preset.Objects, in.Extra} {
-		for _, o := range list {
-			if err := in.check(o); err != nil {
-				errs = append(errs, field.InternalError(in.Path, err))
-				continue
-			}
-			c.Objects = append(c.Objects, objects.Copy(o))
+	for i, h := range in.Site.Component.Hooks {
+		job := c.Hooks[h.Event]
+		at := func(images.Use) *field.Path { return in.Path.Child("hooks").Index(i).Child("image") }
+		errs = append(errs, c.mirrorPod(&job.Template.Spec, " for "+string(h.Event), at)...)
+		c.Hooks[h.Event] = job
+	}
+
+	services, found := in.services()
+	c.Objects, errs = append(services, files.objects()...), append(errs, found...)
+	for _, o := range slices.Concat(in.Preset.Objects, in.Extra) {
+		if err := in.check(o); err != nil {
+			errs = append(errs, field.InternalError(in.Path, err))
+			continue
 		}
+		o, found = c.mirrorObject(o)
+		c.Objects, errs = append(c.Objects, o), append(errs, found...)
 	}
 	for _, o := range c.Objects {
 		in.finish(o)

@@ -2,17 +2,41 @@ package render
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/samber/lo"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-func (in Input) services() []plan.Object {
+func (in Input) services() ([]plan.Object, field.ErrorList) {
+	all := in.usualServices()
+	var errs field.ErrorList
+	for i, spec := range in.Site.Component.Services {
+		s, found := in.extraService(spec, in.Path.Child("services").Index(i))
+		if errs = append(errs, found...); spec.To != topology.ToEach {
+			all = append(all, s)
+			continue
+		}
+		for ordinal := range in.Site.Members {
+			each := s.DeepCopy()
+			each.Name = fmt.Sprintf("%s-%d", s.Name, ordinal)
+			each.Spec.Selector[appsv1.StatefulSetPodNameLabel] = in.Site.Names().Member(ordinal)
+			all = append(all, each)
+		}
+	}
+	return all, errs
+}
+
+func (in Input) usualServices() []plan.Object {
 	names, roles := in.Site.Names(), in.Preset.Roles
 	headless := in.service(names.HeadlessService(), "")
 	headless.Spec.ClusterIP = corev1.ClusterIPNone
@@ -29,6 +53,29 @@ func (in Input) services() []plan.Object {
 		return []plan.Object{main, headless}
 	}
 	return []plan.Object{main, in.service(names.ReplicasService(), roles.Replica), headless}
+}
+
+func (in Input) extraService(spec topology.Service, at *field.Path) (*corev1.Service, field.ErrorList) {
+	var errs field.ErrorList
+	roles := in.Preset.Roles
+	role := map[topology.Audience]string{"": roles.Primary, topology.ToPrimary: roles.Primary, topology.ToReplicas: roles.Replica}[spec.To]
+	if role == "" && (spec.To == topology.ToPrimary || spec.To == topology.ToReplicas) {
+		errs = append(errs, field.Invalid(at.Child("to"), spec.To, "the component's members have no role label"))
+	}
+	s := in.service(in.Site.Names().Service(spec.Name), role)
+	s.Annotations, s.Spec.Type = maps.Clone(spec.Annotations), cmp.Or(spec.Type, corev1.ServiceTypeClusterIP)
+
+	known := lo.Map(s.Spec.Ports, func(p corev1.ServicePort, _ int) string { return p.Name })
+	if len(known) == 0 {
+		errs = append(errs, field.Required(in.Path.Child("ports"), "a Service needs a port"))
+	}
+	for i, name := range spec.Ports {
+		if !slices.Contains(known, name) {
+			errs = append(errs, field.NotSupported(at.Child("ports").Index(i), name, known))
+		}
+	}
+	s.Spec.Ports = slices.DeleteFunc(s.Spec.Ports, func(p corev1.ServicePort) bool { return len(spec.Ports) > 0 && !slices.Contains(spec.Ports, p.Name) })
+	return s, errs
 }
 
 // service selects the members that have a role, or with none all of them.

@@ -10,12 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
-	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
 
 // template lays the spec's fields over the preset, and the spec's raw template over both.
-func (in Input) template() (_ corev1.PodTemplateSpec, files []plan.Object, _ field.ErrorList) {
+func (in Input) template(vars map[string]string) (corev1.PodTemplateSpec, fileMaps, field.ErrorList) {
 	spec := in.Site.Component.DeepCopy()
 	t := in.Preset.Template.DeepCopy()
 	t.Labels = objects.Merged(t.Labels, in.Site.Names().Labels())
@@ -42,13 +41,14 @@ func (in Input) template() (_ corev1.PodTemplateSpec, files []plan.Object, _ fie
 
 	patched, patchErrs := patch(*t, spec.Template, in.Path.Child("template"))
 	if len(patchErrs) > 0 {
-		return *t, nil, append(errs, patchErrs...)
+		return *t, fileMaps{}, append(errs, patchErrs...)
 	}
 	if in.Sources != "" {
 		patched.Annotations = objects.Merged(patched.Annotations, map[string]string{objects.Sources: in.Sources})
 	}
-	files = in.files(&patched.Spec)
-	return patched, files, append(errs, in.validate(&patched)...)
+	in.wire(&patched)
+	files, fileErrs := in.files(&patched.Spec, vars)
+	return patched, files, slices.Concat(errs, fileErrs, in.validate(&patched))
 }
 
 func containerNamed(pod *corev1.PodSpec, name string) *corev1.Container {

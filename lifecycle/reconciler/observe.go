@@ -104,6 +104,11 @@ func (o *observer) meet(ctx context.Context, needs []plan.Need) error {
 		case plan.Probe:
 			probes = append(probes, n.Ref.Name)
 			continue
+		case plan.Events:
+			if err := o.readEvents(ctx, n.Ref); err != nil {
+				return fmt.Errorf("reading the events of %s: %w", n.Ref, err)
+			}
+			continue
 		case plan.Turn, plan.HeldTurn:
 			o.seen.Gate = o.enter(n.Ref, n.From == plan.HeldTurn)
 			continue
@@ -117,8 +122,7 @@ func (o *observer) meet(ctx context.Context, needs []plan.Need) error {
 			return fmt.Errorf("reading %s: %w", n.Ref, err)
 		}
 	}
-	o.probe(ctx, probes)
-	return nil
+	return o.probe(ctx, probes)
 }
 
 func (o *observer) read(ctx context.Context, n plan.Need) error {
@@ -167,6 +171,19 @@ func (o *observer) put(ref plan.Ref, object plan.Object) {
 		object.GetObjectKind().SetGroupVersionKind(ref.GroupVersionKind())
 	}
 	o.objects[ref] = object
+}
+
+// readEvents finds none without the right to list them. They only add detail to a diagnosis.
+func (o *observer) readEvents(ctx context.Context, about plan.Ref) error {
+	var events corev1.EventList
+	err := o.options.LiveReader.List(ctx, &events, client.InNamespace(about.Namespace), client.MatchingFields{"involvedObject.name": about.Name})
+	if o.seen.Events == nil {
+		o.seen.Events = map[plan.Ref][]corev1.Event{}
+	}
+	if o.seen.Events[about] = events.Items; apierrors.IsForbidden(err) {
+		return nil
+	}
+	return err
 }
 
 // readOwner takes the owner's live metadata, unless the spec in hand is no longer its spec.

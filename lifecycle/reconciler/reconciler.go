@@ -61,6 +61,7 @@ type Reconciler struct {
 	cache   cachedReader
 	options Options
 	turns   turns
+	probes  probes
 }
 
 // New returns a Reconciler that writes through c. It also reads through c, until [Reconciler.Watch]
@@ -92,7 +93,8 @@ func New(c client.Client, o Options) (*Reconciler, error) {
 type Result struct {
 	_ [0]func()
 
-	// Plan is the last one that was made. It is zero if the owner proved to be out of date.
+	// Plan is the last one that was made. It is zero if the owner proved to be out of date, or a
+	// probe is still under way.
 	Plan    plan.Plan
 	Applied []plan.Action
 	// RequeueAfter is for your reconcile.Result.
@@ -133,10 +135,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 		}
 		err = o.learn(ctx, outcomes)
 	}
-	if errors.Is(err, errOwnerChanged) {
-		return Result{Applied: result.Applied, RequeueAfter: retryAfter}, nil
+	switch result.Plan = (plan.Plan{}); {
+	case errors.Is(err, errOwnerChanged):
+		result.RequeueAfter, err = retryAfter, nil
+	case errors.Is(err, errProbing):
+		result.RequeueAfter, err = patience, nil
 	}
-	return Result{Applied: result.Applied}, err
+	return result, err
 }
 
 // Forget drops what is held in memory for a cluster, such as its turn at the gate. Call it when
@@ -151,8 +156,10 @@ func (r *Reconciler) Forget(cluster types.NamespacedName) {
 func (r *Reconciler) Observe(ctx context.Context, owner client.Object, d lifecycle.Desired) (lifecycle.Observed, error) {
 	o, err := r.newObserver(owner, d)
 	if err == nil {
-		o.seen.Gate = ha.Yes // a preview takes no turn
-		_, err = o.plan(ctx)
+		o.seen.Gate = ha.Yes                                                        // a preview takes no turn
+		for _, err = o.plan(ctx); errors.Is(err, errProbing) && ctx.Err() == nil; { // each round waits for the probes
+			_, err = o.plan(ctx)
+		}
 	}
 	if err != nil {
 		return lifecycle.Observed{}, err

@@ -80,5 +80,8 @@ func selectableFields(obj client.Object) fields.Set {
 	if pod, ok := obj.(*corev1.Pod); ok {
 		set["spec.nodeName"], set["status.phase"] = pod.Spec.NodeName, string(pod.Status.Phase)
 	}
+	if event, ok := obj.(*corev1.Event); ok {
+		set["involvedObject.name"] = event.InvolvedObject.Name
+	}
 	return set
 }

@@ -96,8 +96,8 @@ spec:
                       type: string
                     dependsOn:
                       description: |-
-                        DependsOn names the components that must be ready before this one starts, and that stop
-                        only after it has.
+                        DependsOn names the components and the external dependencies whose addresses this one gets.
+                        It starts and is updated after them, and stops before them.
                       items:
                         type: string
                       type: array
@@ -275,7 +275,9 @@ spec:
                           a component, init containers included.
                         properties:
                           content:
-                            description: Content is the file's text.
+                            description: Content is the file's text. $(BALLAST_…)
+                              stands for that variable of the wiring; $$( escapes
+                              it.
                             type: string
                           live:
                             description: |-
@@ -287,6 +289,211 @@ spec:
                             type: string
                         required:
                         - path
+                        type: object
+                      type: array
+                    hooks:
+                      description: Hooks are commands that run as Jobs, at moments
+                        in the component's life.
+                      items:
+                        description: |-
+                          Hook is a command that runs as a Job. It gets the main container's image, variables and files,
+                          but none of its claims. It must be safe to repeat.
+                        properties:
+                          command:
+                            description: Command must exit with 0.
+                            items:
+                              type: string
+                            type: array
+                          deadline:
+                            description: Deadline bounds all attempts together. The
+                              default is 10m.
+                            pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$
+                            type: string
+                          env:
+                            description: Env is added to the main container's.
+                            items:
+                              description: EnvVar represents an environment variable
+                                present in a Container.
+                              properties:
+                                name:
+                                  description: |-
+                                    Name of the environment variable.
+                                    May consist of any printable ASCII characters except '='.
+                                  type: string
+                                value:
+                                  description: |-
+                                    Variable references $(VAR_NAME) are expanded
+                                    using the previously defined environment variables in the container and
+                                    any service environment variables. If a variable cannot be resolved,
+                                    the reference in the input string will be unchanged. Double $$ are reduced
+                                    to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e.
+                                    "$$(VAR_NAME)" will produce the string literal "$(VAR_NAME)".
+                                    Escaped references will never be expanded, regardless of whether the variable
+                                    exists or not.
+                                    Defaults to "".
+                                  type: string
+                                valueFrom:
+                                  description: Source for the environment variable's
+                                    value. Cannot be used if value is not empty.
+                                  properties:
+                                    configMapKeyRef:
+                                      description: Selects a key of a ConfigMap.
+                                      properties:
+                                        key:
+                                          description: |-
+                                            The key to select from the ConfigMap's Data field.
+                                            Keys in the BinaryData field are not currently propagated to container env vars.
+                                          type: string
+                                        name:
+                                          default: ""
+                                          description: |-
+                                            Name of the referent.
+                                            This field is effectively required, but due to backwards compatibility is
+                                            allowed to be empty. Instances of this type with an empty value here are
+                                            almost certainly wrong.
+                                            More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                          type: string
+                                        optional:
+                                          description: Specify whether the ConfigMap
+                                            or its key must be defined
+                                          type: boolean
+                                      required:
+                                      - key
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                    fieldRef:
+                                      description: |-
+                                        Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`,
+                                        spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs.
+                                      properties:
+                                        apiVersion:
+                                          description: Version of the schema the FieldPath
+                                            is written in terms of, defaults to "v1".
+                                          type: string
+                                        fieldPath:
+                                          description: Path of the field to select
+                                            in the specified API version.
+                                          type: string
+                                      required:
+                                      - fieldPath
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                    fileKeyRef:
+                                      description: |-
+                                        FileKeyRef selects a key of the env file.
+                                        Requires the EnvFiles feature gate to be enabled.
+                                      properties:
+                                        key:
+                                          description: |-
+                                            The key within the env file. An invalid key will prevent the pod from starting.
+                                            The keys defined within a source may consist of any printable ASCII characters except '='.
+                                            During Alpha stage of the EnvFiles feature gate, the key size is limited to 128 characters.
+                                          type: string
+                                        optional:
+                                          default: false
+                                          description: |-
+                                            Specify whether the file or its key must be defined. If the file or key
+                                            does not exist, then the env var is not published.
+                                            If optional is set to true and the specified key does not exist,
+                                            the environment variable will not be set in the Pod's containers.
+
+                                            If optional is set to false and the specified key does not exist,
+                                            an error will be returned during Pod creation.
+                                          type: boolean
+                                        path:
+                                          description: |-
+                                            The path within the volume from which to select the file.
+                                            Must be relative and may not contain the '..' path or start with '..'.
+                                          type: string
+                                        volumeName:
+                                          description: The name of the volume mount
+                                            containing the env file.
+                                          type: string
+                                      required:
+                                      - key
+                                      - path
+                                      - volumeName
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                    resourceFieldRef:
+                                      description: |-
+                                        Selects a resource of the container: only resources limits and requests
+                                        (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported.
+                                      properties:
+                                        containerName:
+                                          description: 'Container name: required for
+                                            volumes, optional for env vars'
+                                          type: string
+                                        divisor:
+                                          anyOf:
+                                          - type: integer
+                                          - type: string
+                                          description: Specifies the output format
+                                            of the exposed resources, defaults to
+                                            "1"
+                                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                          x-kubernetes-int-or-string: true
+                                        resource:
+                                          description: 'Required: resource to select'
+                                          type: string
+                                      required:
+                                      - resource
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                    secretKeyRef:
+                                      description: Selects a key of a secret in the
+                                        pod's namespace
+                                      properties:
+                                        key:
+                                          description: The key of the secret to select
+                                            from.  Must be a valid secret key.
+                                          type: string
+                                        name:
+                                          default: ""
+                                          description: |-
+                                            Name of the referent.
+                                            This field is effectively required, but due to backwards compatibility is
+                                            allowed to be empty. Instances of this type with an empty value here are
+                                            almost certainly wrong.
+                                            More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                          type: string
+                                        optional:
+                                          description: Specify whether the Secret
+                                            or its key must be defined
+                                          type: boolean
+                                      required:
+                                      - key
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                  type: object
+                              required:
+                              - name
+                              type: object
+                            type: array
+                          event:
+                            description: Event is when it runs. A component has at
+                              most one hook for each.
+                            enum:
+                            - Initialize
+                            - AfterCreate
+                            - BeforeJoin
+                            - AfterJoin
+                            - BeforeLeave
+                            - AfterLeave
+                            - Switchover
+                            - BeforeDelete
+                            type: string
+                          image:
+                            description: Image replaces the main container's.
+                            type: string
+                          retries:
+                            description: Retries is how many attempts follow a failed
+                              one. The default is 3.
+                            format: int32
+                            type: integer
+                        required:
+                        - command
+                        - event
                         type: object
                       type: array
                     image:
@@ -410,6 +617,76 @@ spec:
                         - name
                         type: object
                       type: array
+                    roleLabel:
+                      description: RoleLabel gives a generic component a primary and
+                        replicas.
+                      properties:
+                        assigned:
+                          description: |-
+                            Assigned is for systems that never fail over by themselves. Ballast then sets the label, and
+                            names the primary in BALLAST_PRIMARY: member 0, until a Switchover hook moves the lead.
+                            Otherwise each member labels its own pod, and is given the right to.
+                          type: boolean
+                        key:
+                          description: Key is the pod label that holds a member's
+                            role.
+                          type: string
+                        primary:
+                          description: Primary is its value on the primary. The default
+                            is "primary".
+                          type: string
+                        replica:
+                          description: Replica is its value on a replica. The default
+                            is "replica".
+                          type: string
+                      required:
+                      - key
+                      type: object
+                    services:
+                      description: Services are further Services, beside the main,
+                        the -replicas and the -headless one.
+                      items:
+                        description: Service is a further Service of a component,
+                          named <cluster>-<component>-<name>.
+                        properties:
+                          annotations:
+                            additionalProperties:
+                              type: string
+                            description: Annotations are put on the Service.
+                            type: object
+                          name:
+                            description: Name is a DNS label, unique in the component.
+                            type: string
+                          ports:
+                            description: Ports names the component's ports to offer.
+                              The default is all of them.
+                            items:
+                              type: string
+                            type: array
+                          to:
+                            description: |-
+                              To is whom it reaches: Primary, Replicas, All, or Each, which makes one Service for each
+                              member, with the ordinal after its name. The default is Primary, or All where there is none.
+                            enum:
+                            - Primary
+                            - Replicas
+                            - All
+                            - Each
+                            type: string
+                          type:
+                            description: Type is ClusterIP (the default), NodePort
+                              or LoadBalancer.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      type: array
+                    stopBefore:
+                      description: StopBefore names components that stop only after
+                        this one has, even if they depend on it.
+                      items:
+                        type: string
+                      type: array
                     storage:
                       anyOf:
                       - type: integer
@@ -469,6 +746,86 @@ spec:
                 - Ignore
                 - Switchover
                 type: string
+              external:
+                description: External lists dependencies that run elsewhere, for dependsOn
+                  to name.
+                items:
+                  description: External is a dependency that runs elsewhere. It always
+                    counts as ready.
+                  properties:
+                    address:
+                      description: Address is handed to the dependants as it is, such
+                        as zk.example.com:2181.
+                      type: string
+                    name:
+                      description: Name is a DNS label that no component has.
+                      type: string
+                  required:
+                  - address
+                  - name
+                  type: object
+                type: array
+              images:
+                description: Images says where every image of the cluster comes from.
+                properties:
+                  allow:
+                    description: |-
+                      Allow lists where images may come from after mirroring, in the form of a mirror's from.
+                      If it is empty, they may come from anywhere.
+                    items:
+                      type: string
+                    type: array
+                  mirrors:
+                    description: |-
+                      Mirrors rewrite names. The rule with the longest match wins. An image that lies under some
+                      rule's destination already stays there, so rewriting twice is rewriting once.
+                    items:
+                      description: Mirror sends one source to one destination. Tags
+                        and digests stay as they are.
+                      properties:
+                        from:
+                          description: |-
+                            From is a registry, such as docker.io; a registry and a path, such as docker.io/library,
+                            which matches whole path segments; hosts, such as *.gcr.io; or * for any image. A port must
+                            match exactly.
+                          type: string
+                        to:
+                          description: |-
+                            To is a registry, with a path or without, and takes the place of what From matched. Under *,
+                            the source's registry is added to it as a path segment, so that sources stay apart.
+                          type: string
+                      required:
+                      - from
+                      - to
+                      type: object
+                    type: array
+                  pins:
+                    description: Pins add a digest to an image that has none.
+                    items:
+                      description: Pin fixes what a tag stands for.
+                      properties:
+                        digest:
+                          description: Digest is such as sha256:4e07….
+                          type: string
+                        image:
+                          description: Image is a name and a tag, as written or as
+                            mirrored.
+                          type: string
+                      required:
+                      - digest
+                      - image
+                      type: object
+                    type: array
+                  pullSecrets:
+                    description: PullSecrets are added to every pod.
+                    items:
+                      type: string
+                    type: array
+                  skipProof:
+                    description: SkipProof lets a template change without a pod that
+                      first proves that its images pull.
+                    type: boolean
+                type: object
               maintenanceWindows:
                 description: |-
                   MaintenanceWindows are when rollouts may restart members. With none, they may at any time.

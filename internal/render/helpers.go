@@ -1,0 +1,134 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// helperMeta is for a short-lived pod. It lacks the component's label, so that no Service, budget
+// or engine takes it for a member, and it asks for no sidecar, which would never end.
+func helperMeta(names topology.Names) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Labels:      map[string]string{topology.ClusterLabel: names.Cluster, objects.HelperOf: names.Component, "sidecar.istio.io/inject": "false"},
+		Annotations: map[string]string{"linkerd.io/inject": "disabled"},
+	}
+}
+
+// helperName fits in a label value, as a Job's name must.
+func helperName(names topology.Names, purpose, hash string) string {
+	name := names.Workload() + "-" + strings.ToLower(purpose)
+	return strings.TrimRight(name[:min(len(name), 52)], "-") + "-h" + hash[:8]
+}
+
+// placed returns a pod that runs where the members can, with their rights, but not beside or away
+// from them: their anti-affinity would leave it no node.
+func placed(member *corev1.PodSpec) corev1.PodSpec {
+	member = member.DeepCopy()
+	pod := corev1.PodSpec{
+		RestartPolicy: corev1.RestartPolicyNever, EnableServiceLinks: member.EnableServiceLinks,
+		ServiceAccountName: member.ServiceAccountName, ImagePullSecrets: member.ImagePullSecrets,
+		NodeSelector: member.NodeSelector, Tolerations: member.Tolerations,
+	}
+	if a := member.Affinity; a != nil && a.NodeAffinity != nil {
+		pod.Affinity = &corev1.Affinity{NodeAffinity: a.NodeAffinity}
+	}
+	return pod
+}
+
+// Proof returns a pod that pulls images as the members would, and runs none of their code: its
+// containers fail to start, and by then have an image ID.
+func (c Component) Proof(images []string) *corev1.Pod {
+	pod := &corev1.Pod{ObjectMeta: helperMeta(c.in.Site.Names()), Spec: placed(&c.Template.Spec)}
+	pod.Spec.AutomountServiceAccountToken, pod.Spec.TerminationGracePeriodSeconds = new(false), new(int64(1))
+	pod.Spec.SecurityContext = &corev1.PodSecurityContext{
+		RunAsNonRoot: new(true), RunAsUser: new(int64(65534)), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+	if s := c.Template.Spec.SecurityContext; s != nil && s.RunAsUser != nil && *s.RunAsUser != 0 {
+		*pod.Spec.SecurityContext.RunAsUser = *s.RunAsUser // a site may admit only some IDs
+	}
+	policies := map[string]corev1.PullPolicy{}
+	for _, member := range containers(&c.Template.Spec) {
+		policies[member.Image] = member.ImagePullPolicy
+	}
+	for i, image := range images {
+		least := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")}
+		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{
+			Name: ProofContainer(i), Image: image, ImagePullPolicy: policies[image], Command: []string{"/ballast-only-pulls-this-image"},
+			Resources:       corev1.ResourceRequirements{Requests: least, Limits: least.DeepCopy()}, // a quota may insist
+			SecurityContext: &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}},
+		})
+	}
+	pod.Namespace, pod.Name = c.in.Site.Namespace, helperName(c.in.Site.Names(), "pull", objects.Hash(pod.Spec))
+	objects.Stamp(pod, c.in.Owner)
+	return pod
+}
+
+// ProofContainer names the container that pulls the i-th image.
+func ProofContainer(i int) string { return fmt.Sprintf("image-%d", i) }
+
+// hook returns a hook's Job: the main container, less what belongs to a member.
+func (in Input) hook(h topology.Hook, member *corev1.PodSpec) batchv1.JobSpec {
+	member = member.DeepCopy()
+	pod := placed(member)
+	pod.SecurityContext, pod.AutomountServiceAccountToken = member.SecurityContext, member.AutomountServiceAccountToken
+	pod.DNSPolicy, pod.DNSConfig, pod.HostAliases = member.DNSPolicy, member.DNSConfig, member.HostAliases
+
+	main := cmp.Or(containerNamed(member, in.Site.Component.Name), &corev1.Container{})
+	c := corev1.Container{
+		Name: "hook", Image: cmp.Or(h.Image, main.Image), ImagePullPolicy: main.ImagePullPolicy, Command: slices.Clone(h.Command), WorkingDir: main.WorkingDir,
+		Env: main.Env, EnvFrom: main.EnvFrom, SecurityContext: main.SecurityContext,
+		Resources:                corev1.ResourceRequirements{Requests: main.Resources.Requests, Limits: main.Resources.Limits},
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+	}
+	for _, v := range h.Env {
+		setEnv(&c, *v.DeepCopy())
+	}
+	for _, v := range member.Volumes {
+		mounts := slices.DeleteFunc(slices.Clone(main.VolumeMounts), func(m corev1.VolumeMount) bool { return m.Name != v.Name })
+		if len(mounts) > 0 && v.PersistentVolumeClaim == nil && v.Ephemeral == nil {
+			pod.Volumes, c.VolumeMounts = append(pod.Volumes, v), append(c.VolumeMounts, mounts...)
+		}
+	}
+	pod.Containers = []corev1.Container{c}
+
+	deadline, retries := h.Limits()
+	return batchv1.JobSpec{
+		Template:     corev1.PodTemplateSpec{ObjectMeta: helperMeta(in.Site.Names()), Spec: pod},
+		BackoffLimit: &retries, ActiveDeadlineSeconds: new(int64(deadline.Seconds())),
+		PodReplacementPolicy: new(batchv1.Failed), // never two attempts at once
+	}
+}
+
+// Run is one run of a hook.
+type Run struct {
+	Names     topology.Names
+	Namespace string
+	Owner     types.UID
+	Event     topology.Event
+	// ID tells this run from every other. Env says what it is about.
+	ID  string
+	Env []corev1.EnvVar
+}
+
+// Job returns the run's Job. Its name follows from its content, so creating it twice runs it once.
+func (r Run) Job(spec batchv1.JobSpec) *batchv1.Job {
+	job := &batchv1.Job{ObjectMeta: helperMeta(r.Names), Spec: *spec.DeepCopy()}
+	for i, c := range job.Spec.Template.Spec.Containers {
+		job.Spec.Template.Spec.Containers[i].Env = slices.Concat(r.Env, c.Env)
+	}
+	job.Annotations = map[string]string{objects.HookRun: r.ID}
+	job.Namespace, job.Name = r.Namespace, helperName(r.Names, string(r.Event), objects.Digest(r.ID, string(r.Owner), objects.Hash(job.Spec)))
+	objects.Stamp(job, r.Owner)
+	return job
+}

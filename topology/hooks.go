@@ -1,0 +1,108 @@
+package topology
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Event is a moment in a component's life at which a hook can run.
+// +kubebuilder:validation:Enum=Initialize;AfterCreate;BeforeJoin;AfterJoin;BeforeLeave;AfterLeave;Switchover;BeforeDelete
+type Event string
+
+// The events. With a hook for joining or leaving, members are added and removed one at a time.
+const (
+	// Initialize comes once, when the dependencies are ready and before the first member starts.
+	Initialize Event = "Initialize"
+	// AfterCreate comes once, when every member is first ready. Dependants wait for it.
+	AfterCreate Event = "AfterCreate"
+	// BeforeJoin comes before a scale-out starts a member, and AfterJoin once that is ready.
+	BeforeJoin Event = "BeforeJoin"
+	AfterJoin  Event = "AfterJoin"
+	// BeforeLeave comes before a scale-in stops a member, and AfterLeave once its pod is gone.
+	BeforeLeave Event = "BeforeLeave"
+	AfterLeave  Event = "AfterLeave"
+	// Switchover moves the lead of a generic component from a member to its successor.
+	Switchover Event = "Switchover"
+	// BeforeDelete comes before a running component is deleted, or removed from the spec.
+	BeforeDelete Event = "BeforeDelete"
+)
+
+// Events returns every event, in the order of a component's life.
+func Events() []Event {
+	return []Event{Initialize, AfterCreate, BeforeJoin, AfterJoin, BeforeLeave, AfterLeave, Switchover, BeforeDelete}
+}
+
+// Hook is a command that runs as a Job. It gets the main container's image, variables and files,
+// but none of its claims. It must be safe to repeat.
+type Hook struct {
+	// Event is when it runs. A component has at most one hook for each.
+	Event Event `json:"event"`
+
+	// Command must exit with 0.
+	Command []string `json:"command"`
+
+	// Image replaces the main container's.
+	// +optional
+	Image string `json:"image,omitempty"`
+
+	// Env is added to the main container's.
+	// +optional
+	Env []corev1.EnvVar `json:"env,omitempty"`
+
+	// Deadline bounds all attempts together. The default is 10m.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$`
+	Deadline *metav1.Duration `json:"deadline,omitempty"`
+
+	// Retries is how many attempts follow a failed one. The default is 3.
+	// +optional
+	Retries *int32 `json:"retries,omitempty"`
+}
+
+// Limits returns Deadline and Retries, or their defaults.
+func (h Hook) Limits() (deadline time.Duration, retries int32) {
+	return cmp.Or(h.Deadline, &metav1.Duration{Duration: 10 * time.Minute}).Duration, *cmp.Or(h.Retries, new(int32(3)))
+}
+
+// Hook returns the component's hook for an event.
+func (c Component) Hook(event Event) (Hook, bool) {
+	for _, h := range c.Hooks {
+		if h.Event == event {
+			return h, true
+		}
+	}
+	return Hook{}, false
+}
+
+func (c Component) validateHooks(at *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	seen := map[string]bool{}
+	for i, h := range c.Hooks {
+		at := at.Index(i)
+		switch {
+		case !slices.Contains(Events(), h.Event):
+			errs = append(errs, field.NotSupported(at.Child("event"), h.Event, Events()))
+		case h.Event == Switchover && c.RoleLabel == nil:
+			errs = append(errs, field.Forbidden(at.Child("event"), "only a generic component with a roleLabel takes a Switchover hook"))
+		}
+		errs = append(errs, unique(seen, string(h.Event), at.Child("event"))...)
+		if len(h.Command) == 0 {
+			errs = append(errs, field.Required(at.Child("command"), ""))
+		}
+		deadline, retries := h.Limits()
+		if deadline < time.Second {
+			errs = append(errs, field.Invalid(at.Child("deadline"), deadline.String(), "must be at least 1s"))
+		}
+		if retries < 0 || retries > 100 {
+			errs = append(errs, field.Invalid(at.Child("retries"), retries, "must be from 0 to 100"))
+		}
+		errs = append(errs, validateEnv(h.Env, at.Child("env"))...)
+	}
+	return errs
+}

@@ -1,0 +1,154 @@
+package topology
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Port is a port of the main container, offered under the same number by the Services.
+type Port struct {
+	// Name is unique in the component, and at most 15 characters long.
+	Name string `json:"name"`
+
+	// Port is the number.
+	Port int32 `json:"port"`
+
+	// Protocol is TCP (the default), UDP or SCTP.
+	// +optional
+	Protocol corev1.Protocol `json:"protocol,omitempty"`
+}
+
+// Service is a further Service of a component, named <cluster>-<component>-<name>.
+type Service struct {
+	// Name is a DNS label, unique in the component.
+	Name string `json:"name"`
+
+	// Type is ClusterIP (the default), NodePort or LoadBalancer.
+	// +optional
+	Type corev1.ServiceType `json:"type,omitempty"`
+
+	// Ports names the component's ports to offer. The default is all of them.
+	// +optional
+	Ports []string `json:"ports,omitempty"`
+
+	// To is whom it reaches: Primary, Replicas, All, or Each, which makes one Service for each
+	// member, with the ordinal after its name. The default is Primary, or All where there is none.
+	// +optional
+	To Audience `json:"to,omitempty"`
+
+	// Annotations are put on the Service.
+	// +optional
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+// Audience is whom a Service reaches.
+// +kubebuilder:validation:Enum=Primary;Replicas;All;Each
+type Audience string
+
+// The audiences.
+const (
+	ToPrimary  Audience = "Primary"
+	ToReplicas Audience = "Replicas"
+	ToAll      Audience = "All"
+	ToEach     Audience = "Each"
+)
+
+// External is a dependency that runs elsewhere. It always counts as ready.
+type External struct {
+	// Name is a DNS label that no component has.
+	Name string `json:"name"`
+
+	// Address is handed to the dependants as it is, such as zk.example.com:2181.
+	Address string `json:"address"`
+}
+
+// RoleLabel gives a generic component a primary, which starts first and stops last.
+type RoleLabel struct {
+	// Key is the pod label that holds a member's role.
+	Key string `json:"key"`
+
+	// Primary is its value on the primary. The default is "primary".
+	// +optional
+	Primary string `json:"primary,omitempty"`
+
+	// Replica is its value on a replica. The default is "replica".
+	// +optional
+	Replica string `json:"replica,omitempty"`
+
+	// Assigned is for systems that never fail over by themselves. Ballast then sets the label, and
+	// names the primary in BALLAST_PRIMARY: member 0, until a Switchover hook moves the lead.
+	// Otherwise each member labels its own pod, and is given the right to.
+	// +optional
+	Assigned bool `json:"assigned,omitempty"`
+}
+
+// Values returns Primary and Replica, or their defaults.
+func (r RoleLabel) Values() (primary, replica string) {
+	return cmp.Or(r.Primary, "primary"), cmp.Or(r.Replica, "replica")
+}
+
+func (c Component) validateRoleLabel(at *field.Path) field.ErrorList {
+	r := c.RoleLabel
+	if r == nil {
+		return nil
+	}
+	primary, replica := r.Values()
+	errs := slices.Concat(each(at.Child("key"), r.Key, validation.IsQualifiedName(r.Key)),
+		each(at.Child("primary"), primary, validation.IsValidLabelValue(primary)), each(at.Child("replica"), replica, validation.IsValidLabelValue(replica)))
+	switch {
+	case c.Engine != "":
+		errs = append(errs, field.Forbidden(at, "the engine knows the members' roles"))
+	case strings.HasPrefix(r.Key, "ballast.dev/"):
+		errs = append(errs, field.Invalid(at.Child("key"), r.Key, "the prefix is reserved"))
+	case primary == replica:
+		errs = append(errs, field.Invalid(at.Child("replica"), replica, "must differ from primary"))
+	}
+	return errs
+}
+
+func (c Component) validateServices(cluster string, at *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	names := map[string]bool{"replicas": true, "headless": true}
+	types := []corev1.ServiceType{corev1.ServiceTypeClusterIP, corev1.ServiceTypeNodePort, corev1.ServiceTypeLoadBalancer}
+	audiences := []Audience{ToPrimary, ToReplicas, ToAll, ToEach}
+	for i, s := range c.Services {
+		at := at.Index(i)
+		errs = slices.Concat(errs, each(at.Child("name"), s.Name, validation.IsDNS1123Label(s.Name)), unique(names, s.Name, at.Child("name")))
+		full := Names{Cluster: cluster, Component: c.Name}.Service(s.Name)
+		if s.To == ToEach {
+			full = fmt.Sprintf("%s-%d", full, c.Size()-1)
+		}
+		if len(full) > validation.DNS1035LabelMaxLength {
+			errs = append(errs, field.Invalid(at.Child("name"), s.Name, fmt.Sprintf("the Service's name %q would be longer than 63 characters", full)))
+		}
+		if s.Type != "" && !slices.Contains(types, s.Type) {
+			errs = append(errs, field.NotSupported(at.Child("type"), s.Type, types))
+		}
+		if s.To != "" && !slices.Contains(audiences, s.To) {
+			errs = append(errs, field.NotSupported(at.Child("to"), s.To, audiences))
+		}
+		for _, key := range slices.Sorted(maps.Keys(s.Annotations)) {
+			errs = append(errs, each(at.Child("annotations"), key, validation.IsQualifiedName(strings.ToLower(key)))...)
+		}
+	}
+	return errs
+}
+
+func (s Spec) validateExternal(components map[string]bool, at *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	for i, e := range s.External {
+		at := at.Index(i)
+		errs = slices.Concat(errs, each(at.Child("name"), e.Name, validation.IsDNS1123Label(e.Name)), unique(components, e.Name, at.Child("name")))
+		if strings.TrimSpace(e.Address) == "" {
+			errs = append(errs, field.Required(at.Child("address"), ""))
+		}
+	}
+	return errs
+}
