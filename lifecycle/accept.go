@@ -38,7 +38,7 @@ func (c *component) acceptStartFrom(member, _ string) error {
 	}
 	c.adopt()
 	c.facts.EngineID, c.facts.Witnesses = cmp.Or(c.group.DataID, c.facts.EngineID), nil
-	if c.facts.Ordered && !leads {
+	if c.facts.Ordered && !leads || !c.facts.Ordered && c.facts.Memo.Down {
 		c.facts.Memo.Chosen, c.facts.Memo.Down = member, true
 	}
 	return nil

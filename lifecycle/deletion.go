@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"slices"
+	"time"
 
 	"github.com/samber/lo"
 	batchv1 "k8s.io/api/batch/v1"
@@ -55,6 +56,9 @@ func letGo(v *view) step {
 
 // tearDown deletes the cluster, from a live listing and the record. It needs no valid spec.
 func (d *draft) tearDown() {
+	if slices.ContainsFunc(d.wanted(), d.takeBack) {
+		return
+	}
 	inv := d.inventory(d.components)
 	if d.mayDelete() {
 		if d.stored != nil {
@@ -72,6 +76,22 @@ func (d *draft) tearDown() {
 		next.actions = append(next.actions, remove(stageLast, marker, plan.Safe, plan.RemoveObject, "the deletion is no orphan deletion"))
 	}
 	d.addRemoval(next, inv)
+}
+
+// takeBackTime bounds takeBack, so that a StatefulSet that cannot be created holds no deletion up.
+const takeBackTime = time.Minute
+
+// takeBack finishes the replacement of a StatefulSet that a deletion has overtaken, and reports
+// whether it does. Only a set stops the pods in order, and takes its revisions with it.
+func (d *draft) takeBack(c *component) bool {
+	orphans := slices.ContainsFunc(c.pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && len(pod.OwnerReferences) == 0 })
+	if !orphans || c.set != nil || !c.recorded || d.specErr != nil || !d.mayDelete() || d.Now.Sub(d.Owner.DeletionTimestamp.Time) > takeBackTime {
+		return false
+	}
+	next := fence(c)
+	next.actions = c.writeSet(next.move)
+	d.decide(c, next.in(plan.Deleting))
+	return true
 }
 
 // retire removes the components that have left the spec. Their data follows the termination policy.

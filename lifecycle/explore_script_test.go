@@ -97,7 +97,7 @@ func TestThePlansOfAWholeLifeAndOfEachOperation(t *testing.T) {
 				if err := os.WriteFile(s.path, []byte(got), 0o644); err != nil {
 					t.Fatal(err)
 				}
-			} else if diff := cmp.Diff(s.text, got); diff != "" {
+			} else if diff := cmp.Diff(strings.Split(s.text, "\n"), strings.Split(got, "\n")); diff != "" {
 				t.Errorf("%s (-want +got; write it with -update):\n%s", s.path, diff)
 			}
 		})

@@ -97,6 +97,8 @@ func running(t *testing.T, changes ...func(*topology.Spec)) *scenario {
 		change(&s.spec)
 	}
 	s.create()
+	s.Settle()
+	s.pg.Write(1)
 	s.expectReady("shop-pg-0")
 	return s
 }
@@ -114,13 +116,6 @@ func withParameter(key, value string) func(*topology.Spec) {
 
 func withEndpoints(spec *topology.Spec) {
 	spec.Components[0].Parameters = topology.Parameters{"dcs": "endpoints"}
-}
-
-// primaryReplica is Patroni's preset over the model.
-func primaryReplica() ha.Engine {
-	engine := patroni.Engine(patroni.Options{})
-	engine.Restart = func(context.Context, ha.Conn, plan.Call) error { return errors.ErrUnsupported } // Simulate replaces it
-	return engine
 }
 
 // quorum is an embedder's engine, whose members start together and elect a leader.
@@ -142,7 +137,7 @@ func desiredOf(_ context.Context, d *Database) (lifecycle.Desired, error) {
 func statusOf(d *Database) *topology.Status { return &d.Status }
 
 func plannerFor(env *lifecycletest.Env) lifecycle.Planner {
-	return lifecycle.Planner{Engines: []ha.Engine{env.Simulate(primaryReplica()), env.Simulate(quorum())}}
+	return lifecycle.Planner{Engines: []ha.Engine{env.Simulate(patroni.Engine(patroni.Options{})), env.Simulate(quorum())}}
 }
 
 func (s *scenario) startOperator() {

@@ -37,7 +37,9 @@ func (s sequence) remember() {
 		m.Down = true
 	}
 	if !s.ordered {
-		m.Chosen = ""
+		if windowOf(s.set) == s.all() {
+			m.Chosen = ""
+		}
 		return
 	}
 	if _, leads := s.group.Primary(); leads {
@@ -115,8 +117,16 @@ func (s sequence) startPhase() plan.Reason {
 }
 
 func (s sequence) startTogether() step {
-	if s.initialized && len(s.running()) == 0 && len(s.withVolumes()) == 0 {
+	switch kept := len(s.withVolumes()); {
+	case !s.initialized || len(s.running()) > 0:
+	case kept == 0:
 		return block(s.dataMissing("every member's claims are gone"))
+	// A restore may be about to bring the rest. Blank members would take their names, and outvote the data.
+	case 2*kept < int(s.memo.Members) && s.memo.Chosen == "":
+		return block(plan.Wait{
+			Reason: plan.PrimaryVolumeMissing, Target: s.ref,
+			Message: fmt.Sprintf("only %d of the %d members of %s have their volumes, so blank ones would be the majority", kept, s.memo.Members, s.ref.Name),
+		})
 	}
 	return s.moveTo(s.all(), plan.StartMembers, "start "+count(s.memo.Members, "member"))
 }

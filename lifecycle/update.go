@@ -30,9 +30,13 @@ func rollOut(c *component) step {
 	if c.proof != nil {
 		return step{phase: plan.Updating} // upkeep says what is being proven
 	}
-	asked := slices.ContainsFunc(c.pods, c.askedToRestart)
-	if held := c.turn(asked); held.phase != "" {
-		return held
+	due, asked := c.due, func(m ha.Member) bool { return c.askedToRestart(c.pod(m.Name)) }
+	if held := c.turn(lo.EveryBy(c.members(), func(m ha.Member) bool { return asked(m) || !c.due(m) })); held.phase != "" {
+		// A person's request goes ahead, but takes no other member along.
+		due = asked
+		if next, found = c.counted().NextToRestart(func(m ha.Member) bool { return !m.Terminating && asked(m) }); !found || c.turn(true).phase != "" {
+			return held
+		}
 	}
 	if !c.templateInPlace() {
 		return step{phase: plan.Updating, waits: c.sequence().awaitGone(nil).waits}
@@ -46,7 +50,7 @@ func rollOut(c *component) step {
 	}
 	c.facts.Rolling = true
 	return c.vacate(next, plan.RestartMember, "restart it on the current template and settings", func(m ha.Member) string {
-		return lo.Ternary(c.due(m), "due for a restart itself", "")
+		return lo.Ternary(due(m), "due for a restart itself", "")
 	})
 }
 

@@ -88,7 +88,8 @@ func (c *component) renewSet() []plan.Action {
 	}
 	c.verify()
 	a := remove(stageWorkload, c.set, plan.Safe, plan.GrowVolume, "make way for one with the new claim templates; its pods stay")
-	a.Orphan, a.Preconditions.ResourceVersion = true, c.set.ResourceVersion
+	// With no pod to keep, an orphan deletion would only leave its revisions behind.
+	a.Orphan, a.Preconditions.ResourceVersion = !c.sequence().stopped(), c.set.ResourceVersion
 	return []plan.Action{a}
 }
 

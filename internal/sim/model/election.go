@@ -104,7 +104,24 @@ func (s *System) vote() {
 		} else {
 			s.promote(best)
 		}
+		// An election is over only when the majority has the winner's data.
+		for _, m := range voters {
+			if s.receives(m) {
+				*m.disk = *s.leader.disk
+			}
+		}
 	}
+}
+
+// commits reports whether enough members follow for the leader to acknowledge a write.
+func (s *System) commits() bool {
+	copies := 1
+	for _, m := range s.members {
+		if s.follows(m) {
+			copies++
+		}
+	}
+	return s.ordered() || copies > s.size/2
 }
 
 func newer(a, b *member) int {

@@ -130,7 +130,7 @@ func (s *System) sync() {
 	if len(s.members) == 0 {
 		return
 	}
-	if s.leader != nil && s.written.Before(s.api.Now) {
+	if s.leader != nil && s.written.Before(s.api.Now) && s.commits() {
 		s.written = s.api.Now
 		_ = s.Write(1) // there is a leader
 	}
@@ -220,7 +220,9 @@ func (s *System) replicate() {
 	}
 }
 
-func (s *System) follows(m *member) bool {
+func (s *System) follows(m *member) bool { return s.receives(m) && s.reacted(m, reaction) }
+
+func (s *System) receives(m *member) bool {
 	related := m.disk.id == "" || m.disk.id == s.leader.disk.id
-	return m != s.leader && related && !m.disk.stranded && !s.stalled[m.name] && s.reacted(m, reaction)
+	return m != s.leader && related && !m.disk.stranded && !s.stalled[m.name]
 }
