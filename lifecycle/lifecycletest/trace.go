@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // shortTrace is how many lines of the trace a failure shows.
@@ -24,12 +26,16 @@ func (r remark) String() string { return "-- " + string(r) }
 // caller could move the clock.
 func (e *Env) trace(text string) { e.entries = append(e.entries, entry{e.api.Now, remark(text)}) }
 
-// lastEntries leaves out the reads and status writes that succeeded.
+// lastEntries leaves out the reads and status writes that went as usual, and a line's repetitions.
 func (e *Env) lastEntries(n int) string {
 	var lines []string
+	var last string
 	for _, entry := range e.entries {
-		if r, ok := entry.what.(*Request); !ok || r.Err != nil || r.Writes() && r.Subresource != "status" {
-			lines = append(lines, fmt.Sprintf("\n  %s %.150s", entry.at.Format(time.TimeOnly), entry.what))
+		if r, ok := entry.what.(*Request); ok && client.IgnoreNotFound(r.Err) == nil && (!r.Writes() || r.Subresource == "status") {
+			continue
+		}
+		if text := entry.what.String(); text != last {
+			lines, last = append(lines, fmt.Sprintf("\n  %s %.150s", entry.at.Format(time.TimeOnly), text)), text
 		}
 	}
 	return cmp.Or(strings.Join(lines[max(0, len(lines)-n):], ""), " nothing")
