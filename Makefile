@@ -13,7 +13,7 @@ MODULES := . internal/e2e
 PURE := images topology plan ha lifecycle internal/objects internal/record internal/render
 PURE_FILES := $(filter-out %_test.go,$(wildcard $(PURE:=/*.go)))
 
-.PHONY: help demo test vet lint e2e generate
+.PHONY: help demo test explore vet lint e2e generate
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -23,6 +23,9 @@ demo: ## Take a simulated cluster through its life. ARGS go to the demo.
 
 test: ## Run the unit and simulation tests: no root, no servers. ARGS go to `go test`.
 	go test ./... $(ARGS)
+
+explore: ## Try over 10,000 schedules of faults. ARGS='-sample 0' tries every single fault; ARGS='-seed 2' others.
+	GOGC=400 go test ./lifecycle -count=1 -timeout 2h -v -run '^TestExplore$$' -sample 260 -combinations 30 $(ARGS)
 
 vet: ## Run `go vet` on every module.
 	for module in $(MODULES); do go -C "$$module" vet ./... || exit; done

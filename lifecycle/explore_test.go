@@ -18,8 +18,8 @@ import (
 )
 
 var (
-	sample       = flag.Int("sample", 6, "how many single faults to try for each script and variant; 0 tries all")
-	combinations = flag.Int("combinations", 4, "how many combinations of faults to try for each script and variant")
+	sample       = flag.Int("sample", 4, "how many single faults to try for each script and variant; 0 tries all")
+	combinations = flag.Int("combinations", 2, "how many combinations of faults to try for each script and variant")
 	exploreSeed  = flag.Uint64("seed", 1, "decides the sample and the combinations")
 )
 
