@@ -1,7 +1,10 @@
 package lifecycle
 
 import (
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -54,7 +57,23 @@ func (p Planner) build(cluster string, spec topology.Spec, inputs []render.Input
 			all[i] = &built{component, in.Preset}
 		}
 	}
+	suggest(errs, slices.Collect(maps.Keys(dependencies)))
 	return all, errs
+}
+
+// suggest adds the nearest right word to each error that is about a wrong one.
+func suggest(errs field.ErrorList, components []string) {
+	for _, err := range errs {
+		var known []string
+		if list, isChoice := strings.CutPrefix(err.Detail, "supported values: "); isChoice {
+			known = strings.Split(strings.Trim(list, `"`), `", "`)
+		} else if err.Type == field.ErrorTypeNotFound && (strings.Contains(err.Field, ".dependsOn[") || strings.Contains(err.Field, ".stopBefore[")) {
+			known = components
+		}
+		if hint := render.Suggest(fmt.Sprint(err.BadValue), known); hint != "" {
+			err.Detail = strings.TrimPrefix(err.Detail+"; "+hint, "; ")
+		}
+	}
 }
 
 func (p Planner) preset(site ha.Site, at *field.Path) (ha.Preset, field.ErrorList) {

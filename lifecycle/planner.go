@@ -6,11 +6,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/images"
-	"github.com/ballast-k8s/ballast/internal/render"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -113,18 +111,6 @@ func run(c *component) step {
 		return all // the plan will be made again, and upkeep is the costly part
 	}
 	return all.and(upkeep(c, all))
-}
-
-// Validate returns every error that the named cluster's spec has in itself, under at. An admission
-// webhook can call it. Edits that only a cluster's history forbids are found by Plan.
-func (p Planner) Validate(cluster string, spec topology.Spec, at *field.Path) field.ErrorList {
-	var inputs []render.Input
-	for i, c := range spec.Components {
-		site := ha.Site{Namespace: metav1.NamespaceDefault, Cluster: cluster, Component: c, Members: c.Size(), Current: c.Size(), Sizes: []int32{c.Size()}}
-		inputs = append(inputs, render.Input{Site: site, Path: at.Child("components").Index(i)})
-	}
-	_, errs := p.build(cluster, spec, inputs, at)
-	return errs
 }
 
 // Engine returns the named engine. The empty name is the generic engine's.

@@ -67,6 +67,7 @@ func (d *draft) report(p *plan.Plan) {
 			condition(topology.ConditionProgressing, !slices.Contains([]plan.Reason{plan.Running, plan.Stopped, plan.Blocked}, p.Phase), p.Phase, ""),
 			condition(topology.ConditionStopped, stopped, lo.Ternary(stopped, plan.Stopped, p.Phase), ""),
 			alarm(topology.ConditionBlocked, blocked),
+			alarm(topology.ConditionStalled, blocked),
 			alarm(topology.ConditionWarning, p.Warnings),
 		},
 	}

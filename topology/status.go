@@ -18,6 +18,8 @@ const (
 	ConditionStopped = "Stopped"
 	// ConditionBlocked is true when a person must act. Its message says how.
 	ConditionBlocked = "Blocked"
+	// ConditionStalled is the same as ConditionBlocked, under the name that kstatus knows.
+	ConditionStalled = "Stalled"
 	// ConditionWarning is true when something deserves a look but holds nothing up.
 	ConditionWarning = "Warning"
 )
@@ -28,7 +30,7 @@ type Status struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions are Ready, Progressing, Stopped, Blocked and Warning.
+	// Conditions are Ready, Progressing, Stopped, Blocked, Stalled and Warning.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -29,11 +30,12 @@ func patch(base corev1.PodTemplateSpec, raw *runtime.RawExtension, at *field.Pat
 	}
 	var errs field.ErrorList
 	for _, err := range unknown {
-		at := at
+		at, detail := at, "a pod template has no such field"
 		if fieldErr, ok := errors.AsType[strictjson.FieldError](err); ok {
 			at = at.Child(fieldErr.FieldPath())
+			detail = strings.TrimSuffix(detail+"; "+suggestField(fieldErr.FieldPath()), "; ")
 		}
-		errs = append(errs, field.Forbidden(at, "a pod template has no such field"))
+		errs = append(errs, field.Forbidden(at, detail))
 	}
 	return out, errs
 }

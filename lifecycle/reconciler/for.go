@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/ballast-k8s/ballast/lifecycle"
@@ -41,6 +44,17 @@ func For[T any, P Owner[T]](mgr manager.Manager, desired func(context.Context, P
 	}
 	r, err := New(mgr.GetClient(), o)
 	if err != nil {
+		return err
+	}
+	gvk, err := mgr.GetClient().GroupVersionKindFor(P(new(T)))
+	if err != nil {
+		return err
+	}
+	o.Name = cmp.Or(o.Name, strings.ToLower(gvk.Kind))
+	// The registry is the process's. A later manager in it, as in a test, takes the name over.
+	registry := prometheus.WrapRegistererWith(prometheus.Labels{"controller": o.Name}, ctrlmetrics.Registry)
+	registry.Unregister(r.metrics)
+	if err := registry.Register(r.metrics); err != nil {
 		return err
 	}
 	b := builder.ControllerManagedBy(mgr).For(P(new(T))).Named(o.Name).

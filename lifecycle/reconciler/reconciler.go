@@ -62,6 +62,7 @@ type Reconciler struct {
 	options Options
 	turns   turns
 	probes  probes
+	metrics *metrics
 }
 
 // New returns a Reconciler that writes through c. It also reads through c, until [Reconciler.Watch]
@@ -86,7 +87,7 @@ func New(c client.Client, o Options) (*Reconciler, error) {
 	if o.Dial == nil {
 		o.Dial = (&net.Dialer{}).DialContext
 	}
-	return &Reconciler{client: c, cache: byLabel{c}, options: o}, nil
+	return &Reconciler{client: c, cache: byLabel{c}, options: o, metrics: newMetrics(o.Now)}, nil
 }
 
 // Result is what one reconcile did.
@@ -131,7 +132,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 		result.Applied = append(result.Applied, r.account(ctx, owner, outcomes)...)
 
 		if err == nil || attempt == maxAttempts || !surprising(outcomes) {
-			return result.conclude(outcomes, err, r.options.Now())
+			result, err = result.conclude(outcomes, err, r.options.Now())
+			r.metrics.observe(client.ObjectKeyFromObject(owner), result.Plan)
+			return result, err
 		}
 		err = o.learn(ctx, outcomes)
 	}
@@ -148,6 +151,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 // the owner is not found, as it is after someone has removed the finalizer by hand.
 func (r *Reconciler) Forget(cluster types.NamespacedName) {
 	r.leave(cluster)
+	r.metrics.forget(cluster)
 	r.cache.keepOnly(cluster, nil)
 }
 

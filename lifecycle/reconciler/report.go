@@ -45,6 +45,7 @@ func (r *Reconciler) account(ctx context.Context, owner client.Object, outcomes 
 	var applied []plan.Action
 	for _, o := range outcomes {
 		a := o.Action
+		r.metrics.count(o)
 		if o.Err != nil && a.Call != nil {
 			r.event(owner, corev1.EventTypeWarning, string(a.Reason), string(a.Verb), o.Err.Error())
 			log.FromContext(ctx).Info("the engine's answer leaves the outcome open", "error", o.Err.Error())
@@ -95,7 +96,8 @@ func withRefusal(p plan.Plan, o executor.Outcome, now time.Time) plan.Plan {
 	}
 	p.Status.Conditions = slices.Clone(p.Status.Conditions)
 	for kind, status := range map[string]metav1.ConditionStatus{
-		topology.ConditionBlocked: metav1.ConditionTrue, topology.ConditionReady: metav1.ConditionFalse, topology.ConditionProgressing: metav1.ConditionFalse,
+		topology.ConditionBlocked: metav1.ConditionTrue, topology.ConditionStalled: metav1.ConditionTrue,
+		topology.ConditionReady: metav1.ConditionFalse, topology.ConditionProgressing: metav1.ConditionFalse,
 	} {
 		meta.SetStatusCondition(&p.Status.Conditions, metav1.Condition{
 			Type: kind, Status: status, Reason: string(w.Reason), Message: w.Message + ". " + w.Remedy,

@@ -922,8 +922,8 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               conditions:
-                description: Conditions are Ready, Progressing, Stopped, Blocked and
-                  Warning.
+                description: Conditions are Ready, Progressing, Stopped, Blocked,
+                  Stalled and Warning.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
