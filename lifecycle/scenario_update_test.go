@@ -1,7 +1,6 @@
 package lifecycle_test
 
 import (
-	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -10,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ballast-k8s/ballast/lifecycle/lifecycletest"
+	"github.com/ballast-k8s/ballast/lifecycle/reconciler"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -92,6 +92,20 @@ func TestASettingThatReplicasCannotLowerFirstEndsInRestartsInPlace(t *testing.T)
 	s.expectReady("shop-pg-1")
 	s.expectEqual("disruptions", done(), append(slices.Clone(rollout), "restart 1", "restart 0", "restart 2"))
 	s.expectEqual("Warning", s.condition(topology.ConditionWarning).Reason, string(plan.AsExpected))
+}
+
+func TestWithoutRestartsInPlaceALeftoverSettingIsAWarning(t *testing.T) {
+	s := newScenario(t, lifecycletest.Options{})
+	s.configure = func(o *reconciler.Options) { o.Planner.Engines[0].Restart = nil }
+	s.startOperator()
+	with("postgresql.max_connections=200")(&s.spec)
+	s.create()
+	s.expectReady("shop-pg-0")
+	done := s.disruptions()
+	s.edit(with("postgresql.max_connections=100"))
+	s.Advance(time.Hour)
+	s.expectWarning(plan.RestartNeeded, "shop-pg-1")
+	s.expectEqual("disruptions", done(), rollout)
 }
 
 func TestABadRevisionCostsOneReplicaWhichTheRevertReplacesAtOnce(t *testing.T) {
@@ -178,71 +192,6 @@ func TestAChangeThatReachesThePrimaryFirstCostsNoSecondSwitchover(t *testing.T) 
 	s.edit(func(spec *topology.Spec) { spec.MaintenanceWindows = nil })
 	s.expectReady("shop-pg-0")
 	s.expectEqual("the images that the lead moved to", moves, []string{"patroni:5"})
-}
-
-func TestInSynchronousModeOnlyTheSynchronousReplicaTakesOver(t *testing.T) {
-	s := running(t, with("synchronous_mode=true", "replicas=5"))
-	s.pg.Stall("shop-pg-2")
-	s.pg.Strand("shop-pg-3")
-	s.pg.Write(5000)
-	done := s.disruptions()
-	s.run("request switchover shop-pg-1")
-	s.Advance(time.Minute)
-	s.expectWaiting("shop-pg-1: the engine would not promote it", "shop-pg-2: not replicating", "shop-pg-3: not replicating")
-	s.Advance(time.Hour)
-	s.expectWarning(plan.RequestRefused, "given up", "not synchronous")
-	s.expectEqual("disruptions", done(), []string{})
-
-	s.run("request switchover pg")
-	s.Advance(time.Minute)
-	s.expectEqual("the primary", s.pg.Primary(), "shop-pg-4")
-	s.expectNoLoss()
-}
-
-func TestARolloutInSynchronousModeMakesOneSwitchover(t *testing.T) {
-	s := running(t, with("synchronous_mode=true"))
-	done := s.disruptions()
-	s.edit(with("image=patroni:5"))
-	s.expectReady("shop-pg-1")
-	s.expectEqual("disruptions", done(), []string{"evict 1", "evict 2", "switchover 0", "evict 0"})
-}
-
-func TestASwitchoverThatNeverTakesIsGivenUpAndTriedEverLessOften(t *testing.T) {
-	s := running(t)
-	var rounds []time.Time
-	last := s.Now().Add(-time.Hour)
-	s.Intercept(func(r lifecycletest.Request, send func() error) error {
-		if r.Verb != "switchover" {
-			return send()
-		}
-		if r.At.Sub(last) > 10*time.Second {
-			rounds = append(rounds, r.At)
-		}
-		last = r.At
-		return errors.New("the candidate did not catch up in time")
-	})
-	s.edit(with("image=patroni:5"))
-	s.Advance(15 * time.Minute)
-	if len(rounds) < 4 || len(rounds) > 6 || rounds[3].Sub(rounds[2]) <= rounds[1].Sub(rounds[0]) {
-		s.Fatalf("switchovers began at %v", rounds)
-	}
-	s.expectMentions(s.condition(topology.ConditionBlocked), "True", []string{"shop-pg-0 still leads"})
-	s.pg.Write(1) // it still serves
-
-	s.Intercept(nil)
-	s.Advance(15 * time.Minute)
-	s.expectReady("shop-pg-1")
-}
-
-func TestThePrimaryStaysWhileNoCandidateCatchesUp(t *testing.T) {
-	s := running(t, with("replicas=2"))
-	resume := s.pg.Stall("shop-pg-1")
-	s.edit(with("image=patroni:5"))
-	s.Advance(time.Hour)
-	s.expectMentions(s.expect(topology.ConditionBlocked), "True", []string{"shop-pg-1"})
-	s.expectEqual("the primary", s.pg.Primary(), "shop-pg-0")
-	resume()
-	s.expectReady("shop-pg-1")
 }
 
 func TestAQuorumRollsOneAtATimeWithItsLeaderLast(t *testing.T) {

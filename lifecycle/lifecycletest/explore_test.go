@@ -9,17 +9,9 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/lifecycle/lifecycletest"
 )
-
-func patchShop(name, patch string) lifecycletest.Step {
-	return lifecycletest.Step{Name: name, Do: func(env *lifecycletest.Env) error {
-		return env.Client().Patch(context.Background(), &Postgres{ObjectMeta: named("shop")}, client.RawPatch(types.MergePatchType, []byte(patch)))
-	}}
-}
 
 var (
 	create = lifecycletest.Step{Name: "create", Do: func(env *lifecycletest.Env) error {

@@ -14,7 +14,7 @@ import (
 )
 
 // For returns the operator that [reconciler.For] would make of the same arguments. Pass the
-// planner's engines through [Env.Simulate].
+// planner's engines through [Env.Simulate]. The invariants call desired too, on each version of an owner.
 func For[T any, P reconciler.Owner[T]](desired func(context.Context, P) (lifecycle.Desired, error), status func(P) *topology.Status, o reconciler.Options) Operator {
 	return Operator{
 		For: P(new(T)), labelledOnly: true,

@@ -1,7 +1,6 @@
 package lifecycletest
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -121,7 +120,7 @@ func crash(name string, then func(*run)) fault {
 		err := send()
 		r.env.Kill()
 		then(r)
-		return errors.Join(err, errKilled)
+		return err
 	}}
 }
 

@@ -1,0 +1,76 @@
+package lifecycle_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/ballast-k8s/ballast/lifecycle/lifecycletest"
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+func TestInSynchronousModeOnlyTheSynchronousReplicaTakesOver(t *testing.T) {
+	s := running(t, with("synchronous_mode=true", "replicas=5"))
+	s.pg.Stall("shop-pg-2")
+	s.pg.Strand("shop-pg-3")
+	s.pg.Write(5000)
+	done := s.disruptions()
+	s.run("request switchover shop-pg-1")
+	s.Advance(time.Minute)
+	s.expectWaiting("shop-pg-1: the engine would not promote it", "shop-pg-2: not replicating", "shop-pg-3: not replicating")
+	s.Advance(time.Hour)
+	s.expectWarning(plan.RequestRefused, "given up", "not synchronous")
+	s.expectEqual("disruptions", done(), []string{})
+
+	s.run("request switchover pg")
+	s.Advance(time.Minute)
+	s.expectEqual("the primary", s.pg.Primary(), "shop-pg-4")
+	s.expectNoLoss()
+}
+
+func TestARolloutInSynchronousModeMakesOneSwitchover(t *testing.T) {
+	s := running(t, with("synchronous_mode=true"))
+	done := s.disruptions()
+	s.edit(with("image=patroni:5"))
+	s.expectReady("shop-pg-1")
+	s.expectEqual("disruptions", done(), []string{"evict 1", "evict 2", "switchover 0", "evict 0"})
+}
+
+func TestASwitchoverThatNeverTakesIsGivenUpAndTriedEverLessOften(t *testing.T) {
+	s := running(t)
+	var rounds []time.Time
+	last := s.Now().Add(-time.Hour)
+	s.Intercept(func(r lifecycletest.Request, send func() error) error {
+		if r.Verb != "switchover" {
+			return send()
+		}
+		if r.At.Sub(last) > 10*time.Second {
+			rounds = append(rounds, r.At)
+		}
+		last = r.At
+		return errors.New("the candidate did not catch up in time")
+	})
+	s.edit(with("image=patroni:5"))
+	s.Advance(15 * time.Minute)
+	if len(rounds) < 4 || len(rounds) > 6 || rounds[3].Sub(rounds[2]) <= rounds[1].Sub(rounds[0]) {
+		s.Fatalf("switchovers began at %v", rounds)
+	}
+	s.expectMentions(s.condition(topology.ConditionBlocked), "True", []string{"shop-pg-0 still leads"})
+	s.pg.Write(1) // it still serves
+
+	s.Intercept(nil)
+	s.Advance(15 * time.Minute)
+	s.expectReady("shop-pg-1")
+}
+
+func TestThePrimaryStaysWhileNoCandidateCatchesUp(t *testing.T) {
+	s := running(t, with("replicas=2"))
+	resume := s.pg.Stall("shop-pg-1")
+	s.edit(with("image=patroni:5"))
+	s.Advance(time.Hour)
+	s.expectMentions(s.expect(topology.ConditionBlocked), "True", []string{"shop-pg-1"})
+	s.expectEqual("the primary", s.pg.Primary(), "shop-pg-0")
+	resume()
+	s.expectReady("shop-pg-1")
+}
