@@ -33,6 +33,8 @@ func fill(v reflect.Value) {
 func checkCopy(t *testing.T, v reflect.Value) {
 	t.Helper()
 	switch v.Kind() {
+	case reflect.Pointer:
+		checkCopy(t, v.Elem())
 	case reflect.Slice:
 		if v.Len() > 0 {
 			checkCopy(t, v.Index(0))

@@ -23,18 +23,19 @@ containers:
 - name: db
   image: db:2
   command: [run]
-  env: [{name: A, value: "2"}, {name: B, value: $(A)}, {name: C, value: "3"}]
+  envFrom: &wiring [{configMapRef: {name: shop-db-wiring}}]
+  env: [&pod {name: BALLAST_POD, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.name}}}, {name: A, value: "2"}, {name: B, value: $(A)}, {name: C, value: "3"}]
   resources: {limits: {cpu: 1, memory: 1Gi}}
   ports: [{name: sql, containerPort: 5432, protocol: TCP}, {name: web, containerPort: 80, protocol: TCP}]
   volumeMounts: [{name: wal, mountPath: /wal}, {name: data, mountPath: /var/db}]
-- {name: exporter, image: "e:1"}`)
+- {name: exporter, image: "e:1", envFrom: *wiring, env: [*pod]}`)
 }
 
 func TestWhatRestartsMembers(t *testing.T) {
 	const base = "resources: {limits: {memory: 512Mi}}, storage: 1Gi, files: [{path: /a, content: x}, {path: /live/b, live: true, content: x}]"
 	before := rendered(t, withEngine(t, base))
 	// A change to this value restarts every member of every cluster.
-	if want := "594cba470b0861b2"; before.Revision != want || before.Template.Annotations[objects.Revision] != want {
+	if want := "ea93db8c783bbc8a"; before.Revision != want || before.Template.Annotations[objects.Revision] != want {
 		t.Errorf("the revision is %s, want %s", before.Revision, want)
 	}
 	for _, tc := range []struct {
