@@ -160,7 +160,7 @@ func checkDamaged(t *testing.T, harm func(*rapid.T, *moment)) {
 }
 
 // meetNeeds says that nothing more was found.
-func meetNeeds(t *rapid.T, m *moment) {
+func meetNeeds(t rapid.TB, m *moment) {
 	if m.got.Reports == nil {
 		m.got.Reports = map[string]ha.Report{}
 	}
