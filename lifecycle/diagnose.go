@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
@@ -37,9 +38,27 @@ func (c *component) explain(w plan.Wait) plan.Wait {
 				c.kubectl(), w.Target.Name, c.name, c.request(topology.RebuildAnnotation, w.Target.Name+"@"+c.identity()))
 		}
 	case plan.ControllerBehind:
-		w.Since, w.Remedy = c.facts.Step.At, "Check that kube-controller-manager runs."
+		w.Since, w.Remedy = c.lastChange(), "Check that kube-controller-manager runs."
+	}
+	switch w.Reason {
+	case plan.ControllerBehind, plan.BudgetClosed, plan.NoSuccessor, plan.NoPrimary, plan.MemberNotReplicating, plan.MembershipChanging, plan.VolumeResizing:
+		w.Since = c.firstSeen(w)
 	}
 	return w
+}
+
+// firstSeen dates a wait whose Since is only the earliest that it can have begun. On a cluster that
+// has been quiet for long, that would put every passing wait beyond the deadline at once.
+func (v *view) firstSeen(w plan.Wait) time.Time {
+	if v.Last == nil || w.Since.IsZero() {
+		return w.Since
+	}
+	for _, old := range v.Last.Waits {
+		if old.Target == w.Target && (old.Reason == w.Reason || old.Reason == plan.PodRefused) && !old.Since.IsZero() {
+			return old.Since
+		}
+	}
+	return v.stamp()
 }
 
 // diagnose says why a member's pod is not where it should be.
@@ -48,6 +67,7 @@ func (c *component) diagnose(w plan.Wait) plan.Wait {
 	if pod == nil {
 		if c.set != nil {
 			w.Since, w.Remedy = c.lastChange(), fmt.Sprintf("See why with `%s describe statefulset %s`.", c.kubectl(), c.set.Name)
+			w.Since = c.firstSeen(w)
 			w = c.podRefused(w, c.set)
 		}
 		return w

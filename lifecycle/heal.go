@@ -20,9 +20,9 @@ func heal(c *component) step {
 	ill := lo.Filter(c.members(), func(m ha.Member, _ int) bool {
 		return !m.Ready && !m.Terminating && windowOf(c.set).holds(m.Ordinal) && c.due(m)
 	})
-	broken := lo.Filter(ill, func(m ha.Member, _ int) bool { return failing(c.pod(m.Name)) || !c.proven(c.pod(m.Name)) })
-
-	// A member that may yet recover is not traded for a revision that may never work.
+	// A member that may yet recover is not traded for a revision that fails too, or may never work.
+	noBetter := slices.ContainsFunc(c.members(), func(m ha.Member) bool { return !c.due(m) && failing(c.pod(m.Name)) })
+	broken := lo.Filter(ill, func(m ha.Member, _ int) bool { return failing(c.pod(m.Name)) && !noBetter || !c.proven(c.pod(m.Name)) })
 	if len(broken) == 0 && !c.awaitsReplacement() {
 		_, leads := c.group.Primary()
 		if m, found := lo.Find(ill, func(m ha.Member) bool {

@@ -61,6 +61,9 @@ type Observed struct {
 	Reports map[string]ha.Report
 	// Events are by the object that they are about.
 	Events map[plan.Ref][]corev1.Event
+	// Last is the cluster's previous plan, if you remember it. Only its waits are read, to date those
+	// that no object dates. Without it, they count from the last change of a member.
+	Last *plan.Plan
 	// Gate answers a need for the cluster's turn. Without a fleet gate, say Yes.
 	Gate ha.Fact
 }

@@ -43,7 +43,7 @@ func (c *component) growVolumes() step {
 
 func (c *component) resizing(claim *corev1.PersistentVolumeClaim, size resource.Quantity) plan.Wait {
 	w := plan.Wait{
-		Reason: plan.VolumeResizing, Target: objects.RefOf(claim), Since: c.facts.Step.At,
+		Reason: plan.VolumeResizing, Target: objects.RefOf(claim), Since: c.lastChange(),
 		Message: fmt.Sprintf("%s is growing from %s to %s", objects.RefOf(claim), claim.Status.Capacity.Storage(), &size),
 		Remedy: fmt.Sprintf("See how far it is with `%s describe pvc %s`. If its driver cannot grow a mounted volume, run %s.",
 			c.kubectl(), claim.Name, c.request(topology.RestartAnnotation, c.names.Member(ordinalOf(claim.Name)))),

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync"
 	"time"
 	_ "time/tzdata" // maintenance windows name time zones, and an operator's image may have none
 
@@ -55,7 +56,7 @@ type Options struct {
 }
 
 // Reconciler applies plans to clusters of one kind of owner. What it holds in memory only saves
-// requests: a fresh one decides alike.
+// requests and dates waits: a fresh one acts alike.
 type Reconciler struct {
 	client  client.Client
 	cache   cachedReader
@@ -63,6 +64,8 @@ type Reconciler struct {
 	turns   turns
 	probes  probes
 	metrics *metrics
+	// waits holds each cluster's last plan, less all but its waits.
+	waits sync.Map
 }
 
 // New returns a Reconciler that writes through c. It also reads through c, until [Reconciler.Watch]
@@ -133,6 +136,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 
 		if err == nil || attempt == maxAttempts || !surprising(outcomes) {
 			result, err = result.conclude(outcomes, err, r.options.Now())
+			r.waits.Store(client.ObjectKeyFromObject(owner), &plan.Plan{Waits: p.Waits})
 			r.metrics.observe(client.ObjectKeyFromObject(owner), result.Plan)
 			return result, err
 		}
@@ -152,6 +156,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 func (r *Reconciler) Forget(cluster types.NamespacedName) {
 	r.leave(cluster)
 	r.metrics.forget(cluster)
+	r.waits.Delete(cluster)
 	r.cache.keepOnly(cluster, nil)
 }
 
