@@ -36,7 +36,7 @@ func (s *scenario) disruptions() func() []string {
 	from := len(s.Requests())
 	return func() (list []string) {
 		for _, r := range s.Requests()[from:] {
-			if r.Kind != "Pod" || r.Err != nil || !r.Writes() || r.Verb == "patch" {
+			if _, _, member := topology.Ordinal(r.Name); r.Kind != "Pod" || !member || r.Err != nil || !r.Writes() || r.Verb == "patch" {
 				continue
 			}
 			if r.Subresource == "eviction" {

@@ -2,6 +2,7 @@ package lifecycle_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,7 +19,9 @@ func TestInSynchronousModeOnlyTheSynchronousReplicaTakesOver(t *testing.T) {
 	done := s.disruptions()
 	s.run("request switchover shop-pg-1")
 	s.Advance(time.Minute)
-	s.expectWaiting("shop-pg-1: the engine would not promote it", "shop-pg-2: not replicating", "shop-pg-3: not replicating")
+	for _, why := range []string{"shop-pg-1: the engine would not promote it", "shop-pg-2: not replicating", "shop-pg-3: not replicating"} {
+		s.expectEqual("the plan says "+why, strings.Contains(s.plans[len(s.plans)-1], why), true)
+	}
 	s.Advance(time.Hour)
 	s.expectWarning(plan.RequestRefused, "given up", "not synchronous")
 	s.expectEqual("disruptions", done(), []string{})

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -36,7 +37,7 @@ func TestARolloutPausesWhenItsWindowCloses(t *testing.T) {
 	s := running(t, withWindow)
 	s.Advance(opening.Add(time.Hour - time.Second).Sub(s.Now()))
 	done := s.disruptions()
-	s.edit(with("image=patroni:5"))
+	s.edit(func(spec *topology.Spec) { spec.Components[0].Env = []corev1.EnvVar{{Name: "TZ", Value: "UTC"}} })
 	s.Advance(24 * time.Hour)
 	s.expectEqual("disruptions", done(), rollout[:1])
 	s.expectEqual("ready pods", s.readyPods(), 3)

@@ -136,7 +136,7 @@ func TestAutoRollbackBringsTheLastGoodTemplateBackAndStaysThere(t *testing.T) {
 		replaced := s.replaced()
 		arm(s)
 		s.run("crash-image patroni:bad", "set image=patroni:bad")
-		s.Advance(time.Hour)
+		s.Advance(15 * time.Minute)
 		s.expectBlocked(plan.RolledBack, "shop-pg-2")
 		s.expectEqual("ready pods", s.readyPods(), 3)
 		s.expectEqual("replaced", replaced(), []string{"shop-pg-2"})

@@ -6,6 +6,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -54,7 +55,7 @@ func (m *Model) Register(site ha.Site, preset ha.Preset) {
 		s = &System{model: m, api: m.cluster.API, namespace: site.Namespace, name: site.Names().Workload(), stalled: map[string]bool{}, mishaps: map[string]time.Time{}}
 		m.systems = append(m.systems, s)
 	}
-	s.names, s.size = site.Names(), int(max(site.Members, site.Component.Size()))
+	s.names, s.size = site.Names(), int(cmp.Or(site.Current, site.Members, site.Component.Size()))
 	s.order, s.roles, s.ownEndpoints = preset.Start, preset.Roles, preset.OwnEndpoints
 	s.store.refs = slices.Clone(preset.State)
 }
