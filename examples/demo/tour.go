@@ -16,7 +16,9 @@ import (
 
 	"github.com/ballast-k8s/ballast/examples/internal/v1alpha1"
 	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/ha/minio"
 	"github.com/ballast-k8s/ballast/ha/patroni"
+	"github.com/ballast-k8s/ballast/ha/zookeeper"
 	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/lifecycle/lifecycletest"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler"
@@ -40,7 +42,11 @@ func tour(m manifest, out io.Writer) (err error) {
 	defer catch(&err)
 	env := lifecycletest.New(thrower{}, lifecycletest.Options{Scheme: scheme})
 	d := &demo{manifest: m, ctx: context.Background(), env: env, client: env.Client(), out: out, began: env.Now()}
-	planner := lifecycle.Planner{Engines: []ha.Engine{env.Simulate(patroni.Engine(patroni.Options{}))}}
+	planner := lifecycle.Planner{Engines: []ha.Engine{
+		env.Simulate(patroni.Engine(patroni.Options{})),
+		env.Simulate(zookeeper.Engine(zookeeper.Options{})),
+		env.Simulate(minio.Engine(minio.Options{})),
+	}}
 	if err := d.validate(planner); err != nil {
 		return err
 	}

@@ -19,7 +19,9 @@ import (
 
 	"github.com/ballast-k8s/ballast/examples/internal/v1alpha1"
 	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/ha/minio"
 	"github.com/ballast-k8s/ballast/ha/patroni"
+	"github.com/ballast-k8s/ballast/ha/zookeeper"
 	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler"
 	"github.com/ballast-k8s/ballast/topology"
@@ -50,7 +52,9 @@ func run(ctx context.Context, s settings) error {
 		return err
 	}
 	err = reconciler.For(mgr, desired, status, reconciler.Options{
-		Planner:    lifecycle.Planner{Engines: []ha.Engine{patroni.Engine(patroni.Options{})}},
+		Planner: lifecycle.Planner{Engines: []ha.Engine{
+			patroni.Engine(patroni.Options{}), zookeeper.Engine(zookeeper.Options{}), minio.Engine(minio.Options{}),
+		}},
 		Namespaces: s.namespaces(),
 	})
 	if err != nil {

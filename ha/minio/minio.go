@@ -1,0 +1,45 @@
+// Package minio runs MinIO with one drive a member. Each growth adds a server pool, and nothing shrinks.
+//
+// docs/minio.md lists the parameters, the sizes that work, and what an image must contain.
+package minio
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/ballast-k8s/ballast/ha"
+)
+
+// Options configures the engine. The zero value is the default.
+type Options struct {
+	_ [0]func()
+}
+
+// Engine returns the engine named "minio". Members have no roles, and their readiness says all
+// there is to know, so it does no I/O.
+func Engine(Options) ha.Engine {
+	return ha.Engine{Name: "minio", Validate: validate, Preset: preset}
+}
+
+const binaryParameter = "binary"
+
+func validate(site ha.Site, at *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	if err := checkSize(site); err != nil {
+		errs = append(errs, field.Invalid(at.Child("replicas"), site.Component.Size(), err.Error()))
+	}
+	parameters := site.Component.Parameters
+	for _, key := range slices.Sorted(maps.Keys(parameters)) {
+		switch at, value := at.Child("parameters").Key(key), parameters[key]; {
+		case key != binaryParameter:
+			errs = append(errs, field.NotSupported(at, key, []string{binaryParameter}))
+		case value == "" || strings.ContainsFunc(value, unicode.IsControl):
+			errs = append(errs, field.Invalid(at, value, "must be the name or the path of a program"))
+		}
+	}
+	return errs
+}

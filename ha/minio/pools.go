@@ -1,0 +1,73 @@
+package minio
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ballast-k8s/ballast/ha"
+)
+
+// maxSetSize is the most drives that MinIO puts into one erasure set.
+const maxSetSize = 16
+
+// pool is the members from first up to end, which is not one of them.
+type pool struct{ first, end int32 }
+
+func (p pool) size() int32 { return p.end - p.first }
+
+// setSize is the size of the pool's erasure sets: the largest that divides it. It is 1 if none does.
+func (p pool) setSize() int32 {
+	size := int32(maxSetSize)
+	for p.size()%size != 0 {
+		size--
+	}
+	return size
+}
+
+// poolsOf returns at least one pool. Each size that the component has had ends one.
+func poolsOf(site ha.Site) []pool {
+	var pools []pool
+	var first int32
+	for _, end := range append(slices.Clone(site.Sizes), max(site.Members, 1)) {
+		if end > first {
+			pools, first = append(pools, pool{first, end}), end
+		}
+	}
+	return pools
+}
+
+// parity is MinIO's default. The first pool decides it for all.
+func parity(pools []pool) int32 { return min(pools[0].setSize()/2, 4) }
+
+// quorum is how many members must be up for every erasure set to take writes, whichever are down.
+func quorum(site ha.Site) int32 {
+	pools := poolsOf(site)
+	spare := parity(pools)
+	for _, p := range pools {
+		// Half of a set may not write, or the other half could as well.
+		if p.end <= site.Current {
+			spare = min(spare, (p.setSize()-1)/2)
+		}
+	}
+	return max(site.Current-spare, 1)
+}
+
+// checkSize refuses a number of members on which MinIO would not start.
+func checkSize(site ha.Site) error {
+	pools := poolsOf(site)
+	last, least := pools[len(pools)-1], 2*parity(pools)
+	switch {
+	case site.Initialized && site.Component.Size() < site.Current:
+		return fmt.Errorf("cannot shrink from %d: MinIO spreads each object over the members of a pool, so it would lose data; "+
+			"copy the buckets to a smaller component instead", site.Current)
+	case len(pools) > 1 && pools[0].size() == 1:
+		return errors.New("cannot grow from 1: MinIO adds no pool to a single drive; copy the buckets to a larger component instead")
+	case len(pools) > 1 && last.setSize() < least:
+		return fmt.Errorf("the new members form a pool of %d, whose erasure sets are too small for a parity of %d; add from %d to %d members, or a multiple of that",
+			last.size(), parity(pools), least, maxSetSize)
+	case last.size() > 1 && last.setSize() == 1:
+		return fmt.Errorf("MinIO cannot divide %d members into equal erasure sets of 2 to %d", last.size(), maxSetSize)
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package minio
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+const (
+	s3Port = 9000
+
+	minioID  int64 = 1000 // the user and the group
+	dataPath       = "/data"
+	// drivePath is below the volume's root, where a lost+found may lie that MinIO cannot read.
+	drivePath = dataPath + "/drive"
+)
+
+func preset(site ha.Site) ha.Preset {
+	return ha.Preset{
+		Template: template(site),
+		Ports:    []topology.Port{{Name: "s3", Port: s3Port, Protocol: corev1.ProtocolTCP}},
+		DataPath: dataPath,
+		Username: "admin",
+		Start:    ha.Together,
+		// A member refuses peers whose program, pools or MINIO_ variables differ from its own.
+		Update: ha.Together,
+		Quorum: quorum(site),
+	}
+}
+
+// command names the pools, so a new one restarts every member, as MinIO requires. The hosts leave
+// out the namespace: MinIO knows a pool by this text, and a restore may go elsewhere.
+func command(site ha.Site) []string {
+	// The kubelet would expand $(NAME).
+	binary := strings.ReplaceAll(cmp.Or(site.Component.Parameters[binaryParameter], "minio"), "$", "$$")
+	words := []string{binary, "server", fmt.Sprintf("--address=:%d", s3Port)}
+	names := site.Names()
+	for _, p := range poolsOf(site) {
+		if p.end == 1 {
+			return append(words, drivePath)
+		}
+		words = append(words, fmt.Sprintf("http://%s-{%d...%d}.%s:%d%s", names.Workload(), p.first, p.end-1, names.HeadlessService(), s3Port, drivePath))
+	}
+	return words
+}
+
+func template(site ha.Site) corev1.PodTemplateSpec {
+	credential := func(key string) *corev1.EnvVarSource {
+		return &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
+			LocalObjectReference: corev1.LocalObjectReference{Name: site.CredentialsSecret()}, Key: key,
+		}}
+	}
+	return corev1.PodTemplateSpec{Spec: corev1.PodSpec{
+		AutomountServiceAccountToken: new(false),
+		// MinIO would compare the variables of a Service named minio-* between its members.
+		EnableServiceLinks: new(false),
+		SecurityContext: &corev1.PodSecurityContext{
+			RunAsNonRoot:        new(true),
+			RunAsUser:           new(minioID),
+			RunAsGroup:          new(minioID),
+			FSGroup:             new(minioID),
+			FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
+			SeccompProfile:      &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
+		Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{
+				Weight: 100,
+				PodAffinityTerm: corev1.PodAffinityTerm{
+					TopologyKey:   corev1.LabelHostname,
+					LabelSelector: &metav1.LabelSelector{MatchLabels: site.Names().Labels()},
+				},
+			}},
+		}},
+		Containers: []corev1.Container{{
+			Name:    site.Component.Name,
+			Image:   site.Component.Image,
+			Command: command(site),
+			Env: []corev1.EnvVar{
+				{Name: "MINIO_ROOT_USER", ValueFrom: credential("username")},
+				{Name: "MINIO_ROOT_PASSWORD", ValueFrom: credential("password")},
+				{Name: "MINIO_UPDATE", Value: "off"},
+				{Name: "MINIO_BROWSER", Value: "off"},
+				{Name: "HOME", Value: "/tmp"}, // it creates a folder for certificates there
+			},
+			// This answers 200 while the member sees a write quorum in every erasure set. There is
+			// no liveness probe: a member without a quorum is waiting, not broken.
+			ReadinessProbe: &corev1.Probe{
+				ProbeHandler: corev1.ProbeHandler{
+					HTTPGet: &corev1.HTTPGetAction{Path: "/minio/health/cluster", Port: intstr.FromInt32(s3Port)},
+				},
+				PeriodSeconds:    3,
+				TimeoutSeconds:   10,
+				FailureThreshold: 3,
+			},
+			SecurityContext: &corev1.SecurityContext{
+				AllowPrivilegeEscalation: new(false),
+				Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+			},
+		}},
+	}}
+}

@@ -1,0 +1,122 @@
+package zookeeper
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+const (
+	clientPort   = 2181
+	quorumPort   = 2888
+	electionPort = 3888
+
+	zookeeperID int64 = 1000 // the user and the group
+	dataPath          = "/data"
+
+	superuser        = "super"
+	superPasswordKey = "super-password"
+)
+
+func preset(site ha.Site) ha.Preset {
+	s, _ := parse(site.Component, nil) // validate has accepted it
+	return ha.Preset{
+		Template:     template(site, s),
+		Ports:        []topology.Port{{Name: "client", Port: clientPort, Protocol: corev1.ProtocolTCP}},
+		DataPath:     dataPath,
+		Objects:      []plan.Object{ensemble(site)},
+		InternalKeys: []string{superPasswordKey},
+		Start:        ha.Together,
+		Quorum:       site.Current/2 + 1,
+	}
+}
+
+func ensembleName(names topology.Names) string { return names.Workload() + "-ensemble" }
+
+// ensemble tells a blank member whom to contact. A container reads it when it starts, so a change
+// restarts nobody.
+func ensemble(site ha.Site) *corev1.ConfigMap {
+	var servers []string
+	for ordinal := range site.Current {
+		servers = append(servers, serverLine(site.Names(), ordinal))
+	}
+	// Without a volume, the data goes with the pods, and those that follow must be free to begin again.
+	durable := slices.ContainsFunc(site.Component.AllVolumes(), func(v topology.Volume) bool { return v.Name == topology.DataVolume })
+	return &corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: site.Namespace, Name: ensembleName(site.Names()), Labels: site.Names().Labels()},
+		Data: map[string]string{
+			"ZK_SERVERS":      strings.Join(servers, "\n"),
+			"ZK_NEW_ENSEMBLE": strconv.FormatBool(!site.Initialized || !durable),
+		},
+	}
+}
+
+// template depends on neither the number of members nor their history.
+func template(site ha.Site, s settings) corev1.PodTemplateSpec {
+	names := site.Names()
+	return corev1.PodTemplateSpec{Spec: corev1.PodSpec{
+		AutomountServiceAccountToken: new(false),
+		SecurityContext: &corev1.PodSecurityContext{
+			RunAsNonRoot:        new(true),
+			RunAsUser:           new(zookeeperID),
+			RunAsGroup:          new(zookeeperID),
+			FSGroup:             new(zookeeperID),
+			FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
+			SeccompProfile:      &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
+		Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{
+				Weight: 100,
+				PodAffinityTerm: corev1.PodAffinityTerm{
+					TopologyKey:   corev1.LabelHostname,
+					LabelSelector: &metav1.LabelSelector{MatchLabels: names.Labels()},
+				},
+			}},
+		}},
+		Containers: []corev1.Container{{
+			Name:    site.Component.Name,
+			Image:   site.Component.Image,
+			Command: []string{"bash", "-c", startScript},
+			EnvFrom: []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{
+				LocalObjectReference: corev1.LocalObjectReference{Name: ensembleName(names)},
+			}}},
+			Env: []corev1.EnvVar{
+				{Name: "ZK_DOMAIN", Value: names.HeadlessService()},
+				{Name: "ZK_CONFIG", Value: literal(s.configFile())},
+				{Name: "ZK_CLASSPATH", Value: literal(s.classpath)},
+				{Name: "ZK_HEAP", Value: fmt.Sprintf("%dm", s.heap/mebibyte)},
+				{Name: "ZK_SUPER_PASSWORD", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
+					LocalObjectReference: corev1.LocalObjectReference{Name: names.InternalSecret()}, Key: superPasswordKey,
+				}}},
+			},
+			Ports: []corev1.ContainerPort{
+				{Name: "client", ContainerPort: clientPort, Protocol: corev1.ProtocolTCP},
+				{Name: "quorum", ContainerPort: quorumPort, Protocol: corev1.ProtocolTCP},
+				{Name: "election", ContainerPort: electionPort, Protocol: corev1.ProtocolTCP},
+			},
+			// There is no liveness probe: a member without a quorum is waiting, not broken.
+			ReadinessProbe: &corev1.Probe{
+				ProbeHandler:     corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"bash", "-c", readyScript}}},
+				PeriodSeconds:    3,
+				TimeoutSeconds:   5,
+				FailureThreshold: 3,
+			},
+			SecurityContext: &corev1.SecurityContext{
+				AllowPrivilegeEscalation: new(false),
+				Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+			},
+		}},
+	}}
+}
+
+// literal keeps the kubelet from expanding $(NAME) in a user's text.
+func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
