@@ -7,17 +7,14 @@
 package main
 
 import (
-	"bytes"
-	_ "embed"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"os"
-)
 
-//go:embed cluster.yaml
-var builtIn []byte
+	"github.com/ballast-k8s/ballast/examples/internal/terminal"
+)
 
 const usage = `usage: demo [[-f] FILE]
 
@@ -30,6 +27,7 @@ func main() { os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
 
 // run returns the exit code: 1 for a bad file or a cluster that gets stuck, 2 for bad arguments.
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	stdout, stderr = terminal.Writer{To: stdout}, terminal.Writer{To: stderr}
 	flags := flag.NewFlagSet("demo", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	flags.Usage = func() { fmt.Fprint(stderr, usage) }
@@ -46,27 +44,13 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return 2
 	}
 
-	m, err := load(files, stdin)
+	in, err := load(files, stdin)
 	if err == nil {
-		err = tour(m, stdout)
+		err = tour(in, stdout)
 	}
 	if err != nil {
 		fmt.Fprintln(stderr, "demo:", err)
 		return 1
 	}
 	return 0
-}
-
-func load(files []string, stdin io.Reader) (manifest, error) {
-	switch {
-	case len(files) == 0:
-		return parse("the built-in spec", bytes.NewReader(builtIn))
-	case files[0] == "-":
-		return parse("standard input", stdin)
-	}
-	data, err := os.ReadFile(files[0])
-	if err != nil {
-		return manifest{}, err
-	}
-	return parse(files[0], bytes.NewReader(data))
 }

@@ -52,16 +52,19 @@ func TestFiles(t *testing.T) {
 		{"a namespace", edited("name: shop", "name: shop\n  namespace: sales"), 0, []string{"sales/shop: running"}},
 		{"a generic dependant", string(builtIn) + "  - {name: web, image: web, dependsOn: [postgres]}\n", 0, []string{"web: 1 of 1 ready"}},
 		{"with its Secret", "# mine\n---\n{apiVersion: v1, kind: Secret, metadata: {name: mine}, stringData: {username: a, password: b}}\n---\n" + ownSecret, 0, []string{"Deleted."}},
+		{"from kubectl get", edited("name: shop", "name: shop\n  uid: a\n  resourceVersion: \"7\"\n  finalizers: [example.com/f]\n  annotations: {ballast.dev/managed-as: shop/a}"), 0, []string{"Deleted."}},
+		{"with a stranger's kind", string(builtIn) + "---\n{apiVersion: example.com/v1, kind: Monitor}", 0, []string{"leaves out a Monitor", "Deleted."}},
 
+		{"a control character", edited("replicas", `"\e[2J"`), 1, []string{`\x1b[2J: unknown field`}},
 		{"without its Secret", ownSecret, 1, []string{"did not become Ready", "Secret/mine"}},
 		{"empty", "", 1, []string{"standard input holds no Cluster"}},
-		{"not YAML", "spec: [", 1, []string{"document 1", "line 1"}},
+		{"not YAML", "spec: [", 1, []string{"standard input: line 1"}},
 		{"prose", "hello", 1, []string{"no Kubernetes object"}},
 		{"no kind", "components: []", 1, []string{"apiVersion or kind is missing"}},
 		{"another kind", edited("kind: Cluster", "kind: Database"), 1, []string{"Database", "unknown"}},
-		{"a typo", edited("replicas", "replica"), 1, []string{`unknown field "spec.components[0].replica"`}},
-		{"a wrong type", edited("replicas: 3", "replicas: many"), 1, []string{"replicas", "int32"}},
-		{"two clusters", string(builtIn) + "---\n" + string(builtIn), 1, []string{"document 2", "second Cluster"}},
+		{"a typo", edited("replicas", "replica"), 1, []string{`spec.components[0].replica: unknown field; did you mean "replicas"?`}},
+		{"a wrong type", edited("replicas: 3", "replicas: many"), 1, []string{"replicas", "whole number"}},
+		{"two clusters", string(builtIn) + "---\n" + string(builtIn), 1, []string{"holds 2 Clusters"}},
 		{"an invalid spec", edited("replicas: 3", "replicas: 0", "engine: patroni", "engine: oracle"), 1, []string{"spec.components[0].replicas", "spec.components[0].engine"}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

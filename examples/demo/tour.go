@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/ballast-k8s/ballast/examples/internal/manifest"
 	"github.com/ballast-k8s/ballast/examples/internal/v1alpha1"
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/ha/minio"
@@ -27,7 +27,7 @@ import (
 
 // demo is one cluster on its simulation.
 type demo struct {
-	manifest
+	input
 	ctx    context.Context
 	env    *lifecycletest.Env
 	client client.Client
@@ -38,24 +38,27 @@ type demo struct {
 }
 
 // tour takes the cluster through its life.
-func tour(m manifest, out io.Writer) (err error) {
+func tour(in input, out io.Writer) (err error) {
 	defer catch(&err)
-	env := lifecycletest.New(thrower{}, lifecycletest.Options{Scheme: scheme})
-	d := &demo{manifest: m, ctx: context.Background(), env: env, client: env.Client(), out: out, began: env.Now()}
+	env := lifecycletest.New(thrower{}, lifecycletest.Options{Scheme: manifest.Scheme})
+	d := &demo{input: in, ctx: context.Background(), env: env, client: env.Client(), out: out, began: env.Now()}
 	planner := lifecycle.Planner{Engines: []ha.Engine{
 		env.Simulate(patroni.Engine(patroni.Options{})),
 		env.Simulate(zookeeper.Engine(zookeeper.Options{})),
 		env.Simulate(minio.Engine(minio.Options{})),
 	}}
-	if err := d.validate(planner); err != nil {
+	if err := in.explain(planner.Validate(in.cluster.Name, in.cluster.Spec, field.NewPath("spec"))); err != nil {
 		return err
 	}
 	env.Start(lifecycletest.For(desired, status, reconciler.Options{Planner: planner, OnPlan: d.printPlan}))
 
-	fmt.Fprintf(out, "This is a simulation of %s. Ballast's planner and reconciler are real;\n", m.source)
+	fmt.Fprintf(out, "This is a simulation of %s. Ballast's planner and reconciler are real;\n", in.source)
 	fmt.Fprintln(out, "Kubernetes, the database and the clock are modelled in memory, and no container runs.")
+	for _, what := range in.skipped {
+		fmt.Fprintf(out, "It leaves out %s.\n", what)
+	}
 	steps := []func() error{d.create, d.stop, d.start, d.delete}
-	if m.cluster.Spec.Stopped {
+	if in.cluster.Spec.Stopped {
 		steps = []func() error{d.create, d.start, d.stop, d.start, d.delete}
 	}
 	for _, step := range steps {
@@ -64,18 +67,6 @@ func tour(m manifest, out io.Writer) (err error) {
 		}
 	}
 	return nil
-}
-
-func (d *demo) validate(planner lifecycle.Planner) error {
-	errs := planner.Validate(d.cluster.Name, d.cluster.Spec, field.NewPath("spec"))
-	if len(errs) == 0 {
-		return nil
-	}
-	message := d.source + " is not valid:"
-	for _, err := range errs {
-		message += "\n  " + err.Error()
-	}
-	return errors.New(message)
 }
 
 func desired(_ context.Context, c *v1alpha1.Cluster) (lifecycle.Desired, error) {
