@@ -64,11 +64,7 @@ func TestALonePrimaryKeepsTheWALThatReplicasNeed(t *testing.T) {
 			return nil
 		})
 	}
-	for i := range 4 {
-		p.exec(primary, fmt.Sprintf("CREATE TABLE filler%d ()", i))
-		p.exec(primary, "SELECT pg_switch_wal()::text")
-		p.exec(primary, "CHECKPOINT")
-	}
+	p.burnWAL(primary, 4)
 	gate.Release()
 	p.waitStopped()
 	p.start(primary)

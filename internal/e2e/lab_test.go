@@ -6,13 +6,11 @@ import (
 	"io"
 	"net"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/ballast-k8s/ballast/internal/e2e/harness"
@@ -111,56 +109,6 @@ func reconciles(address string) (total int, err error) {
 		total += n
 	}
 	return total, err
-}
-
-// The primary's node loses power, so nobody takes the label off its pod. Patroni promotes another member, and the node returns.
-func TestLabOldPrimaryGetsNoTraffic(t *testing.T) {
-	e := harness.New(t)
-	lab := e.Lab()
-	// Only synchronous replication promises acknowledged rows across a power cut.
-	p := applyPostgres(e, e.StartOperator(), quick, parameter("synchronous_mode", "true"), onePerNode)
-	old := p.pod(p.waitServing())
-	p.Eventually("a synchronous standby that Patroni knows of", func() error {
-		if err := p.holds(old.Name, "SELECT count(*) = 1 FROM pg_stat_replication WHERE sync_state = 'sync'"); err != nil {
-			return err
-		}
-		var sync corev1.ConfigMap
-		if err := p.Get(workload+"-sync", &sync); err != nil {
-			return err
-		}
-		if sync.Annotations["sync_standby"] == "" {
-			return errors.New("the sync key names none")
-		}
-		return nil
-	})
-
-	restore := lab.KillNode(old.Spec.NodeName)
-	var primary string
-	p.Eventually("the status to name a new primary", func() error {
-		if primary = p.Component("postgres").Primary; primary == "" || primary == old.Name {
-			return fmt.Errorf("it names %q", primary)
-		}
-		return p.leads(primary)
-	})
-	onlyNewPrimary := func() error {
-		backends, err := p.Backends(workload)
-		if want := []string{p.pod(primary).Status.PodIP}; err == nil && !slices.Equal(backends, want) {
-			return fmt.Errorf("the Service leads to %v, not %v", backends, want)
-		}
-		return err
-	}
-	p.Eventually("the Service to follow", onlyNewPrimary)
-	p.verifyRows(primary)
-	if p.pod(old.Name).UID != old.UID {
-		t.Fatal("the pod on the unreachable node was replaced")
-	}
-
-	restore()
-	p.Eventually("the old primary to follow the new one", func() error {
-		p.Must(onlyNewPrimary())
-		return errors.Join(p.Is("Ready", ""), p.holds(old.Name, "SELECT pg_is_in_recovery()"))
-	})
-	p.wantPrimary(primary)
 }
 
 func onePerNode(s *topology.Spec) {

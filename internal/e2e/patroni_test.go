@@ -82,12 +82,7 @@ func (p *postgres) movePrimary(to string) {
 func (p *postgres) isolate(primary string) (replicated int) {
 	p.Helper()
 	p.Step("cut the replicas off from %s", primary)
-	rows := p.writer.Acknowledged()
-	for _, replica := range []string{after(primary), after(after(primary))} {
-		p.Eventually(replica+" to catch up", func() error {
-			return p.holds(replica, "SELECT count(*) = $1 FROM ledger WHERE n = ANY($2)", len(rows), rows)
-		})
-	}
+	replicated = p.waitReplicated(primary)
 	// Patroni's own replication connection, with which it reads its timeline, needs no password.
 	p.exec(primary, "ALTER ROLE replicator PASSWORD NULL")
 	p.Eventually("replication to end", func() error {
@@ -96,7 +91,51 @@ func (p *postgres) isolate(primary string) (replicated int) {
 	batch := p.writer.Reserve(500)
 	p.exec(primary, "INSERT INTO ledger SELECT unnest($1::int[]), repeat('x', 1900)", batch)
 	p.writer.Acknowledge(batch...)
+	return replicated
+}
+
+// waitReplicated waits until both replicas have the rows acknowledged so far, and returns their number.
+func (p *postgres) waitReplicated(primary string) int {
+	p.Helper()
+	rows := p.writer.Acknowledged()
+	for _, replica := range []string{after(primary), after(after(primary))} {
+		p.Eventually(replica+" to catch up", func() error {
+			return p.holds(replica, "SELECT count(*) = $1 FROM ledger WHERE n = ANY($2)", len(rows), rows)
+		})
+	}
 	return len(rows)
+}
+
+// waitSynchronous waits until commits wait for a standby that Patroni has on record, and returns it.
+func (p *postgres) waitSynchronous(primary string) (standby string) {
+	p.Helper()
+	p.Eventually("a synchronous standby", func() error {
+		var sync corev1.ConfigMap
+		if err := p.Get(workload+"-sync", &sync); err != nil {
+			return err
+		}
+		standby = sync.Annotations["sync_standby"]
+		return p.holds(primary, "SELECT count(*) = 1 FROM pg_stat_replication WHERE sync_state = 'sync' AND application_name = $1", standby)
+	})
+	return standby
+}
+
+// timeline counts promotions: each one begins the next.
+func (p *postgres) timeline(primary string) int {
+	p.Helper()
+	timelines, err := query[int](p, primary, "SELECT ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::int")
+	p.Must(err)
+	return timelines[0]
+}
+
+// burnWAL has the primary go through a number of 16 MB segments, and recycle all that it need not keep.
+func (p *postgres) burnWAL(primary string, segments int) {
+	p.Helper()
+	for range segments {
+		p.exec(primary, "SELECT pg_logical_emit_message(false, 'filler', '')::text")
+		p.exec(primary, "SELECT pg_switch_wal()::text")
+		p.exec(primary, "CHECKPOINT")
+	}
 }
 
 // reconnect undoes isolate, as soon as the given member leads.

@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -29,7 +31,8 @@ const (
 func member(ordinal int) string { return workload + "-" + strconv.Itoa(ordinal) }
 
 func ordinalOf(pod string) int {
-	return slices.Index([]string{member(0), member(1), member(2)}, pod)
+	_, ordinal, _ := topology.Ordinal(pod)
+	return int(ordinal)
 }
 
 // after returns the member whose ordinal follows pod's.
@@ -47,6 +50,12 @@ type postgres struct {
 func newPostgres(t *testing.T, edits ...harness.Edit) *postgres {
 	t.Helper()
 	t.Parallel()
+	return newLonePostgres(t, edits...)
+}
+
+// newLonePostgres is newPostgres for a test that must run alone, as it changes what all tests share.
+func newLonePostgres(t testing.TB, edits ...harness.Edit) *postgres {
+	t.Helper()
 	e := harness.New(t)
 	p := applyPostgres(e, e.StartOperator(), edits...)
 	p.waitServing()
@@ -79,6 +88,8 @@ func quick(s *topology.Spec) {
 	parameter("loop_wait", "2")(s)
 	parameter("retry_timeout", "8")(s)
 }
+
+func synchronous(s *topology.Spec) { parameter("synchronous_mode", "true")(s) }
 
 func parameter(name, value string) harness.Edit {
 	return func(s *topology.Spec) {
@@ -213,6 +224,17 @@ func (p *postgres) waitServing() (primary string) {
 	p.waitStreaming(primary)
 	p.verifyRows(primary)
 	return primary
+}
+
+// waitUnready waits until Ready is false, with a message that contains the given text.
+func (p *postgres) waitUnready(message string) {
+	p.Helper()
+	p.Eventually("Ready to say "+strconv.Quote(message), func() error {
+		if err := p.Is("Ready", ""); err == nil || !strings.Contains(err.Error(), message) {
+			return cmp.Or(err, errors.New("it is true"))
+		}
+		return nil
+	})
 }
 
 func (p *postgres) verifyRows(primary string) {

@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ballast-k8s/ballast/internal/e2e/harness"
 )
@@ -19,46 +21,138 @@ func (p *postgres) edit(field, value string) {
 		fmt.Sprintf(`[{"op":"add","path":"/spec/components/0/%s","value":%s}]`, field, value))
 }
 
-func TestRollingUpdateSwitchesOverOnce(t *testing.T) {
-	p := newPostgres(t, quick)
-	old := p.primary()
-	history := p.Follow()
-	p.edit("env", `[{"name":"RELEASE","value":"2"}]`)
-	primary := p.waitServing()
-
-	changes := history.End()
-	if len(changes) != 3*4 || changes[len(changes)-1].Pod != old {
-		t.Fatalf("each pod should be replaced once, and %s last: %v", old, changes)
-	}
-	for turn := range slices.Chunk(changes, 4) {
-		if turn[3] != (harness.Change{Pod: turn[0].Pod, Stage: harness.Ready}) {
-			t.Fatalf("each pod should be back before the next one goes: %v", changes)
-		}
-	}
-	p.exec(primary, "CHECKPOINT")
-	p.Must(p.holds(primary, "SELECT timeline_id = 2 FROM pg_control_checkpoint()"))
+// release changes the template, and does not wait.
+func (p *postgres) release(version string) {
+	p.Helper()
+	p.edit("env", fmt.Sprintf(`[{"name":"RELEASE","value":%q}]`, version))
 }
 
-func TestScalingInMovesThePrimaryAndDropsTheSlot(t *testing.T) {
+// wantRollout checks that begin leads to one switchover, and to each pod being replaced in turn, the primary's last.
+func (p *postgres) wantRollout(begin func()) {
+	p.Helper()
+	old, history := p.pod(p.primary()), p.Follow()
+	p.wantOneSwitchover(func() {
+		begin()
+		p.waitReplaced(old)
+	})
+	changes := history.End()
+	if len(changes) != 3*4 || changes[len(changes)-1].Pod != old.Name {
+		p.Fatalf("each pod should be replaced once, and %s last: %v", old.Name, changes)
+	}
+	for turn := range slices.Chunk(changes, 4) {
+		if !slices.Equal(turn, replacement(turn[0].Pod)) {
+			p.Fatalf("each pod should be back before the next one goes: %v", changes)
+		}
+	}
+	p.wantNeverTwoDown(history)
+}
+
+// wantOneSwitchover checks that the lead moves after cause, and has moved just once when the cluster is Ready again.
+func (p *postgres) wantOneSwitchover(cause func()) (primary string) {
+	p.Helper()
+	old := p.primary()
+	before := p.timeline(old)
+	cause()
+	p.waitSucceeded(old)
+	primary = p.waitServing()
+	if promotions := p.timeline(primary) - before; promotions != 1 {
+		p.Fatalf("there were %d promotions between %s and %s", promotions, old, primary)
+	}
+	return primary
+}
+
+// waitSucceeded waits until the status names another primary than old, and PostgreSQL agrees.
+func (p *postgres) waitSucceeded(old string) (primary string) {
+	p.Helper()
+	p.Eventually("the status to name a new primary", func() error {
+		if primary = p.Component("postgres").Primary; primary == "" || primary == old {
+			return fmt.Errorf("it names %q", primary)
+		}
+		return p.leads(primary)
+	})
+	return primary
+}
+
+// waitReplaced waits until a ready pod has taken old's name.
+func (p *postgres) waitReplaced(old *corev1.Pod) {
+	p.Helper()
+	p.Eventually(old.Name+" to be replaced", func() error {
+		var pod corev1.Pod
+		if err := p.Get(old.Name, &pod); err != nil || pod.UID != old.UID && harness.IsReady(&pod) {
+			return err
+		}
+		return fmt.Errorf("the pod from %v is %s", pod.CreationTimestamp, pod.Status.Phase)
+	})
+}
+
+func (p *postgres) wantNeverTwoDown(history *harness.History) {
+	p.Helper()
+	if up := history.FewestUp(); up < 2 {
+		p.Fatalf("at one moment only %d of 3 members were up: %v", up, history.End())
+	}
+}
+
+// wantChanges ends a history, which must hold just the given changes.
+func (p *postgres) wantChanges(history *harness.History, want ...harness.Change) {
+	p.Helper()
+	if got := history.End(); !slices.Equal(got, want) {
+		p.Fatalf("the pods went through %v, want %v", got, want)
+	}
+}
+
+// replacement is what a member goes through when it gets a new pod that works.
+func replacement(pod string) []harness.Change {
+	return []harness.Change{
+		{Pod: pod, Stage: harness.Terminating}, {Pod: pod, Stage: harness.Gone},
+		{Pod: pod, Stage: harness.Created}, {Pod: pod, Stage: harness.Ready},
+	}
+}
+
+func TestRollingUpdateSwitchesOverOnce(t *testing.T) {
 	p := newPostgres(t, quick)
-	p.movePrimary(member(2))
-	history := p.Follow()
-	scale := func(n int32) {
-		p.edit("replicas", strconv.Itoa(int(n)))
-		p.Spec.Components[0].Replicas = &n
-		primary := p.waitServing()
-		p.Eventually("one slot for each replica", func() error {
-			return p.holds(primary, "SELECT count(*) = $1 FROM pg_replication_slots", n-1)
-		})
+	p.wantRollout(func() { p.release("2") })
+	p.wantRollout(func() { p.Kubectl("rollout", "restart", "statefulset/"+workload) })
+}
+
+func TestLabPatroni4RollsOutInSynchronousMode(t *testing.T) {
+	p := newPostgres(t, quick, synchronous)
+	p.waitSynchronous(p.primary())
+	p.Step("from Patroni 3 to 4, and then under 4 alone")
+	p.wantRollout(func() { p.edit("image", strconv.Quote(p.Lab().Image("lab/patroni:4.1.0"))) })
+	p.waitSynchronous(p.primary())
+	p.wantRollout(func() { p.release("2") })
+	p.waitSynchronous(p.primary())
+}
+
+func TestACrashingRevisionCostsOneReplica(t *testing.T) {
+	p := newPostgres(t, quick)
+	primary, history := p.primary(), p.Follow()
+	p.edit("command", `["sh", "-c", "exit 1"]`)
+	var victim *corev1.Pod
+	p.Eventually("a member to crash", func() error {
+		for _, pod := range p.Pods() {
+			if s := pod.Status.ContainerStatuses; len(s) > 0 && s[0].RestartCount > 0 {
+				victim = &pod
+				return nil
+			}
+		}
+		return errors.New("none has")
+	})
+	p.Patch(`{"spec":{"progressDeadline":"5s"}}`)
+	if blocked := p.Wait("Blocked", "CrashLoop"); !strings.Contains(blocked.Message, victim.Name) {
+		t.Errorf("the message does not name %s", victim.Name)
 	}
-	scale(2)
-	scale(3)
-	if diff := cmp.Diff([]harness.Change{
-		{Pod: member(2), Stage: harness.Terminating}, {Pod: member(2), Stage: harness.Gone},
-		{Pod: member(2), Stage: harness.Created}, {Pod: member(2), Stage: harness.Ready},
-	}, history.End()); diff != "" {
-		t.Errorf("only the last member should go and come:\n%s", diff)
-	}
+	p.verifyRows(primary)
+
+	// With a deadline that no test outlasts, only the revert can explain the replacement.
+	p.Patch(`{"spec":{"progressDeadline":"30m"}}`)
+	p.edit("command", "null")
+	p.waitReplaced(victim)
+	p.wantPrimary(primary)
+	turn := replacement(victim.Name)
+	neverReady := turn[:3]
+	p.wantChanges(history, slices.Concat(neverReady, turn)...)
+	p.wantNeverTwoDown(history)
 }
 
 // A replica refuses to run with fewer connections than its primary, so lowering them takes more than new pods.

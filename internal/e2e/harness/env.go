@@ -23,7 +23,7 @@ const (
 
 // Env is one test's namespace, which enforces restricted Pod Security. Its methods fail the test on an error.
 type Env struct {
-	*testing.T
+	testing.TB
 	Namespace string
 	// Client is uncached and confined to the namespace.
 	Client client.Client
@@ -36,7 +36,7 @@ type Env struct {
 }
 
 // New makes a namespace for the test, and removes it afterwards. A failed test first prints what it held.
-func New(t *testing.T) *Env {
+func New(t testing.TB) *Env {
 	t.Helper()
 	ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		GenerateName: "e2e-",
@@ -46,7 +46,7 @@ func New(t *testing.T) *Env {
 		t.Fatal(err)
 	}
 	e := &Env{
-		T: t, Namespace: ns.Name, Client: client.NewNamespacedClient(suite.client, ns.Name),
+		TB: t, Namespace: ns.Name, Client: client.NewNamespacedClient(suite.client, ns.Name),
 		began: time.Now(), recordVersions: map[string]bool{},
 	}
 	e.Step("namespace %s", ns.Name)

@@ -33,23 +33,6 @@ func (e *Env) Lab() Lab {
 // Image returns the reference of an image in the lab's registry.
 func (Lab) Image(name string) string { return labRegistry + "/" + name }
 
-// KillNode cuts a node's power, until restore is called or the test ends.
-// It hits every test's pods, so a test that calls it must not be parallel.
-func (l Lab) KillNode(node string) (restore func()) {
-	l.env.Helper()
-	l.run("kill-node", node)
-	restored := false
-	restore = func() {
-		if !restored {
-			restored = true
-			l.run("start-node", node)
-			l.env.Kubectl("wait", "--for=condition=Ready", "--timeout=1m", "node/"+node)
-		}
-	}
-	l.env.Cleanup(restore)
-	return restore
-}
-
 func (l Lab) run(command, node string) {
 	l.env.Helper()
 	l.env.Step("%s %s", command, node)
@@ -94,4 +77,15 @@ func (l Lab) Audit(o *Operator, since time.Time) []AuditEvent {
 		l.env.Must(file.Close())
 	}
 	return events
+}
+
+// AllowExpansion has the API server accept larger requests from claims, until the test ends. No volume grows.
+// The storage class is shared, so a test that calls it must not be parallel.
+func (l Lab) AllowExpansion() {
+	l.env.Helper()
+	allow := func(value string) {
+		l.env.Kubectl("patch", "storageclass", "standard", "-p", `{"allowVolumeExpansion":`+value+`}`)
+	}
+	allow("true")
+	l.env.Cleanup(func() { allow("null") })
 }

@@ -120,18 +120,20 @@ type History struct {
 	mu      sync.Mutex
 	seen    map[types.UID][]Stage
 	changes []Change
+	up      map[types.UID]bool
+	fewest  int
 }
 
 // Follow starts a history of the cluster's pods.
 func (c *Cluster) Follow() *History {
 	c.Helper()
-	h := &History{cluster: c, seen: map[types.UID][]Stage{}}
+	h := &History{cluster: c, seen: map[types.UID][]Stage{}, up: map[types.UID]bool{}}
 	var pods corev1.PodList
 	c.Must(c.Client.List(c.Context(), &pods, c.selector()))
 	for i := range pods.Items {
 		h.note(&pods.Items[i], false)
 	}
-	h.changes = nil
+	h.changes, h.fewest = nil, len(h.up)
 	var err error
 	h.watch, err = suite.client.Watch(c.Context(), &corev1.PodList{}, client.InNamespace(c.Namespace), c.selector(),
 		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: pods.ResourceVersion}})
@@ -156,6 +158,19 @@ func (h *History) note(pod *corev1.Pod, gone bool) {
 			h.changes = append(h.changes, Change{pod.Name, stage})
 		}
 	}
+	if reached[Ready] && !reached[Terminating] {
+		h.up[pod.UID] = true
+	} else {
+		delete(h.up, pod.UID)
+	}
+	h.fewest = min(h.fewest, len(h.up))
+}
+
+// FewestUp returns the lowest number of pods that were ready, and not terminating, at any one moment.
+func (h *History) FewestUp() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.fewest
 }
 
 // End waits until the history has caught up with the pods that exist, and returns the changes in order.

@@ -35,6 +35,7 @@ type Proxy struct {
 
 	mu          sync.Mutex
 	token       string // of the one process that may be served
+	user        string // to impersonate, if any
 	interceptor Interceptor
 	thawed      chan struct{} // closed unless watches are frozen
 	requests    []*Request
@@ -104,6 +105,13 @@ func (p *Proxy) Intercept(i Interceptor) {
 	p.interceptor = i
 }
 
+// ActAs gives later requests the rights of the named user, instead of the test's own. Open watches keep theirs.
+func (p *Proxy) ActAs(user string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.user = user
+}
+
 // Requests returns the requests of all the operator's processes so far, oldest first.
 func (p *Proxy) Requests() []Request {
 	p.mu.Lock()
@@ -142,6 +150,9 @@ func (p *Proxy) roundTrip(r *http.Request) (*http.Response, error) {
 	p.mu.Lock()
 	p.requests = append(p.requests, &request)
 	intercept := p.interceptor
+	if p.user != "" {
+		r.Header.Set("Impersonate-User", p.user)
+	}
 	p.mu.Unlock()
 
 	var response *http.Response

@@ -16,6 +16,8 @@ type Writer struct {
 	next         int
 	acknowledged []int
 	lastError    error
+	lastStored   time.Time
+	longestPause time.Duration
 }
 
 // StartWriter calls store with a new number twenty times a second, from one goroutine. A nil error is an acknowledgement.
@@ -30,17 +32,40 @@ func (e *Env) StartWriter(store func(ctx context.Context, row int) error) *Write
 			cancel()
 			if err == nil {
 				w.Acknowledge(row)
-				time.Sleep(50 * time.Millisecond)
-				continue
 			}
-			w.mu.Lock()
-			w.lastError = err
-			w.mu.Unlock()
-			time.Sleep(poll)
+			w.note(err)
+			time.Sleep(50 * time.Millisecond)
 		}
 	})
 	e.Cleanup(running.Wait)
 	return w
+}
+
+func (w *Writer) note(err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err != nil {
+		w.lastError = err
+		return
+	}
+	if !w.lastStored.IsZero() {
+		w.longestPause = max(w.longestPause, time.Since(w.lastStored))
+	}
+	w.lastStored = time.Now()
+}
+
+// LongestPause returns the longest time between two acknowledgements, from the start of during until writes go on after it.
+func (w *Writer) LongestPause(during func()) time.Duration {
+	w.env.Helper()
+	w.WaitProgress()
+	w.mu.Lock()
+	w.longestPause = 0
+	w.mu.Unlock()
+	during()
+	w.WaitProgress()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.longestPause
 }
 
 // Reserve returns n unused numbers, for rows that the test stores itself.
@@ -74,6 +99,13 @@ func (w *Writer) Rewind(n int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.acknowledged = w.acknowledged[:n]
+}
+
+// Forgive gives up the given rows, for a test in which the engine itself may lose some.
+func (w *Writer) Forgive(rows ...int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.acknowledged = slices.DeleteFunc(w.acknowledged, func(row int) bool { return slices.Contains(rows, row) })
 }
 
 // WaitProgress waits until a few more rows are acknowledged.
