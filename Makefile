@@ -40,11 +40,14 @@ lint: | $(GOLANGCI_LINT) ## Check every module's style, and the rules on purity 
 e2e: ## Install and start the lab, run the end-to-end tests, stop the lab. Needs root. ARGS go to `go test`.
 	internal/lab/e2e $(ARGS)
 
-generate: ## Write the deep-copy functions and the example's CRD.
-	$(CONTROLLER_GEN) object paths=./images paths=./topology paths=./examples/internal/...
+generate: ## Write the deep-copy functions and the examples' CRDs.
+	$(CONTROLLER_GEN) object paths=./images paths=./topology paths=./examples/internal/... paths=./examples/addon/internal/v1alpha1
 	$(CONTROLLER_GEN) crd paths=./examples/internal/... output:crd:dir=$(dir $(CRD))
+	$(CONTROLLER_GEN) crd paths=./examples/addon/internal/v1alpha1 output:crd:dir=examples/addon/config
 	@# The stock pattern admits quantities such as 1e1.5, and one object that does not decode stalls an informer.
-	sed 's/(\[eE\].*$$/([eE](\\+|-)?[0-9]{1,2}))?$$/' $(CRD) >$(CRD).tmp && mv $(CRD).tmp $(CRD)
+	for crd in $(CRD) examples/addon/config/addons.example.com_etcds.yaml; do \
+		sed 's/(\[eE\].*$$/([eE](\\+|-)?[0-9]{1,2}))?$$/' $$crd >$$crd.tmp && mv $$crd.tmp $$crd || exit; \
+	done
 
 # A prebuilt linter takes seconds to install; building the same version takes minutes.
 $(GOLANGCI_LINT):
