@@ -67,6 +67,8 @@ func setUp(dir string) error {
 
 	commands := [][]string{
 		{"kubectl", "apply", "--server-side", "-k", filepath.Join(root, "examples/operator/config/crd")},
+		// --for=condition fails outright on a new definition, whose conditions are still null.
+		{"kubectl", "wait", `--for=jsonpath={.status.acceptedNames.kind}=Cluster`, "crd/clusters.ballast.dev"},
 		{"kubectl", "wait", "--for=condition=Established", "crd/clusters.ballast.dev"},
 	}
 	if suite.operator = os.Getenv("BALLAST_E2E_OPERATOR"); suite.operator == "" {
