@@ -86,13 +86,16 @@ func TestLabSettledOperatorMakesNoRequest(t *testing.T) {
 // waitQuiet lets the operator finish the reconcile whose status the test has just seen, and send its events.
 func (p *postgres) waitQuiet() {
 	p.Helper()
-	p.Eventually("the operator to fall quiet", func() error {
-		requests := p.operator.Requests()
-		if last := requests[len(requests)-1]; time.Since(last.Time) < 2*time.Second {
-			return fmt.Errorf("its last request is %v", last)
-		}
-		return nil
-	})
+	p.Eventually("the operator to fall quiet", p.idle)
+}
+
+// idle returns nil if the operator has made no request for two seconds.
+func (p *postgres) idle() error {
+	requests := p.operator.Requests()
+	if last := requests[len(requests)-1]; time.Since(last.Time) < 2*time.Second {
+		return fmt.Errorf("the operator's last request is %v", last)
+	}
+	return nil
 }
 
 var reconcileCounter = regexp.MustCompile(`(?m)^controller_runtime_reconcile_total\{.*\} (\d+)$`)

@@ -99,11 +99,17 @@ func (p *postgres) waitReplicated(primary string) int {
 	p.Helper()
 	rows := p.writer.Acknowledged()
 	for _, replica := range []string{after(primary), after(after(primary))} {
-		p.Eventually(replica+" to catch up", func() error {
-			return p.holds(replica, "SELECT count(*) = $1 FROM ledger WHERE n = ANY($2)", len(rows), rows)
-		})
+		p.Eventually(replica+" to catch up", func() error { return p.hasRows(replica, rows) })
 	}
 	return len(rows)
+}
+
+func (p *postgres) hasRows(pod string, rows []int) error {
+	missing, err := query[int](p, pod, "SELECT unnest($1::int[]) EXCEPT SELECT n FROM ledger", rows)
+	if err == nil && len(missing) > 0 {
+		return fmt.Errorf("%s lacks %d of %d rows", pod, len(missing), len(rows))
+	}
+	return err
 }
 
 // waitSynchronous waits until commits wait for a standby that Patroni has on record, and returns it.

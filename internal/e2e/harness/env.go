@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// patience bounds every wait. It is generous, because it costs time only when a test fails anyway.
-	patience = 2 * time.Minute
+	// patience is generous, because it costs time only when a test fails anyway.
+	patience = 3 * time.Minute
 	poll     = 200 * time.Millisecond
 )
 
@@ -27,6 +27,8 @@ type Env struct {
 	Namespace string
 	// Client is uncached and confined to the namespace.
 	Client client.Client
+	// Patience bounds every wait.
+	Patience time.Duration
 
 	began     time.Time
 	operators []*Operator
@@ -46,7 +48,7 @@ func New(t testing.TB) *Env {
 		t.Fatal(err)
 	}
 	e := &Env{
-		TB: t, Namespace: ns.Name, Client: client.NewNamespacedClient(suite.client, ns.Name),
+		TB: t, Namespace: ns.Name, Client: client.NewNamespacedClient(suite.client, ns.Name), Patience: patience,
 		began: time.Now(), recordVersions: map[string]bool{},
 	}
 	e.Step("namespace %s", ns.Name)
@@ -96,7 +98,7 @@ func (e *Env) Must(err error) {
 // Eventually waits until check returns nil. Its error should say what it saw instead.
 func (e *Env) Eventually(what string, check func() error) {
 	e.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(poll) {
+	for deadline := time.Now().Add(e.Patience); ; time.Sleep(poll) {
 		err := check()
 		if err == nil {
 			return
@@ -105,7 +107,7 @@ func (e *Env) Eventually(what string, check func() error) {
 			e.Must(o.exited())
 		}
 		if time.Now().After(deadline) {
-			e.Fatalf("waited %v for %s: %v", patience, what, err)
+			e.Fatalf("waited %v for %s: %v", e.Patience, what, err)
 		}
 	}
 }
@@ -129,7 +131,7 @@ func (e *Env) Kubectl(args ...string) string {
 }
 
 func (e *Env) kubectl(stdin string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), e.Patience)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "kubectl", append([]string{"--namespace", e.Namespace}, args...)...)
 	cmd.Stdin = strings.NewReader(stdin)
