@@ -6,6 +6,7 @@ import (
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/record"
@@ -58,7 +59,12 @@ func (c *component) prove() step {
 
 	pod := c.helperPod(c.proof.Name)
 	if pod == nil {
-		a := create(stageMember, c.proof, "prove that the new images pull, before any member is given up for them")
+		// One pod without a controller makes `kubectl drain` refuse its whole node, and keeps autoscalers off it.
+		pod = c.proof.DeepCopy()
+		pod.OwnerReferences = []metav1.OwnerReference{{
+			APIVersion: c.Owner.APIVersion, Kind: c.Owner.Kind, Name: c.Owner.Name, UID: c.Owner.UID, Controller: new(true),
+		}}
+		a := create(stageMember, pod, "prove that the new images pull, before any member is given up for them")
 		a.Reason = plan.ProvePull
 		return step{actions: append(s.actions, a)}
 	}

@@ -200,3 +200,18 @@ func TestNoDrainTakesThePrimaryWhileItHasTheOnlyCurrentCopy(t *testing.T) {
 	s.expectDrained("node-0")
 	s.expectNoLoss()
 }
+
+// kubectl drain refuses a node with a pod that nothing controls, and a proof that fails stays for as long as it does.
+func TestAPullProofHoldsUpNoDrain(t *testing.T) {
+	s := running(t)
+	s.WithholdImage("patroni:5")
+	s.edit(with("image=patroni:5"))
+	s.expectBlocked(plan.ImagePullFailed)
+	pods := s.pods(nil)
+	s.expectEqual("pods, with the proof's", len(pods), 4)
+	for _, pod := range pods {
+		if metav1.GetControllerOf(&pod) == nil {
+			t.Errorf("nothing controls %s", pod.Name)
+		}
+	}
+}

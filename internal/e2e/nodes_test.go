@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -142,4 +143,21 @@ func TestOperatorThatMayNotReadNodes(t *testing.T) {
 	if asked := operator.RequestsSince(0, func(r harness.Request) bool { return r.Resource == "nodes" }); len(asked) != 1 {
 		t.Errorf("one refusal should be enough: %v", asked)
 	}
+}
+
+// The pod that proves a pull stays for as long as the pull fails.
+func TestLabDrainWhileAnImageIsMissing(t *testing.T) {
+	p := newLonePostgres(t, quick, replicas(2))
+	image := p.Spec.Components[0].Image
+	p.edit("image", strconv.Quote(image+"-missing"))
+	p.Wait("Blocked", "ImagePullFailed")
+	for _, pod := range p.Pods() {
+		if pod.Name != member(0) && pod.Name != member(1) {
+			p.Lab().Drain(pod.Spec.NodeName)
+			p.edit("image", strconv.Quote(image))
+			p.waitServing()
+			return
+		}
+	}
+	t.Fatal("no pod proves the pull")
 }

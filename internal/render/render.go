@@ -201,7 +201,7 @@ func (c Component) ClaimTemplates(dataID string) []corev1.PersistentVolumeClaim 
 // MarkerName returns the name of a cluster's marker.
 func MarkerName(cluster string) string { return cluster + "-ballast-marker" }
 
-// Marker returns the only object that has an ownerReference. An orphan deletion takes that
+// Marker returns the only lasting object that has an ownerReference. An orphan deletion takes that
 // reference away, and leaves no other trace once the garbage collector is done.
 func Marker(owner *metav1.PartialObjectMetadata) *corev1.ConfigMap {
 	marker := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
