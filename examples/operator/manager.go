@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"flag"
 	"fmt"
@@ -10,10 +11,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -23,6 +26,7 @@ import (
 // settings are the operator's flags.
 type settings struct {
 	namespace      string
+	selector       labels.Selector // nil for every Cluster
 	healthAddress  string
 	metricsAddress string
 	leaderElect    bool
@@ -31,6 +35,10 @@ type settings struct {
 
 func (s *settings) bind(f *flag.FlagSet) {
 	f.StringVar(&s.namespace, "namespace", "", "manage Clusters in this namespace only (default all)")
+	f.Func("selector", `manage only the Clusters with these labels, such as "shard=a" or "!shard" (default all)`, func(text string) (err error) {
+		s.selector, err = labels.Parse(text)
+		return err
+	})
 	f.StringVar(&s.healthAddress, "health-probe-bind-address", ":8081", `serve /healthz and /readyz here; "0" turns them off`)
 	f.StringVar(&s.metricsAddress, "metrics-bind-address", "0", `serve /metrics here, such as ":8080"; "0" turns it off`)
 	f.BoolVar(&s.leaderElect, "leader-elect", false, "act only while holding a Lease, so that several copies can run")
@@ -62,6 +70,11 @@ func (s *settings) managerOptions(inPod bool) ctrl.Options {
 		o.Cache.DefaultNamespaces = map[string]cache.Config{s.namespace: {}}
 		o.LeaderElectionID += "-" + s.namespace // operators of different namespaces are no rivals
 	}
+	if s.selector != nil && !s.selector.Empty() {
+		// A Cluster of another shard is then not found, so the reconciler leaves it alone.
+		o.Cache.ByObject = map[client.Object]cache.ByObject{&v1alpha1.Cluster{}: {Label: s.selector}}
+		o.LeaderElectionID += fmt.Sprintf("-%.4x", sha256.Sum256([]byte(s.selector.String())))
+	}
 	return o
 }
 
@@ -88,7 +101,7 @@ func explain(err error) error {
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
 		return fmt.Errorf("%w\nIs another copy running? Give this one its own --health-probe-bind-address and "+
-			`--metrics-bind-address ("0" turns either off), and give both --leader-elect or different --namespace flags`, err)
+			`--metrics-bind-address ("0" turns either off), and give both --leader-elect or different --namespace or --selector flags`, err)
 	case meta.IsNoMatchError(err):
 		return fmt.Errorf("%w\nInstall the Cluster kind: kubectl apply --server-side -k examples/operator/config/crd", err)
 	default:

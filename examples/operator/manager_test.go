@@ -2,6 +2,7 @@ package main
 
 import (
 	"flag"
+	"io"
 	"maps"
 	"net"
 	"os"
@@ -50,6 +51,31 @@ func TestNamespaceAndLease(t *testing.T) {
 				t.Errorf("%q: the %s's namespaces (-want +got):\n%s", tt.args, who, diff)
 			}
 		}
+	}
+}
+
+func TestEachShardHasItsOwnLease(t *testing.T) {
+	lease := func(selector string) string {
+		s := parse(t, "--selector", selector)
+		return s.managerOptions(true).LeaderElectionID
+	}
+	if got := lease(""); got != "ballast-operator" {
+		t.Errorf("an empty selector gives the lease %s", got)
+	}
+	if a, b := lease("shard=a"), lease("shard=b"); a == b || a == lease("") {
+		t.Errorf("two shards have the leases %s and %s", a, b)
+	}
+	if a, b := lease("shard in (a,b),tier=gold"), lease("tier = gold, shard in (b, a)"); a != b {
+		t.Errorf("two spellings of one shard have the leases %s and %s", a, b)
+	}
+}
+
+func TestABadSelectorIsRefused(t *testing.T) {
+	f := flag.NewFlagSet("operator", flag.ContinueOnError)
+	f.SetOutput(io.Discard)
+	new(settings).bind(f)
+	if err := f.Parse([]string{"--selector=shard in a"}); err == nil || !strings.Contains(err.Error(), "-selector") {
+		t.Errorf("error = %v, want one that names the flag", err)
 	}
 }
 
