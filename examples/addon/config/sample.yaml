@@ -1,0 +1,9 @@
+apiVersion: addons.example.com/v1alpha1
+kind: Etcd
+metadata:
+  name: kv
+spec:
+  image: 10.77.0.1:5000/lab/etcd:3.4.23
+  members: 3
+  storage: 1Gi
+  terminationPolicy: Delete

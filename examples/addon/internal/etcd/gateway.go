@@ -1,0 +1,111 @@
+package etcd
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ballast-k8s/ballast/ha"
+)
+
+const (
+	maxAnswer = 1 << 20
+	// statusTimeout keeps one silent member from using up the time of a call that asks them in turn.
+	statusTimeout = 2 * time.Second
+)
+
+// gateway is one member's HTTP gateway. It writes 64-bit numbers as strings, and leaves out zeros.
+type gateway struct {
+	conn   ha.Conn
+	member string
+}
+
+type fields = map[string]any
+
+type status struct {
+	Header struct {
+		MemberID string `json:"member_id"`
+	} `json:"header"`
+	Leader    string `json:"leader"`
+	Term      int64  `json:"raftTerm,string"`
+	IsLearner bool   `json:"isLearner"`
+}
+
+func (s status) leads() bool { return s.Leader != "" && s.Leader == s.Header.MemberID }
+
+type peer struct {
+	ID        string   `json:"ID"`
+	URLs      []string `json:"peerURLs"`
+	IsLearner bool     `json:"isLearner"`
+}
+
+func (g gateway) status(ctx context.Context) (s status, err error) {
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	err = g.post(ctx, "maintenance/status", fields{}, &s)
+	return s, err
+}
+
+// peers returns the roster by member. Names come from the URLs, as etcd has none for a member that
+// has yet to start. Whoever is not of this component is left out.
+func (g gateway) peers(ctx context.Context) (map[string]peer, error) {
+	var list struct {
+		Members []peer `json:"members"`
+	}
+	if err := g.post(ctx, "cluster/member/list", fields{}, &list); err != nil {
+		return nil, err
+	}
+	peers := map[string]peer{}
+	for _, p := range list.Members {
+		for _, u := range p.URLs {
+			if name, _, _ := strings.Cut(strings.TrimPrefix(u, "http://"), "."); u == peerURL(g.conn.Site, name) {
+				peers[name] = p
+			}
+		}
+	}
+	return peers, nil
+}
+
+// post dials the address in the pod's status, and keeps no connection: it may be another pod's a moment later.
+func (g gateway) post(ctx context.Context, path string, body fields, answer any) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%s on %s: %w", path, g.member, err)
+		}
+	}()
+	i := slices.IndexFunc(g.conn.Pods, func(pod *corev1.Pod) bool { return pod.Name == g.member && pod.Status.PodIP != "" })
+	if i < 0 {
+		return errors.New("the pod has no address")
+	}
+	address := net.JoinHostPort(g.conn.Pods[i].Status.PodIP, strconv.Itoa(ClientPort))
+	text, _ := json.Marshal(body) // strings and booleans
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address+"/v3/"+path, bytes.NewReader(text))
+	if err != nil {
+		return err
+	}
+	response, err := (&http.Transport{DialContext: g.conn.Dial, DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	switch text, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer)); {
+	case err != nil:
+		return err
+	case response.StatusCode != http.StatusOK:
+		return fmt.Errorf("etcd answered %d %.200s", response.StatusCode, bytes.TrimSpace(text))
+	case answer == nil:
+		return nil
+	}
+	return json.Unmarshal(text, answer)
+}
