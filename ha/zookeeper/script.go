@@ -10,6 +10,8 @@ cd ` + dataPath + `/conf
 id=$((${BALLAST_POD##*-} + 1))
 echo "$id" >../myid
 ` + findMembership + writeConfig + findClasspath + forgetAddresses + `exec java "-Xmx$ZK_HEAP" -XX:+ExitOnOutOfMemoryError "-Djava.security.properties=$PWD/java.security" \
+  -Dorg.slf4j.simpleLogger.showDateTime=true -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS \
+  -Dorg.slf4j.simpleLogger.log.org.apache.zookeeper.server.NIOServerCnxn=warn \
   -cp "$ZK_CLASSPATH" org.apache.zookeeper.server.quorum.QuorumPeerMain "$PWD/zoo.cfg"
 `
 
