@@ -1,0 +1,249 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"maps"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/ballast-k8s/ballast/internal/e2e/harness"
+)
+
+const ensembleName = "store-zookeeper"
+
+// ensemble is a ZooKeeper with a client that creates znodes throughout.
+type ensemble struct {
+	store
+	client *zk.Conn
+	writer *harness.Writer
+}
+
+func useEnsemble(s store) *ensemble {
+	s.Helper()
+	dial := func(_, _ string, timeout time.Duration) (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(s.Context(), timeout)
+		defer cancel()
+		return s.dialService(ctx, ensembleName, "2181")
+	}
+	// The address only has to parse: dial chooses the member.
+	client, _, err := zk.Connect([]string{"127.0.0.1"}, 40*time.Second, zk.WithDialer(dial), zk.WithLogger(log.New(io.Discard, "", 0)))
+	s.Must(err)
+	z := &ensemble{store: s, client: client}
+	z.writer = s.StartWriter(func(_ context.Context, row int) error { return z.create("/row-"+strconv.Itoa(row), 0) })
+	s.Cleanup(client.Close)
+	z.writer.WaitProgress()
+	return z
+}
+
+func (z *ensemble) create(path string, flags int32) error {
+	_, err := z.client.Create(path, nil, flags, zk.WorldACL(zk.PermAll))
+	return err
+}
+
+// read returns the znodes at the root, and the membership, as of the leader's last write.
+func (z *ensemble) read() (znodes []string, membership string) {
+	z.Helper()
+	z.Eventually("a read", func() error {
+		_, syncErr := z.client.Sync("/")
+		text, _, getErr := z.client.Get("/zookeeper/config")
+		children, _, err := z.client.Children("/")
+		znodes, membership = children, string(text)
+		return errors.Join(syncErr, getErr, err)
+	})
+	return znodes, membership
+}
+
+var voterLine = regexp.MustCompile(`(?m)^server\.\d+=([^.]+)\..*:participant`)
+
+// verify requires every acknowledged znode, and that exactly the first n members have a vote.
+func (z *ensemble) verify(n int) {
+	z.Helper()
+	var membership string
+	z.writer.Verify(func() (rows []int) {
+		var znodes []string
+		znodes, membership = z.read()
+		for _, znode := range znodes {
+			var row int
+			if _, err := fmt.Sscanf(znode, "row-%d", &row); err == nil {
+				rows = append(rows, row)
+			}
+		}
+		return rows
+	})
+	var got, want []string
+	for _, match := range voterLine.FindAllStringSubmatch(membership, -1) {
+		got = append(got, match[1])
+	}
+	for ordinal := range n {
+		want = append(want, ensembleName+"-"+strconv.Itoa(ordinal))
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		z.Fatalf("the voters are %v, want %v", got, want)
+	}
+}
+
+// leader asks ZooKeeper, not the operator.
+func (z *ensemble) leader() (name string) {
+	z.Helper()
+	z.Eventually("a leader", func() error {
+		for _, pod := range z.Pods() {
+			if pod.Status.PodIP != "" && leadsEnsemble(pod.Status.PodIP) {
+				name = pod.Name
+				return nil
+			}
+		}
+		return errors.New("no member says that it leads")
+	})
+	return name
+}
+
+func leadsEnsemble(ip string) bool {
+	conn, err := net.DialTimeout("tcp", net.JoinHostPort(ip, "2181"), time.Second)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = conn.Close() }()
+	_ = conn.SetDeadline(time.Now().Add(3 * time.Second)) // any failure leaves no answer
+	_, _ = io.WriteString(conn, "mntr")
+	answer, _ := io.ReadAll(conn)
+	return regexp.MustCompile(`zk_server_state\s+leader`).Match(answer)
+}
+
+// keepsQuorum requires that fewest members stay up during f, and that the client keeps its session.
+func (z *ensemble) keepsQuorum(fewest int, f func()) []harness.Change {
+	z.Helper()
+	lock := "/lock-" + strconv.Itoa(z.writer.Reserve(1)[0])
+	z.Must(z.create(lock, zk.FlagEphemeral))
+	history := z.Follow()
+	z.Step("writes paused for %v at most", z.writer.LongestPause(f).Round(10*time.Millisecond))
+	changes := history.End()
+	if got := history.FewestUp(); got < fewest {
+		z.Fatalf("only %d members were up at one time: %v", got, changes)
+	}
+	if znodes, _ := z.read(); !slices.Contains(znodes, lock[1:]) {
+		z.Fatal("the client lost its session, and its ephemeral znode with it")
+	}
+	return changes
+}
+
+func TestZooKeeperKeepsItsQuorumThroughARollout(t *testing.T) {
+	t.Parallel()
+	z := useEnsemble(newStore(t, "zookeeper"))
+	leader, before := z.leader(), z.incarnations()
+	if got := z.Component("zookeeper").Primary; got != leader {
+		t.Errorf("the status names %q as the primary, but %s leads", got, leader)
+	}
+
+	changes := z.keepsQuorum(2, func() {
+		z.change(`[{"op": "add", "path": "/spec/components/0/parameters", "value": {"heap": "128Mi", "zoo.maxClientCnxns": 100}}]`)
+		z.waitReplaced(before)
+	})
+	changes = slices.DeleteFunc(changes, func(c harness.Change) bool { return c.Stage != harness.Terminating })
+	if len(changes) != 3 || changes[2].Pod != leader {
+		t.Errorf("got %v, want each member to stop once, and %s last", changes, leader)
+	}
+	z.verify(3)
+}
+
+// kubectl goes on to the second node as soon as the first is empty, so only the budget saves the quorum.
+func TestZooKeeperKeepsItsQuorumThroughADrain(t *testing.T) {
+	z := useEnsemble(newStore(t, "zookeeper"))
+	leader, nodeOf := z.leader(), map[string]string{}
+	for _, pod := range z.Pods() {
+		nodeOf[pod.Name] = pod.Spec.NodeName
+	}
+	other := ensembleName + "-0"
+	if other == leader {
+		other = ensembleName + "-1"
+	}
+	before := z.incarnations()
+	maps.DeleteFunc(before, func(name, _ string) bool { return name != leader && name != other })
+
+	z.keepsQuorum(2, func() {
+		for _, node := range []string{nodeOf[leader], nodeOf[other]} {
+			z.Cordon(node)
+		}
+		z.Kubectl("drain", nodeOf[leader], nodeOf[other], "--pod-selector=ballast.dev/cluster="+z.Name+",ballast.dev/component=zookeeper")
+		z.waitReplaced(before)
+	})
+	z.verify(3)
+}
+
+func TestZooKeeperScalesWithoutRestarts(t *testing.T) {
+	t.Parallel()
+	z := useEnsemble(newStore(t, "zookeeper"))
+	if _, err := z.client.IncrementalReconfig(nil, []string{"1"}, -1); !errors.Is(err, zk.ErrNoAuth) {
+		t.Fatalf("an ordinary client's reconfiguration got %v, want %v", err, zk.ErrNoAuth)
+	}
+
+	survivors := z.incarnations()
+	for _, size := range []int{5, 3} {
+		z.keepsQuorum(3, func() {
+			z.scale(size)
+			z.Wait("Ready", "")
+		})
+		z.verify(size)
+		z.Must(z.untouched(survivors))
+	}
+
+	// The first three must have recorded that they are alone again, or two of them would be no quorum.
+	z.stopAndStart()
+	z.verify(3)
+}
+
+// Going down to one member removes the leader, unless that is the first, and leaves no quorum to spare on the way up.
+func TestZooKeeperShrinksToOneAndGrowsAgain(t *testing.T) {
+	t.Parallel()
+	z := useEnsemble(newStore(t, "zookeeper"))
+	z.Step("%s leads", z.leader())
+	survivor := map[string]string{ensembleName + "-0": z.incarnations()[ensembleName+"-0"]}
+	for _, size := range []int{1, 3} {
+		z.keepsQuorum(1, func() {
+			z.scale(size)
+			z.Wait("Ready", "")
+		})
+		z.verify(size)
+		z.Must(z.untouched(survivor))
+	}
+}
+
+func TestZooKeeperComesBack(t *testing.T) {
+	t.Parallel()
+	z := useEnsemble(newStore(t, "zookeeper"))
+	_, membership := z.read()
+
+	z.stopAndStart()
+	z.verify(3)
+
+	for _, n := range []int{2, 3} {
+		before := z.incarnations()
+		victims := slices.Sorted(maps.Keys(before))[3-n:]
+		maps.DeleteFunc(before, func(name, _ string) bool { return !slices.Contains(victims, name) })
+		z.Step("kill %v", victims)
+		z.Kubectl(append([]string{"delete", "pod", "--grace-period=1", "--wait=false"}, victims...)...)
+		z.waitReplaced(before)
+		z.verify(3)
+	}
+	_, now := z.read()
+	if diff := cmp.Diff(membership, now); diff != "" {
+		t.Errorf("the membership changed:\n%s", diff)
+	}
+
+	z.Step("a blank member copies the data, and gets its vote back")
+	blank := ensembleName + "-0"
+	before := map[string]string{blank: z.incarnations()[blank]}
+	z.Kubectl("delete", "--wait=false", "persistentvolumeclaim/data-"+blank, "pod/"+blank)
+	z.waitReplaced(before)
+	z.verify(3)
+}
