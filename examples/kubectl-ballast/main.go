@@ -1,0 +1,104 @@
+// Kubectl-ballast is a kubectl plugin for the examples' Cluster kind. It previews edits, explains
+// what a cluster waits for, and makes requests. docs/plugin.md is its manual.
+//
+// It runs the operator's own planner on what it reads, and applies none of the plans.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+// The exit codes, besides 0.
+const (
+	exitFailed  = 1
+	exitUsage   = 2
+	exitPending = 3
+	exitBlocked = 4
+	exitTripped = 5
+)
+
+// exit is an error with an exit code of its own. It has no message if the output has said it all.
+type exit struct {
+	code    int
+	message string
+}
+
+func (e exit) Error() string { return e.message }
+
+func exitf(code int, format string, args ...any) error {
+	return exit{code, fmt.Sprintf(format, args...)}
+}
+
+func main() {
+	// What the libraries would log comes back as an error too.
+	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+
+	a := &app{
+		in: os.Stdin, interactive: isTerminal(os.Stdin), connect: connect,
+		out: newPrinter(os.Stdout, isTerminal(os.Stdout), os.Getenv),
+		err: newPrinter(os.Stderr, isTerminal(os.Stderr), os.Getenv),
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	context.AfterFunc(ctx, stop) // a second interrupt ends the process, whatever it waits for
+	os.Exit(a.run(ctx, arguments(os.Args)))
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// arguments turns a call under the name by which kubectl asks for completions into cobra's own request.
+func arguments(argv []string) []string {
+	if strings.HasPrefix(filepath.Base(argv[0]), "kubectl_complete-") {
+		return append([]string{cobra.ShellCompRequestCmd}, argv[1:]...)
+	}
+	return argv[1:]
+}
+
+// run runs one command line, and returns the exit code.
+func (a *app) run(ctx context.Context, args []string) int {
+	root := a.root()
+	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
+	cmd, err := root.ExecuteContextC(ctx)
+	var coded exit
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &coded):
+	case !a.understood:
+		coded = exit{exitUsage, fmt.Sprintf("%s\nSee `%s --help`.", strings.TrimSpace(err.Error()), cmd.CommandPath())}
+	default:
+		coded = exit{exitFailed, explain(err)}
+	}
+	if coded.message != "" {
+		a.err.line(bad, "error: %s", coded.message)
+	}
+	return coded.code
+}
+
+// explain adds the remedy to the errors that a first run meets.
+func explain(err error) string {
+	switch {
+	case clientcmd.IsEmptyConfig(err):
+		return "there is no cluster to connect to; set KUBECONFIG or --kubeconfig. `plan --offline`, `images` and `graph -f` need none."
+	case meta.IsNoMatchError(err):
+		return "the server does not know clusters.ballast.dev; is this the right context, and is the CRD installed?"
+	case errors.Is(err, context.Canceled):
+		return "interrupted; whatever has been asked of the operator goes on"
+	default:
+		return err.Error()
+	}
+}

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ballast-k8s/ballast/examples/internal/v1alpha1"
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// blockedGrace is how long the operator has to take back a Blocked that the plugin's own plan does
+// not share. The status says nothing of which requests it has taken in.
+const blockedGrace = 15 * time.Second
+
+// event is a line of progress. As JSON, each is one object on one line.
+type event struct {
+	Cluster string `json:"cluster"`
+	// Seconds have passed since the wait began.
+	Seconds int64       `json:"seconds"`
+	Phase   plan.Reason `json:"phase,omitempty"`
+	Member  string      `json:"member,omitempty"`
+	Message string      `json:"message"`
+	tone    tone
+}
+
+// progress tells what changes in a cluster.
+type progress struct {
+	app     *app
+	cluster *v1alpha1.Cluster
+	// began is zero until the wait has, and elapsed is then as of the last look.
+	began   time.Time
+	elapsed time.Duration
+	last    clusterStatus
+}
+
+func (p *progress) tell(e event) {
+	e.Cluster, e.Seconds = subject(p.cluster), int64(p.elapsed.Seconds())
+	switch out := p.app.out; {
+	case p.app.output == "json":
+		_ = out.json(e, "") // the order stands, whether or not anyone reads of it
+	case p.began.IsZero():
+		out.line(e.tone, "%s: %s", e.Cluster, e.Message)
+	default:
+		out.block(e.tone, fmt.Sprintf("%5ds  ", e.Seconds), strings.Join(lo.Compact([]string{string(e.Phase), e.Member, e.Message}), ": "))
+	}
+}
+
+// follow looks at the cluster until it is as its spec asks, and the request, if there is one, is
+// carried out. It outlasts a restart of the API server.
+func (p *progress) follow(ctx context.Context, s *session, before clusterStatus, request string, timeout time.Duration) error {
+	p.began, p.last = s.now(), before
+	var unblockedAt time.Duration
+	for lastFailure := ""; ctx.Err() == nil; s.pause(ctx) {
+		snap, err := p.look(ctx, s, timeout)
+		p.elapsed = s.now().Sub(p.began)
+		switch {
+		case apierrors.IsNotFound(err):
+			return fmt.Errorf("%s has been deleted", subject(p.cluster))
+		case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
+			return err
+		case err != nil && err.Error() != lastFailure && ctx.Err() == nil:
+			lastFailure = err.Error()
+			p.app.err.line(notable, "Trying again: %v", err)
+		case err == nil:
+			now := statusOf(snap)
+			state, asked := snap.forecast.Requests[request]
+			done := arrived(snap, now) && (!asked || state.Done)
+			p.tellChanges(now, done)
+			if now.code != exitBlocked {
+				unblockedAt = p.elapsed
+			}
+			switch {
+			case state.Refusal != "":
+				return exitf(exitBlocked, "the operator refused: %s", state.Refusal)
+			case done:
+				return nil
+			case now.code == exitBlocked && now.Reason != plan.DeletionHeld && (snap.next.Blocked() && !snap.blind || p.elapsed-unblockedAt >= blockedGrace):
+				p.tellVerdict(now.verdict)
+				return exitf(exitBlocked, "%s is blocked; see %s", subject(p.cluster), commandFor(p.cluster, "why"))
+			}
+		}
+		if timeout > 0 && p.elapsed >= timeout {
+			return exitf(exitPending, "%s is not there after %s, and the operator goes on; see %s", subject(p.cluster), timeout, commandFor(p.cluster, "why"))
+		}
+	}
+	return ctx.Err()
+}
+
+func (p *progress) look(ctx context.Context, s *session, timeout time.Duration) (snapshot, error) {
+	ctx, cancel := context.WithTimeout(ctx, min(cmp.Or(timeout, time.Minute), time.Minute))
+	defer cancel()
+	var c v1alpha1.Cluster
+	if err := s.client.Get(ctx, client.ObjectKeyFromObject(p.cluster), &c); err != nil {
+		return snapshot{}, err
+	}
+	if c.UID != p.cluster.UID {
+		return snapshot{}, apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource("clusters").GroupResource(), c.Name)
+	}
+	return s.look(ctx, &c)
+}
+
+// arrived reports that the operator calls the spec done, and that the members, which were read
+// after its word, bear that out.
+func arrived(s snapshot, now clusterStatus) bool {
+	goal := lo.Ternary(s.owner.Spec.Stopped, topology.ConditionStopped, topology.ConditionReady)
+	return now.Phase != unobserved && meta.IsStatusConditionTrue(s.owner.Status.Conditions, goal) &&
+		lo.EveryBy(membersIn(now), func(m memberStatus) bool { return m.Ready })
+}
+
+func membersIn(c clusterStatus) []memberStatus {
+	return lo.FlatMap(c.Components, func(c componentStatus, _ int) []memberStatus { return c.Members })
+}
+
+func (p *progress) tellChanges(now clusterStatus, done bool) {
+	states := func(c clusterStatus) map[string]string {
+		return lo.FilterSliceToMap(membersIn(c), func(m memberStatus) (string, string, bool) {
+			return m.Name, strings.Join(lo.Compact([]string{m.State, lo.Ternary(m.Ready, m.Role, "")}), ", "), m.State != stateNoPod
+		})
+	}
+	was, is := states(p.last), states(now)
+	for _, m := range lo.UniqBy(append(membersIn(p.last), membersIn(now)...), func(m memberStatus) string { return m.Name }) {
+		if was[m.Name] != is[m.Name] {
+			p.tell(event{Member: m.Name, Message: cmp.Or(is[m.Name], "Gone"), tone: faint})
+		}
+	}
+	// Until it is done, a verdict of done or of blocked may be from before the order.
+	if done || now.code == exitPending && now.verdict != p.last.verdict && (now.Phase != unobserved || p.elapsed >= 5*time.Second) {
+		p.tellVerdict(now.verdict)
+	}
+	p.last.Components = now.Components
+}
+
+func (p *progress) tellVerdict(v verdict) {
+	p.last.verdict = v
+	p.tell(event{Phase: v.Phase, Message: v.Message, tone: v.tone()})
+}

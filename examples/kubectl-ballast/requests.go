@@ -1,0 +1,156 @@
+package main
+
+import (
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+
+	"github.com/ballast-k8s/ballast/examples/internal/v1alpha1"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// request is a command that sets one of the annotations that the operator acts on once.
+type request struct {
+	use, short, key string
+	// targets lists what the second argument may be.
+	targets func(*v1alpha1.Cluster) []string
+	// implied returns the target if none is given.
+	implied func(snapshot) (string, error)
+	// destroys says what is lost, with %s for the target. Such a request names the data's identity.
+	destroys string
+}
+
+func (a *app) requestCommands() []*cobra.Command {
+	return lo.Map([]request{
+		{
+			use: "restart CLUSTER [COMPONENT|MEMBER]", short: "Restart members as a rollout does", key: topology.RestartAnnotation,
+			targets: componentsAndMembers, implied: func(snapshot) (string, error) { return "", nil },
+		},
+		{
+			use: "switchover CLUSTER [COMPONENT|MEMBER]", short: "Move the lead to a member, or to the fittest one", key: topology.SwitchoverAnnotation,
+			targets: componentsAndMembers, implied: onlyLed,
+		},
+		{
+			use: "rebuild CLUSTER MEMBER", short: "Give a replica new volumes, so that it copies the data afresh", key: topology.RebuildAnnotation,
+			targets: members, destroys: "This deletes the volumes of %s.",
+		},
+		{
+			use: "start-from CLUSTER MEMBER", short: "Start from another member than the last primary", key: topology.StartFromAnnotation,
+			targets: members, destroys: "Writes that never reached %s will be lost.",
+		},
+		{
+			use: "reinitialize CLUSTER COMPONENT", short: "Destroy a component's data, and start it empty", key: topology.ReinitializeAnnotation,
+			targets: components, destroys: "This destroys all data of %s.",
+		},
+		{use: "rerun-hook CLUSTER COMPONENT/EVENT", short: "Run a failed or a once-only hook again", key: topology.RerunHookAnnotation, targets: hooks},
+		{use: "skip-hook CLUSTER COMPONENT/EVENT", short: "Go on as if a hook had succeeded", key: topology.SkipHookAnnotation, targets: hooks},
+	}, func(r request, _ int) *cobra.Command {
+		return a.orderCommand(&cobra.Command{Use: r.use, Short: r.short, Args: argumentsAsInUse, ValidArgsFunction: a.completeArguments(r.targets)}, r.order)
+	})
+}
+
+// argumentsAsInUse takes as many arguments as the usage line has, of which those in brackets are optional.
+func argumentsAsInUse(cmd *cobra.Command, args []string) error {
+	want := strings.Fields(cmd.Use)[1:]
+	switch {
+	case len(args) > len(want):
+		return fmt.Errorf("unexpected argument %q; the usage is %s", args[len(want)], cmd.Use)
+	case len(args) < len(want) && !strings.HasPrefix(want[len(args)], "["):
+		return fmt.Errorf("%s is missing; the usage is %s", want[len(args)], cmd.Use)
+	default:
+		return nil
+	}
+}
+
+func (r request) order(live snapshot, args []string) (order, error) {
+	target, err := r.target(live, args)
+	if err != nil {
+		return order{}, err
+	}
+	o := order{what: strings.TrimSpace(strings.Fields(r.use)[0] + " " + target), request: r.key}
+	value := target
+	if r.destroys != "" {
+		o.destroys = fmt.Sprintf(r.destroys, target)
+		if value, err = withIdentity(live, target); err != nil {
+			return order{}, err
+		}
+	}
+	value += "#" + rand.Text()[:8] // each value is acted on once
+	o.edit = func(c *v1alpha1.Cluster) { c.Annotations[r.key] = value }
+	return o, nil
+}
+
+func (r request) target(live snapshot, args []string) (string, error) {
+	if len(args) == 0 {
+		return r.implied(live)
+	}
+	known := r.targets(live.owner)
+	wanted := strings.TrimPrefix(args[0], "pod/")
+	if name, found := lo.Find(known, func(name string) bool { return strings.EqualFold(name, wanted) }); found {
+		return name, nil
+	}
+	// The record may know more than the spec: a member that is leaving, or the hook of a removed component.
+	component, event, _ := strings.Cut(wanted, "/")
+	_, recorded := live.forecast.Groups[component]
+	leaving := live.pod(wanted) != nil && slices.ContainsFunc(known, func(name string) bool { return live.pod(name) != nil })
+	if leaving || recorded && event == string(topology.BeforeDelete) {
+		return wanted, nil
+	}
+	return "", exitf(exitUsage, "%s has no %s %q%s", live.owner.Name, strings.Trim(strings.Fields(r.use)[2], "[]"), args[0],
+		lo.CoalesceOrEmpty(didYouMean(wanted, known), fmt.Sprintf("; it has %v", known[:min(len(known), 12)])))
+}
+
+// withIdentity pins a request to the data that the person is being asked about.
+func withIdentity(live snapshot, target string) (string, error) {
+	workload, _, _ := topology.Ordinal(target)
+	byName, isComponent := lo.Find(live.next.Status.Components, func(c topology.ComponentStatus) bool { return c.Name == target })
+	byMember, _ := lo.Find(live.next.Status.Components, func(c topology.ComponentStatus) bool {
+		return workload == topology.Names{Cluster: live.owner.Name, Component: c.Name}.Workload()
+	})
+	switch {
+	case isComponent && byName.Identity != "":
+		return byName.Identity, nil
+	case !isComponent && byMember.Identity != "":
+		return target + "@" + byMember.Identity, nil
+	default:
+		return "", exitf(exitBlocked, "%s has no data yet; see %s", target, commandFor(live.owner, "why"))
+	}
+}
+
+// onlyLed returns the one component that has a primary.
+func onlyLed(live snapshot) (string, error) {
+	led := lo.FilterMap(live.next.Status.Components, func(c topology.ComponentStatus, _ int) (string, bool) {
+		return c.Name, c.Primary != "" || len(live.next.Status.Components) == 1
+	})
+	if len(led) != 1 {
+		return "", exitf(exitUsage, "name a member, or one of the components %v", components(live.owner))
+	}
+	return led[0], nil
+}
+
+func components(c *v1alpha1.Cluster) []string {
+	return lo.Map(c.Spec.Components, func(component topology.Component, _ int) string { return component.Name })
+}
+
+func members(c *v1alpha1.Cluster) []string {
+	const most = 1000 // a live spec may be invalid, and ask for more than there can be
+	var names []string
+	for _, component := range c.Spec.Components {
+		for ordinal := range min(component.Size(), most) {
+			names = append(names, topology.Names{Cluster: c.Name, Component: component.Name}.Member(ordinal))
+		}
+	}
+	return names
+}
+
+func componentsAndMembers(c *v1alpha1.Cluster) []string { return append(components(c), members(c)...) }
+
+func hooks(c *v1alpha1.Cluster) []string {
+	return lo.FlatMap(c.Spec.Components, func(component topology.Component, _ int) []string {
+		return lo.Map(component.Hooks, func(h topology.Hook, _ int) string { return component.Name + "/" + string(h.Event) })
+	})
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ballast-k8s/ballast/examples/internal/manifest"
+	"github.com/ballast-k8s/ballast/examples/internal/v1alpha1"
+	"github.com/ballast-k8s/ballast/lifecycle"
+)
+
+const pollInterval = time.Second
+
+// session is a connection to Kubernetes.
+type session struct {
+	client    client.Client
+	namespace string
+	planner   lifecycle.Planner
+	logs      func(ctx context.Context, pod client.ObjectKey, o *corev1.PodLogOptions) ([]byte, error)
+	now       func() time.Time
+	// pause passes the time between two looks at a cluster.
+	pause func(context.Context)
+}
+
+func connect(kubeconfig clientcmd.ClientConfig, planner lifecycle.Planner) (*session, error) {
+	config, err := kubeconfig.ClientConfig()
+	if err != nil {
+		return nil, err
+	}
+	config.QPS, config.Burst = 100, 300 // one look takes some twenty requests
+	s := &session{planner: throughTunnels(planner, config), now: time.Now}
+	if s.namespace, _, err = kubeconfig.Namespace(); err != nil {
+		return nil, err
+	}
+	if s.client, err = client.New(config, client.Options{Scheme: manifest.Scheme}); err != nil {
+		return nil, err
+	}
+	core, err := coreclient.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	s.logs = func(ctx context.Context, pod client.ObjectKey, o *corev1.PodLogOptions) ([]byte, error) {
+		result := core.Pods(pod.Namespace).GetLogs(pod.Name, o).Do(ctx)
+		text, _ := result.Raw()
+		return text, result.Error() // unlike Raw's, this error has the server's message
+	}
+	s.pause = func(ctx context.Context) {
+		select {
+		case <-ctx.Done():
+		case <-time.After(pollInterval):
+		}
+	}
+	return s, nil
+}
+
+// clusters lists those of a namespace, or of all for "".
+func (s *session) clusters(ctx context.Context, namespace string) ([]v1alpha1.Cluster, error) {
+	var list v1alpha1.ClusterList
+	err := s.client.List(ctx, &list, client.InNamespace(namespace))
+	slices.SortFunc(list.Items, func(a, b v1alpha1.Cluster) int { return strings.Compare(subject(&a), subject(&b)) })
+	return list.Items, err
+}
+
+func namesOf(clusters []v1alpha1.Cluster) []string {
+	return lo.Map(clusters, func(c v1alpha1.Cluster, _ int) string { return c.Name })
+}
+
+// cluster reads one, by a name as people type it or as `kubectl get -o name` prints it.
+func (s *session) cluster(ctx context.Context, name string) (*v1alpha1.Cluster, error) {
+	if kind, rest, ok := strings.Cut(name, "/"); ok && slices.Contains([]string{"cluster", "clusters"}, strings.TrimSuffix(strings.ToLower(kind), ".ballast.dev")) {
+		name = rest
+	}
+	if name == "" || strings.Contains(name, "/") {
+		return nil, exitf(exitUsage, "%q is no cluster's name; give its namespace with -n", name)
+	}
+	var c v1alpha1.Cluster
+	err := s.client.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: name}, &c)
+	if apierrors.IsNotFound(err) {
+		others, _ := s.clusters(ctx, s.namespace) // only for the hint
+		return nil, fmt.Errorf("there is no cluster %q in namespace %s%s", name, s.namespace, didYouMean(name, namesOf(others)))
+	}
+	return &c, err
+}
+
+// namedOrOnly lets a command that changes nothing do without the name of a namespace's only cluster.
+func (s *session) namedOrOnly(ctx context.Context, args []string) (*v1alpha1.Cluster, error) {
+	if len(args) > 0 {
+		return s.cluster(ctx, args[0])
+	}
+	switch all, err := s.clusters(ctx, s.namespace); {
+	case err != nil:
+		return nil, err
+	case len(all) == 0:
+		return nil, fmt.Errorf("there is no cluster in namespace %s", s.namespace)
+	case len(all) > 1:
+		return nil, exitf(exitUsage, "name one of the clusters: %s", strings.Join(namesOf(all), ", "))
+	default:
+		return &all[0], nil
+	}
+}
+
+func subject(c *v1alpha1.Cluster) string { return c.Namespace + "/" + c.Name }
+
+// commandFor returns one of the plugin's own commands, for a person to paste.
+func commandFor(c *v1alpha1.Cluster, verb string) string {
+	return fmt.Sprintf("`kubectl ballast %s -n %s %s`", verb, c.Namespace, c.Name)
+}

@@ -1,0 +1,155 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ballast-k8s/ballast/examples/internal/v1alpha1"
+	"github.com/ballast-k8s/ballast/lifecycle"
+	"github.com/ballast-k8s/ballast/lifecycle/reconciler"
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// snapshot is a cluster as the planner sees it at one moment.
+type snapshot struct {
+	// owner is the live Cluster, or what an edit would make of it.
+	owner    *v1alpha1.Cluster
+	seen     lifecycle.Observed
+	next     plan.Plan
+	forecast lifecycle.Forecast
+	// blind says that Secrets may not be read. The members are then known, but next is not to be trusted.
+	blind bool
+}
+
+// look reads what the planner needs for an owner, which need not be the one that is stored.
+func (s *session) look(ctx context.Context, owner *v1alpha1.Cluster) (snapshot, error) {
+	reader := &previewClient{Client: s.client, owner: owner}
+	r, err := reconciler.New(reader, reconciler.Options{Planner: s.planner, LiveReader: reader, Now: s.now})
+	if err != nil {
+		return snapshot{}, err
+	}
+	seen, err := r.Observe(ctx, owner, lifecycle.Desired{Spec: owner.Spec})
+	if err != nil {
+		return snapshot{}, err
+	}
+	snap := newSnapshot(s.planner, owner, seen)
+	snap.blind = reader.blind
+	return snap, nil
+}
+
+func newSnapshot(p lifecycle.Planner, owner *v1alpha1.Cluster, seen lifecycle.Observed) snapshot {
+	want := lifecycle.Desired{Spec: owner.Spec}
+	return snapshot{owner: owner, seen: seen, next: p.Plan(want, seen), forecast: p.Forecast(want, seen)}
+}
+
+// previewClient shows the planner the given owner in place of the stored one, and does without
+// Secrets, which people who may only view are not shown.
+type previewClient struct {
+	client.Client
+	owner *v1alpha1.Cluster
+	blind bool
+}
+
+func (c *previewClient) Get(ctx context.Context, key client.ObjectKey, into client.Object, o ...client.GetOption) error {
+	if m, ok := into.(*metav1.PartialObjectMetadata); ok && m.GroupVersionKind() == clusterKind {
+		c.owner.ObjectMeta.DeepCopyInto(&m.ObjectMeta)
+		return nil
+	}
+	err := c.Client.Get(ctx, key, into, o...)
+	if _, isSecret := into.(*corev1.Secret); isSecret && apierrors.IsForbidden(err) {
+		c.blind = true
+		return apierrors.NewNotFound(corev1.Resource("secrets"), key.Name)
+	}
+	return err
+}
+
+func (c *previewClient) List(ctx context.Context, into client.ObjectList, o ...client.ListOption) error {
+	err := c.Client.List(ctx, into, o...)
+	if _, isSecrets := into.(*corev1.SecretList); isSecrets && apierrors.IsForbidden(err) {
+		c.blind = true
+		return nil
+	}
+	return err
+}
+
+var clusterKind = v1alpha1.GroupVersion.WithKind("Cluster")
+
+func (s snapshot) pod(name string) *corev1.Pod {
+	for _, o := range s.seen.Objects {
+		if pod, ok := o.(*corev1.Pod); ok && pod.Name == name {
+			return pod
+		}
+	}
+	return nil
+}
+
+// invalid returns the planner's refusal of the spec or of the record, if it has one.
+func (s snapshot) invalid() error {
+	for _, w := range s.next.Waits {
+		if w.Reason == plan.InvalidSpec || w.Reason == plan.RecordUnreadable {
+			return fmt.Errorf("%s: %s", subject(s.owner), w.Message)
+		}
+	}
+	return nil
+}
+
+// silences says which members could not be asked about themselves.
+func (s snapshot) silences() []string {
+	var notes []string
+	for _, member := range slices.Sorted(maps.Keys(s.seen.Reports)) {
+		if why := s.seen.Reports[member].Err; why != "" {
+			notes = append(notes, fmt.Sprintf("%s gave no answer, so roles and order may differ: %s", member, why))
+		}
+	}
+	return notes
+}
+
+// verdict is what the operator has said of a cluster's current spec.
+type verdict struct {
+	// Phase is Unobserved if it has said nothing yet.
+	Phase   plan.Reason `json:"phase"`
+	Reason  plan.Reason `json:"reason,omitempty"`
+	Message string      `json:"message"`
+	// code is the exit code that goes with it.
+	code int
+}
+
+const unobserved plan.Reason = "Unobserved"
+
+func verdictOf(c *v1alpha1.Cluster) verdict {
+	find := func(kind string) *metav1.Condition { return meta.FindStatusCondition(c.Status.Conditions, kind) }
+	ready, progressing := find(topology.ConditionReady), find(topology.ConditionProgressing)
+	if ready == nil || progressing == nil || ready.ObservedGeneration != c.Generation {
+		return verdict{Phase: unobserved, Message: "the operator has not seen this spec yet; if that lasts, check that it runs and watches this namespace", code: exitPending}
+	}
+	if meta.IsStatusConditionTrue(c.Status.Conditions, topology.ConditionBlocked) {
+		blocked := find(topology.ConditionBlocked)
+		return verdict{Phase: plan.Blocked, Reason: plan.Reason(blocked.Reason), Message: blocked.Message, code: exitBlocked}
+	}
+	v := verdict{Phase: plan.Reason(progressing.Reason), Message: ready.Message}
+	if v.Phase != plan.Running && v.Phase != plan.Stopped {
+		v.code = exitPending
+	}
+	return v
+}
+
+func (v verdict) tone() tone {
+	return map[int]tone{0: good, exitPending: notable, exitBlocked: bad}[v.code]
+}
+
+// exitWith ends a command whose output has said why.
+func exitWith(code int) error {
+	if code == 0 {
+		return nil
+	}
+	return exit{code: code}
+}
