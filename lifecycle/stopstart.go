@@ -2,8 +2,10 @@ package lifecycle
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 // Workload is a StatefulSet that you manage yourself. Read all of it from the API server, not
@@ -18,7 +21,10 @@ import (
 type Workload struct {
 	_ [0]func()
 
+	// StatefulSet is nil if it does not exist. Its ordinals must begin at 0 while it runs.
 	StatefulSet *appsv1.StatefulSet
+	// Pods must include the set's, unless its podManagementPolicy is Parallel.
+	Pods []*corev1.Pod
 	// Claims must include those of the set's members. A member without one has lost its data.
 	Claims []*corev1.PersistentVolumeClaim
 	// Group is the engine's reading of the set's pods.
@@ -34,8 +40,8 @@ type Workload struct {
 	Memo Memo
 }
 
-// Memo is the little that must outlive a stop, and a crash of your operator. Keep it where a
-// restore brings it back, such as in an annotation; not in status.
+// Memo is the little that must outlive a stop, and a crash of your operator. Keep it for as long
+// as the volumes, and where a restore brings it back, such as in a ConfigMap; not in status.
 type Memo struct {
 	// Primary leads, or led last, in the term or timeline Epoch.
 	Primary string `json:"primary,omitempty"`
@@ -43,7 +49,7 @@ type Memo struct {
 	// Members is how many ran before the stop. As many start, whatever is wanted since.
 	Members int32 `json:"members,omitempty"`
 	// Down is set from the first step of a stop to the last step of a start. Meanwhile, your own
-	// sync must leave the set's replicas and ordinals alone.
+	// sync must leave the set's replicas and ordinals alone: see [Memo.Hold].
 	Down bool `json:"down,omitempty"`
 	// CatchingUp is set from a start until a replica has caught up. Evict nothing meanwhile.
 	CatchingUp bool `json:"catchingUp,omitempty"`
@@ -52,18 +58,42 @@ type Memo struct {
 	Chosen string `json:"chosen,omitempty"`
 }
 
+// Hold returns a copy of want that your own sync may write, given the memo that [StopStart] has
+// just returned. While the memo says Down, the copy has the live set's replicas and ordinals; if
+// live is nil, it has no replicas, so that the first start is in order too.
+func (m Memo) Hold(want, live *appsv1.StatefulSet) *appsv1.StatefulSet {
+	held := want.DeepCopy()
+	switch {
+	case !m.Down:
+	case live == nil:
+		held.Spec.Replicas, held.Spec.Ordinals = new(int32(0)), nil
+	default:
+		held.Spec.Replicas, held.Spec.Ordinals = new(windowOf(live).replicas), live.Spec.Ordinals.DeepCopy()
+	}
+	return held
+}
+
 // StopStart returns the next step towards a stopped or a running workload: replicas stop before
 // the primary, and start only once it leads again.
 //
 // Store the memo first, and only then apply the plan. Call again whenever the set, a pod or the
-// engine's state changes. The plan never does more than patch the set's replicas and ordinals.
+// engine's state changes. The plan only patches the set, or deletes pods that the set is to stop.
 func StopStart(w Workload) (plan.Plan, Memo) {
 	if w.StatefulSet == nil {
-		return plan.Plan{Phase: plan.Blocked, Waits: []plan.Wait{{Reason: plan.InvalidSpec, Message: "Workload.StatefulSet is nil", Blocked: true}}}, w.Memo
+		return w.awaitSet()
 	}
 	memo := record.Memo(w.Memo)
 	s := w.sequence(&memo)
-	if now := windowOf(s.set); !memo.Down && now.start == 0 && now.replicas > 0 {
+	p := plan.Plan{Subject: s.ref.Namespace + "/" + s.ref.Name}
+	switch now := windowOf(s.set); {
+	case memo.Down:
+	case now.start != 0 && now.replicas > 1: // no stop leaves it so, and a start would add blank members below
+		p.Phase, p.Waits = plan.Blocked, block(plan.Wait{
+			Reason: plan.InvalidSpec, Target: s.ref,
+			Message: fmt.Sprintf("spec.ordinals.start of %s is %d, and only a set that counts from 0 can be stopped in order", s.ref, now.start),
+		}).waits
+		return p, w.Memo
+	case now.start == 0 && now.replicas > 0:
 		memo.Members = now.replicas // while it runs, its size is the caller's affair
 	}
 	memo.Members = max(cmp.Or(memo.Members, w.Replicas), 1)
@@ -78,10 +108,12 @@ func StopStart(w Workload) (plan.Plan, Memo) {
 		next = s.start()
 	}
 
-	p := plan.Plan{Subject: s.ref.Namespace + "/" + s.ref.Name, Phase: cmp.Or(next.phase, plan.Running), Waits: next.waits}
-	if next.move != nil {
+	switch p.Phase, p.Waits = cmp.Or(next.phase, plan.Running), next.waits; {
+	case next.move != nil:
 		p.Actions = []plan.Action{next.move.patch(s.set)}
 		p.Actions[0].Stage = 0
+	case memo.Down && !p.Blocked():
+		p.Actions = w.removeCondemned()
 	}
 	for i, wait := range p.Waits {
 		if wait.Reason == plan.PrimaryUnknown || wait.Reason == plan.PrimaryVolumeMissing {
@@ -92,6 +124,32 @@ func StopStart(w Workload) (plan.Plan, Memo) {
 		p.Phase = plan.Blocked
 	}
 	return p, Memo(memo)
+}
+
+func (w Workload) awaitSet() (plan.Plan, Memo) {
+	memo := w.Memo
+	// Pods that outlive their set are taken back as they run.
+	memo.Down = memo.Down || !slices.ContainsFunc(w.Group.Members, func(m ha.Member) bool { return !m.Terminating })
+	if w.Stopped && len(w.Group.Members) == 0 {
+		return plan.Plan{Subject: "workload", Phase: plan.Stopped}, memo
+	}
+	return plan.Plan{Subject: "workload", Phase: plan.Creating, Waits: []plan.Wait{{
+		Reason: plan.ControllerBehind, Message: "the StatefulSet does not exist yet", Remedy: "Create it as Memo.Hold returns it.",
+	}}}, memo
+}
+
+// removeCondemned does what the controller of a Parallel set would. That of an OrderedReady set stops
+// one pod at a time, which lets the next one take the lead, and none while another is not ready.
+func (w Workload) removeCondemned() []plan.Action {
+	set := w.StatefulSet
+	if set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement || !caughtUp(set) || deletesClaimsWhenScaled(set) {
+		return nil
+	}
+	condemned := lo.Filter(sorted(w.Pods), func(pod *corev1.Pod, _ int) bool {
+		prefix, ordinal, ok := topology.Ordinal(pod.Name)
+		return ok && prefix == set.Name && pod.Namespace == set.Namespace && !windowOf(set).holds(ordinal)
+	})
+	return removeAll(0, condemned, plan.Disruptive, plan.StopMembers, "its OrderedReady set would make it wait for the others").actions
 }
 
 func (w Workload) sequence(memo *record.Memo) sequence {

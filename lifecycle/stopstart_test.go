@@ -170,9 +170,75 @@ func TestStopStartGuessesNoPrimary(t *testing.T) {
 	}
 }
 
-func TestStopStartWithoutASetKeepsTheMemo(t *testing.T) {
-	memo := lifecycle.Memo{Primary: "db-1", Down: true}
-	if p, got := lifecycle.StopStart(lifecycle.Workload{Memo: memo}); !p.Blocked() || len(p.Actions) > 0 || got != memo {
-		t.Errorf("got %+v and\n%s", got, p)
+func ExampleMemo_Hold() {
+	want := &appsv1.StatefulSet{Spec: appsv1.StatefulSetSpec{Replicas: new(int32(3))}}
+	live := &appsv1.StatefulSet{Spec: appsv1.StatefulSetSpec{Replicas: new(int32(1)), Ordinals: &appsv1.StatefulSetOrdinals{Start: 2}}}
+
+	starting := lifecycle.Memo{Primary: "orders-2", Members: 3, Down: true}.Hold(want, live)
+	fmt.Println("while starting:", *starting.Spec.Replicas, "from ordinal", starting.Spec.Ordinals.Start)
+	running := lifecycle.Memo{Primary: "orders-2", Members: 3}.Hold(want, live)
+	fmt.Println("afterwards:", *running.Spec.Replicas)
+	// Output:
+	// while starting: 1 from ordinal 2
+	// afterwards: 3
+}
+
+func TestASetThatIsMadeAgainStartsInOrder(t *testing.T) {
+	o := newOwnSet(t)
+	o.drive(false)
+	want := o.observe(false).StatefulSet
+	o.must(o.Client().Delete(t.Context(), want))
+	o.Settle()
+
+	p, memo := lifecycle.StopStart(lifecycle.Workload{Memo: o.memo})
+	if p.Settled() || p.Blocked() || len(p.Actions) > 0 {
+		t.Errorf("without a set:\n%s", p)
+	}
+	want.ObjectMeta, want.Status, o.memo = metav1.ObjectMeta{Namespace: "default", Name: ownName}, appsv1.StatefulSetStatus{}, memo
+	o.must(o.Client().Create(t.Context(), memo.Hold(want, nil)))
+	o.Settle()
+	o.expect(false, plan.Running, "[] [1] [0 1 2]")
+}
+
+func TestPodsThatOutliveTheirSetAreNotHeldDown(t *testing.T) {
+	if _, memo := lifecycle.StopStart(lifecycle.Workload{Group: ha.Group{Members: []ha.Member{{Name: "db-0"}}}}); memo.Down {
+		t.Error("the new set would stop them")
+	}
+}
+
+func TestStopStartRefusesASetThatCountsFromElsewhere(t *testing.T) {
+	w := newOwnSet(t).observe(true)
+	w.StatefulSet.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: 5}
+	if p, memo := lifecycle.StopStart(w); !p.Blocked() || len(p.Actions) > 0 || memo != w.Memo || !strings.Contains(p.Waits[0].Message, "spec.ordinals.start") {
+		t.Errorf("got %+v and\n%s", memo, p)
+	}
+}
+
+func TestASickOrderedSetStopsAllTheSame(t *testing.T) {
+	for want, edit := range map[string]func(*appsv1.StatefulSet){
+		"db-0 db-2": func(*appsv1.StatefulSet) {},
+		"":          func(set *appsv1.StatefulSet) { set.Spec.PodManagementPolicy = appsv1.ParallelPodManagement },
+		" ":         func(set *appsv1.StatefulSet) { set.Generation++ }, // its controller might make them again
+	} {
+		w := lifecycle.Workload{
+			StatefulSet: &appsv1.StatefulSet{ObjectMeta: listed("db"), Spec: appsv1.StatefulSetSpec{Ordinals: &appsv1.StatefulSetOrdinals{Start: 1}}},
+			Pods:        []*corev1.Pod{{ObjectMeta: listed("db-proxy-0")}},
+			Stopped:     true, Memo: lifecycle.Memo{Primary: "db-1", Members: 3, Down: true},
+		}
+		for _, name := range []string{"db-2", "db-1", "db-0"} { // none is ready
+			pod := &corev1.Pod{ObjectMeta: listed(name)}
+			w.Pods, w.Group.Members = append(w.Pods, pod), append(w.Group.Members, ha.MemberOf(pod))
+		}
+		edit(w.StatefulSet)
+		p, _ := lifecycle.StopStart(w)
+		var deleted []string
+		for _, a := range p.Actions {
+			if deleted = append(deleted, a.Target.Name); a.Verb != plan.Delete || a.Preconditions.UID == "" {
+				t.Errorf("want a deletion by UID: %+v", a)
+			}
+		}
+		if !slices.Equal(deleted, strings.Fields(want)) || p.Phase != plan.Stopping {
+			t.Errorf("want %q deleted:\n%s", want, p)
+		}
 	}
 }

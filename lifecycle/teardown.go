@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/plan"
@@ -26,6 +27,10 @@ type Inventory struct {
 	Owner     plan.Object
 	Finalizer string
 	Policy    topology.TerminationPolicy
+	// Orphaned says that the deletion asked to leave everything in place, so only the finalizer goes.
+	// The owner's "orphan" finalizer says so too, but only for a moment: set this if an object has lost
+	// its ownerReference.
+	Orphaned bool
 
 	Parts []Part
 	// Backups are removed only under WipeOut.
@@ -54,8 +59,8 @@ type Part struct {
 // Teardown returns the next step of a deletion: dependants first, pods before the state that they
 // would write again, and the finalizer last, once a listing shows nothing left to remove.
 //
-// Apply it, list again and call again, until the plan is settled. It stops no workload in order;
-// where the data is kept, finish a [StopStart] first.
+// Apply it, list again and call again, until the plan is settled. The plan only patches and deletes.
+// It stops no workload in order: see [Inventory.NeedsStop].
 func Teardown(inv Inventory) plan.Plan {
 	var next step
 	subject := "teardown"
@@ -65,7 +70,7 @@ func Teardown(inv Inventory) plan.Plan {
 	switch unnamed, found := lo.Find(inv.all(), func(o plan.Object) bool { return objects.KindOf(o) == "" }); {
 	case found:
 		next = block(plan.Wait{Reason: plan.InvalidSpec, Message: fmt.Sprintf("the %T %q has no apiVersion and kind", unnamed, unnamed.GetName())})
-	case inv.Owner != nil && slices.Contains(inv.Owner.GetFinalizers(), metav1.FinalizerOrphanDependents):
+	case inv.orphaned():
 		next = do(inv.release("an orphan deletion deletes nothing")...)
 	case !inv.Policy.Known():
 		next = block(plan.Wait{Reason: plan.InvalidSpec, Message: fmt.Sprintf("Inventory.Policy is %q, which is not a termination policy", inv.Policy)})
@@ -79,6 +84,16 @@ func Teardown(inv Inventory) plan.Plan {
 		p.Phase = plan.Blocked
 	}
 	return p
+}
+
+// NeedsStop reports whether the pods go while their data stays. Then finish a [StopStart] before the
+// first [Teardown], or a replica may be promoted on the way down.
+func (inv Inventory) NeedsStop() bool {
+	return inv.Policy.Known() && inv.Policy != topology.DoNotTerminate && inv.keepsData() && !inv.orphaned()
+}
+
+func (inv Inventory) orphaned() bool {
+	return inv.Orphaned || inv.Owner != nil && slices.Contains(inv.Owner.GetFinalizers(), metav1.FinalizerOrphanDependents)
 }
 
 func deletionHeld() plan.Wait {
@@ -158,8 +173,8 @@ func (inv Inventory) protect() step {
 
 	var next step
 	for _, o := range sorted(workloads) {
-		if set, ok := o.(*appsv1.StatefulSet); ok && set.DeletionTimestamp == nil && !retainsClaims(set) {
-			next = next.and(do(patch(stageUpkeep, set, nil, fields{"persistentVolumeClaimRetentionPolicy": fields{"whenDeleted": "Retain", "whenScaled": "Retain"}},
+		if o.GetDeletionTimestamp() == nil && deletesClaims(o) {
+			next = next.and(do(patch(stageUpkeep, o, nil, fields{"persistentVolumeClaimRetentionPolicy": fields{"whenDeleted": "Retain", "whenScaled": "Retain"}},
 				plan.KeepData, "or Kubernetes would delete its claims")))
 		}
 	}
@@ -170,6 +185,18 @@ func (inv Inventory) protect() step {
 		}
 	}
 	return next
+}
+
+// deletesClaims reports a StatefulSet, typed or from a dynamic client, that takes its claims with it.
+func deletesClaims(workload plan.Object) bool {
+	switch o := workload.(type) {
+	case *appsv1.StatefulSet:
+		return !retainsClaims(o)
+	case *unstructured.Unstructured:
+		policy, _, _ := unstructured.NestedStringMap(o.Object, "spec", "persistentVolumeClaimRetentionPolicy") // the server has validated it
+		return objects.KindOf(o) == objects.StatefulSet && slices.Contains(lo.Values(policy), string(appsv1.DeletePersistentVolumeClaimRetentionPolicyType))
+	}
+	return false
 }
 
 func retainsClaims(set *appsv1.StatefulSet) bool {

@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ballast-k8s/ballast/lifecycle"
@@ -104,6 +105,20 @@ func TestTeardownGoesInOrder(t *testing.T) {
 	}
 }
 
+func TestOnlyAHaltNeedsAStop(t *testing.T) {
+	for policy, want := range map[topology.TerminationPolicy]bool{
+		"": true, topology.Halt: true, topology.DoNotTerminate: false, topology.Delete: false, topology.WipeOut: false, "Shred": false,
+	} {
+		inv := ownInventory(policy)
+		if got := inv.NeedsStop(); got != want {
+			t.Errorf("%q: got %t", policy, got)
+		}
+		if inv.Owner.SetFinalizers([]string{metav1.FinalizerOrphanDependents}); inv.NeedsStop() {
+			t.Errorf("%q: an orphan deletion would stop the pods", policy)
+		}
+	}
+}
+
 func TestTeardownFirstStep(t *testing.T) {
 	type inventory = lifecycle.Inventory
 	for want, edit := range map[string]func(*inventory){
@@ -119,6 +134,13 @@ func TestTeardownFirstStep(t *testing.T) {
 		`Deleting store {"metadata":{"resourceVersion":"1"},"spec":{"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Retain","whenScaled":"Retain"}}}`: func(inv *inventory) {
 			inv.Parts[0].Workloads[0].(*appsv1.StatefulSet).Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenDeleted: "Delete"}
 		},
+		`Deleting dynamic {"metadata":{"resourceVersion":"1"},"spec":{"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Retain","whenScaled":"Retain"}}}`: func(inv *inventory) {
+			inv.Parts[0].Workloads[0] = &unstructured.Unstructured{Object: map[string]any{
+				"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": map[string]any{"name": "dynamic", "resourceVersion": "1"},
+				"spec": map[string]any{"persistentVolumeClaimRetentionPolicy": map[string]any{"whenDeleted": "Delete"}},
+			}}
+		},
+		`Deleting owner {"metadata":{"finalizers":["theirs"],"resourceVersion":"1"}}`: func(inv *inventory) { inv.Policy, inv.Orphaned = topology.WipeOut, true },
 		"Deleting DependantsRunning MemberStopping": func(inv *inventory) {
 			inv.Parts[1].Workloads, inv.Parts[1].Pods[0].DeletionTimestamp = nil, &metav1.Time{}
 		},
