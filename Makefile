@@ -13,7 +13,7 @@ MODULES := . internal/e2e
 PURE := images topology plan ha lifecycle internal/objects internal/record internal/render
 PURE_FILES := $(filter-out %_test.go,$(wildcard $(PURE:=/*.go)))
 
-.PHONY: help demo test explore vet lint e2e generate
+.PHONY: help demo test explore vet lint e2e soak generate
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -39,6 +39,9 @@ lint: | $(GOLANGCI_LINT) ## Check every module's style, and the rules on purity 
 
 e2e: ## Install and start the lab, run the end-to-end tests, stop the lab. Needs root. ARGS go to `go test`.
 	internal/lab/e2e $(ARGS)
+
+soak: ## Put PostgreSQL on the lab through 20 minutes of random changes. Needs root. ARGS='-soak 5m -seed 7' for others.
+	internal/lab/e2e -run '^TestLabSoak$$' -timeout=0 -soak 20m $(ARGS)
 
 generate: ## Write the deep-copy functions and the examples' CRDs.
 	$(CONTROLLER_GEN) object paths=./images paths=./topology paths=./examples/internal/... paths=./examples/addon/internal/v1alpha1
