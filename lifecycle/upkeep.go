@@ -44,6 +44,9 @@ func runsPods(o plan.Object) bool {
 func (v *view) keep(want plan.Object) step {
 	live := v.byRef[objects.RefOf(want)]
 	switch {
+	// Without the right to bind any role, the server refuses a binding whose Role it cannot look at yet.
+	case live == nil && objects.KindOf(want) == objects.RoleBinding:
+		return step{actions: []plan.Action{create(stageWorkload, want, purpose(want))}}
 	case live == nil:
 		return step{actions: []plan.Action{create(stageUpkeep, want, purpose(want))}}
 	case !v.ours(live):
