@@ -9,9 +9,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
 // Suggest returns a clause that names the known word nearest to a wrong one, or "" if none is near.
@@ -62,30 +60,4 @@ func jsonFields(t reflect.Type) map[string]reflect.Type {
 		}
 	}
 	return fields
-}
-
-// validateChoices checks the values that people misspell most. The API server would refuse them
-// too, but only after the rest of an edit had been applied.
-func validateChoices(pod *corev1.PodSpec, at *field.Path) field.ErrorList {
-	errs := slices.Concat(
-		oneOf(at.Child("restartPolicy"), pod.RestartPolicy, corev1.RestartPolicyAlways),
-		oneOf(at.Child("dnsPolicy"), pod.DNSPolicy, corev1.DNSClusterFirst, corev1.DNSClusterFirstWithHostNet, corev1.DNSDefault, corev1.DNSNone))
-	for i, t := range pod.Tolerations {
-		errs = append(errs, oneOf(at.Child("tolerations").Index(i).Child("effect"), t.Effect, corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute)...)
-	}
-	for i, c := range containers(pod) {
-		at := at.Child(lo.Ternary(i < len(pod.InitContainers), "initContainers", "containers")).Key(c.Name)
-		errs = append(errs, oneOf(at.Child("imagePullPolicy"), c.ImagePullPolicy, corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever)...)
-		for j, p := range c.Ports {
-			errs = append(errs, oneOf(at.Child("ports").Index(j).Child("protocol"), p.Protocol, corev1.ProtocolTCP, corev1.ProtocolUDP, corev1.ProtocolSCTP)...)
-		}
-	}
-	return errs
-}
-
-func oneOf[T ~string](at *field.Path, value T, known ...T) field.ErrorList {
-	if value == "" || slices.Contains(known, value) {
-		return nil
-	}
-	return field.ErrorList{field.NotSupported(at, value, known)}
 }

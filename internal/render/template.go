@@ -103,7 +103,7 @@ func (in Input) mountVolumes(pod *corev1.PodSpec, main *corev1.Container) {
 // validate finds what the API server would accept in a StatefulSet, and then refuse or mislead in every pod.
 func (in Input) validate(t *corev1.PodTemplateSpec) field.ErrorList {
 	spec, at := in.Site.Component, in.Path.Child("template")
-	errs := validateChoices(&t.Spec, at.Child("spec"))
+	errs := in.validateChoices(&t.Spec)
 	for _, key := range []string{topology.ClusterLabel, topology.ComponentLabel} {
 		if t.Labels[key] != in.Site.Names().Labels()[key] {
 			errs = append(errs, field.Forbidden(at.Child("metadata", "labels").Key(key), "it selects the members, and cannot change"))
