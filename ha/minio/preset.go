@@ -87,6 +87,9 @@ func template(site ha.Site) corev1.PodTemplateSpec {
 				{Name: "MINIO_ROOT_PASSWORD", ValueFrom: credential("password")},
 				{Name: "MINIO_UPDATE", Value: "off"},
 				{Name: "MINIO_BROWSER", Value: "off"},
+				// A new pod is ready once it reaches its peers. For as long as they keep its old address,
+				// 30 seconds by default, they count it as down, and the next restart costs their quorum.
+				{Name: "MINIO_DNS_CACHE_TTL", Value: "1s"},
 				{Name: "HOME", Value: "/tmp"}, // it creates a folder for certificates there
 			},
 			// This answers 200 while the member sees a write quorum in every erasure set. There is

@@ -161,6 +161,38 @@ func TestMinIOKeepsItsObjects(t *testing.T) {
 	b.verify()
 }
 
+// Members that can work together restart one at a time, and the rest go on taking writes.
+func TestMinIOKeepsItsQuorumThroughARestart(t *testing.T) {
+	t.Parallel()
+	b := useBucket(newStore(t, "minio"))
+	writer := b.StartWriter(func(ctx context.Context, row int) error {
+		_, err := b.client.PutObject(ctx, bucketName, "rows/"+strconv.Itoa(row), strings.NewReader("row"), 3, minio.PutObjectOptions{})
+		return err
+	})
+	before, history := b.incarnations(), b.Follow()
+	b.Step("writes paused for %v at most", writer.LongestPause(func() {
+		b.Annotate("ballast.dev/restart", "minio")
+		b.waitReplaced(before)
+	}).Round(10*time.Millisecond))
+	if changes := history.End(); history.FewestUp() < 3 {
+		t.Errorf("more than one member was down: %v", changes)
+	}
+	writer.Verify(func() (rows []int) {
+		b.retry("a listing", func(ctx context.Context) error {
+			rows = nil
+			for object := range b.client.ListObjects(ctx, bucketName, minio.ListObjectsOptions{Prefix: "rows/"}) {
+				row, err := strconv.Atoi(strings.TrimPrefix(object.Key, "rows/"))
+				if err != nil {
+					return errors.Join(object.Err, err)
+				}
+				rows = append(rows, row)
+			}
+			return ctx.Err()
+		})
+		return rows
+	})
+}
+
 // membersOnly leaves out the pods that prove a pull.
 func membersOnly(changes []harness.Change) (members []harness.Change) {
 	for _, c := range changes {

@@ -50,6 +50,8 @@ Template:
         value: "off"
       - name: MINIO_BROWSER
         value: "off"
+      - name: MINIO_DNS_CACHE_TTL
+        value: 1s
       - name: HOME
         value: /tmp
       image: minio:2025
