@@ -1,12 +1,17 @@
 package harness
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"os/exec"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -22,11 +27,18 @@ func (e *Env) CopyImage(from, to string) {
 	e.Must(err)
 }
 
-// WatchImages notes the images of every pod in the namespace, however briefly it lives, until end is called.
+// WatchImages notes the images of every pod that the namespace gets, however briefly it lives, until end is called.
 // It reads the pods itself, so as not to share a blind spot with the code that mirrors them.
 func (e *Env) WatchImages() (end func() []string) {
 	e.Helper()
-	w, err := suite.client.Watch(e.Context(), &corev1.PodList{}, client.InNamespace(e.Namespace))
+	var pods corev1.PodList
+	e.Must(e.Client.List(e.Context(), &pods))
+	// The API server may end a watch at any time. This one goes on from where it was.
+	w, err := watchtools.NewRetryWatcherWithContext(e.Context(), pods.ResourceVersion, &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return suite.client.Watch(ctx, &corev1.PodList{}, client.InNamespace(e.Namespace), &client.ListOptions{Raw: &options})
+		},
+	})
 	e.Must(err)
 	seen, done := map[string]bool{}, make(chan struct{})
 	go func() {
