@@ -21,7 +21,7 @@ import (
 // person carries out the commands of a script, on the Database "shop".
 type person struct {
 	*lifecycletest.Env
-	// variant is patroni, synchronous or quorum.
+	// variant is synchronous, or the name of an engine.
 	variant  string
 	operator func(*lifecycletest.Env) lifecycletest.Operator
 }
@@ -51,6 +51,10 @@ func (p person) do(line string) error {
 		p.Drain(rest)
 	case "crash-image":
 		p.CrashImage(rest)
+	case "withhold-image":
+		p.WithholdImage(rest)
+	case "publish-image":
+		p.WithholdImage(rest)()
 	case "lead":
 		pg.Switchover(rest)
 	case "strand":
@@ -82,8 +86,8 @@ func (p person) create(fields []string) error {
 	switch c := &shop.Spec.Components[0]; p.variant {
 	case "synchronous":
 		c.Parameters = topology.Parameters{"synchronous_mode": "true"}
-	case "quorum":
-		c.Engine = "quorum"
+	case "quorum", "roster", "pools":
+		c.Engine = p.variant
 	}
 	if err := setFields(&shop.Spec, fields); err != nil {
 		return err
@@ -92,9 +96,17 @@ func (p person) create(fields []string) error {
 }
 
 func setFields(spec *topology.Spec, fields []string) error {
-	c := &spec.Components[0]
 	for _, field := range fields {
+		c := &spec.Components[0]
 		switch key, value, _ := strings.Cut(field, "="); key {
+		case "system":
+			spec.Components = fiveComponents(*c)
+		case "without":
+			spec.Components = slices.DeleteFunc(spec.Components, func(c topology.Component) bool { return c.Name == value })
+		case "hooks":
+			for event := range strings.SplitSeq(value, ",") {
+				c.Hooks = append(c.Hooks, topology.Hook{Event: topology.Event(event), Command: []string{"run"}, Image: "hook:1"})
+			}
 		case "stopped":
 			spec.Stopped = value == "true"
 		case "autoRollback":
@@ -118,6 +130,19 @@ func setFields(spec *topology.Spec, fields []string) error {
 		}
 	}
 	return nil
+}
+
+// fiveComponents puts pg in the middle of a system that has the shape of Pulsar's.
+func fiveComponents(pg topology.Component) []topology.Component {
+	pg.DependsOn = []string{"zk"}
+	initialize := []topology.Hook{{Event: topology.Initialize, Command: []string{"run"}}}
+	return []topology.Component{
+		pg,
+		{Name: "zk", Engine: "roster", Image: "zk:1", Replicas: new(int32(3)), Storage: pg.Storage},
+		{Name: "broker", Image: "broker:1", DependsOn: []string{"zk", "pg"}, Hooks: initialize},
+		{Name: "proxy", Image: "proxy:1", DependsOn: []string{"broker"}},
+		{Name: "recovery", Image: "recovery:1", DependsOn: []string{"pg"}},
+	}
 }
 
 func annotateRequest(shop *Database, name, value string) error {

@@ -66,7 +66,7 @@ func statusIsTrue(env *lifecycletest.Env) error {
 	if err := env.Client().Get(ctx, client.ObjectKey{Namespace: "default", Name: "shop"}, &shop); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	err := errors.Join(env.Client().List(ctx, &pods), env.Client().List(ctx, &claims))
+	err := errors.Join(env.Client().List(ctx, &pods), env.Client().List(ctx, &claims, client.MatchingLabels{topology.ComponentLabel: "pg"}))
 	require := func(holds bool, format string, args ...any) {
 		if !holds {
 			err = errors.Join(err, fmt.Errorf(format, args...))
@@ -79,9 +79,15 @@ func statusIsTrue(env *lifecycletest.Env) error {
 
 	c, said, leads := shop.Spec.Components[0], shop.Status.Components[0].Primary, env.System("default", "shop-pg").Primary()
 	require(said == leads && leads != "", "ready with the primary %q, but %q leads", said, leads)
-	require(len(pods.Items) == int(c.Size()), "ready with %d of %d pods", len(pods.Items), c.Size())
+	images := map[string]string{}
+	for _, c := range shop.Spec.Components {
+		for ordinal := range c.Size() {
+			images[topology.Names{Cluster: "shop", Component: c.Name}.Member(ordinal)] = c.Image
+		}
+	}
+	require(len(pods.Items) == len(images), "ready with %d of %d pods", len(pods.Items), len(images))
 	for _, pod := range pods.Items {
-		require(pod.Spec.Containers[0].Image == c.Image, "ready, but %s runs %s", pod.Name, pod.Spec.Containers[0].Image)
+		require(pod.Spec.Containers[0].Image == images[pod.Name], "ready, but %s runs %s", pod.Name, pod.Spec.Containers[0].Image)
 	}
 	for _, claim := range claims.Items {
 		_, ordinal, _ := topology.Ordinal(claim.Name)

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -69,14 +70,14 @@ func (s *scenario) replaced() func() []string {
 
 func (s *scenario) readyPods() (n int) {
 	for _, pod := range s.pods(nil) {
-		if pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-		}) {
+		if isReady(&pod) {
 			n++
 		}
 	}
 	return n
 }
+
+func isReady(pod *corev1.Pod) bool { return ha.MemberOf(pod).Ready }
 
 // expectWaiting expects a cluster that is not ready, and whose Ready condition mentions the words.
 func (s *scenario) expectWaiting(words ...string) {

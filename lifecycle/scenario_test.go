@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -130,6 +131,30 @@ func quorum() ha.Engine {
 	}}
 }
 
+// roster is a quorum that must be told of each member that comes or goes.
+func roster() ha.Engine {
+	modelled := func(context.Context, ha.Conn, plan.Call) error { return errors.ErrUnsupported }
+	return ha.Engine{
+		Name: "roster", Admit: modelled, Join: modelled, Leave: modelled,
+		Probe: func(context.Context, ha.Conn, string) (ha.Report, error) { return ha.Report{}, errors.ErrUnsupported },
+		Preset: func(site ha.Site) ha.Preset {
+			preset := quorum().Preset(site)
+			preset.State, preset.Quorum = nil, site.Current/2+1
+			return preset
+		},
+	}
+}
+
+// pools is a quorum that grows as MinIO does: every member is told of every pool, and all restart together.
+func pools() ha.Engine {
+	return ha.Engine{Name: "pools", Preset: func(site ha.Site) ha.Preset {
+		preset := quorum().Preset(site)
+		preset.Update, preset.Quorum = ha.Together, site.Current/2+1
+		preset.Template.Spec.Containers[0].Args = []string{fmt.Sprint(site.Sizes)}
+		return preset
+	}}
+}
+
 func desiredOf(_ context.Context, d *Database) (lifecycle.Desired, error) {
 	return lifecycle.Desired{Spec: d.Spec}, nil
 }
@@ -137,7 +162,7 @@ func desiredOf(_ context.Context, d *Database) (lifecycle.Desired, error) {
 func statusOf(d *Database) *topology.Status { return &d.Status }
 
 func plannerFor(env *lifecycletest.Env) lifecycle.Planner {
-	return lifecycle.Planner{Engines: []ha.Engine{env.Simulate(patroni.Engine(patroni.Options{})), env.Simulate(quorum())}}
+	return lifecycle.Planner{Engines: []ha.Engine{env.Simulate(patroni.Engine(patroni.Options{})), env.Simulate(quorum()), env.Simulate(roster()), env.Simulate(pools())}}
 }
 
 func (s *scenario) startOperator() {
@@ -250,7 +275,7 @@ func children(c client.Client) (all []client.Object, err error) {
 		&corev1.ConfigMapList{}, &corev1.SecretList{}, &corev1.PersistentVolumeClaimList{}, &corev1.ServiceList{},
 		&corev1.EndpointsList{}, //nolint:staticcheck // Patroni can keep its state there
 		&corev1.ServiceAccountList{}, &rbacv1.RoleList{}, &rbacv1.RoleBindingList{},
-		&policyv1.PodDisruptionBudgetList{}, &appsv1.StatefulSetList{}, &corev1.PodList{},
+		&policyv1.PodDisruptionBudgetList{}, &appsv1.StatefulSetList{}, &batchv1.JobList{}, &corev1.PodList{},
 	} {
 		err = errors.Join(err, c.List(context.Background(), list), meta.EachListItem(list, func(item runtime.Object) error {
 			kind, err := c.GroupVersionKindFor(item)

@@ -26,9 +26,12 @@ import (
 //     they start. A replica cannot lower max_connections before the primary has.
 //
 // Any other preset gets a quorum: members are ready once a majority runs, and elect the one with
-// the newest data among them. Under both, members publish the preset's role label, keep their
-// data on the volume named "data" and their state in the preset's state objects, and write that
-// state again if it is removed while they run. An engine without a preset has no model.
+// the newest data among them. With Join and Leave, the majority is counted by a roster, which a
+// probe of the leader returns; with Admit too, a member that is not on it never becomes ready.
+//
+// Under both, members publish the preset's role label, keep their data on the volume named "data"
+// and their state in the preset's state objects, and write that state again if it is removed while
+// they run. An engine without a preset has no model.
 func (e *Env) Simulate(engine ha.Engine) ha.Engine {
 	out := ha.Engine{Name: engine.Name, Validate: engine.Validate}
 	if engine.Preset == nil {
@@ -40,7 +43,12 @@ func (e *Env) Simulate(engine ha.Engine) ha.Engine {
 		return preset
 	}
 	out.Interpret = func(evidence ha.Evidence) (g ha.Group) {
-		e.locked(func() { g = e.model.Interpret(evidence) })
+		e.locked(func() {
+			if s := e.model.System(evidence.Site.Namespace, evidence.Site.Names().Workload()); s != nil && (engine.Join != nil || engine.Leave != nil) {
+				s.KeepRoster(engine.Admit != nil)
+			}
+			g = e.model.Interpret(evidence)
+		})
 		return g
 	}
 	out.Amend = func(evidence ha.Evidence) (changed []plan.Object) {
@@ -66,6 +74,15 @@ func (e *Env) Simulate(engine ha.Engine) ha.Engine {
 			return e.call("restart", c.Site, call.Member, func(s *model.System) error { return s.Restart(call.Member) })
 		}
 	}
+	enroll := func(given func(context.Context, ha.Conn, plan.Call) error, verb string, to ha.Standing) func(context.Context, ha.Conn, plan.Call) error {
+		if given == nil {
+			return nil
+		}
+		return func(_ context.Context, c ha.Conn, call plan.Call) error {
+			return e.call(verb, c.Site, call.Member, func(s *model.System) error { return s.Enroll(call.Member, to) })
+		}
+	}
+	out.Admit, out.Join, out.Leave = enroll(engine.Admit, "admit", ha.Admitted), enroll(engine.Join, "join", ha.Joined), enroll(engine.Leave, "leave", ha.Absent)
 	return out
 }
 

@@ -130,7 +130,7 @@ func (e *Env) checkDisruption(pod *corev1.Pod) {
 		return
 	}
 	e.model.Blame(pod.UID)
-	if !apiserver.PodReady(pod) || !s.Works(pod.Name) {
+	if !apiserver.PodReady(pod) || !s.Works(pod.Name) || s.RestartsTogether() {
 		return
 	}
 	namespace, names := s.Site()

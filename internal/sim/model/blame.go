@@ -114,6 +114,9 @@ func (s *System) Works(name string) bool {
 	return m != nil && (m == s.leader || m.following)
 }
 
+// RestartsTogether reports a system whose updates are an outage by design.
+func (s *System) RestartsTogether() bool { return s.together }
+
 // KeepsStateIn reports whether the object is one of the preset's state objects.
 func (s *System) KeepsStateIn(kind, name string) bool {
 	for _, ref := range s.store.refs {

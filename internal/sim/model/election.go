@@ -85,8 +85,8 @@ func (st state) admits(m *member) bool {
 
 // vote is one turn of a quorum system: a majority elects the member with the newest data among them.
 func (s *System) vote() {
-	switch quorum := s.size/2 + 1; {
-	case len(s.members) < quorum:
+	switch voters, quorum := s.electorate(); {
+	case len(voters) < quorum:
 		if s.leader != nil {
 			s.depose()
 		}
@@ -95,7 +95,7 @@ func (s *System) vote() {
 			s.save(s.leaderState())
 		}
 	default:
-		voters := slices.DeleteFunc(slices.Clone(s.members), func(m *member) bool { return !s.reacted(m, reaction) })
+		voters = slices.DeleteFunc(voters, func(m *member) bool { return !s.reacted(m, reaction) })
 		if len(voters) < quorum {
 			return
 		}
@@ -115,13 +115,11 @@ func (s *System) vote() {
 
 // commits reports whether enough members follow for the leader to acknowledge a write.
 func (s *System) commits() bool {
-	copies := 1
-	for _, m := range s.members {
-		if s.follows(m) {
-			copies++
-		}
+	if s.ordered() {
+		return true
 	}
-	return s.ordered() || copies > s.size/2
+	voters, quorum := s.electorate()
+	return len(slices.DeleteFunc(voters, func(m *member) bool { return m != s.leader && !s.follows(m) })) >= quorum
 }
 
 func newer(a, b *member) int {

@@ -23,6 +23,9 @@ func (m *Model) Interpret(e ha.Evidence) ha.Group {
 		g.Members = append(g.Members, member)
 	}
 	s := m.System(e.Site.Namespace, e.Site.Names().Workload())
+	if leader, leads := g.Primary(); leads && s != nil && s.roster.kept {
+		g.Ask, g.Roster = []string{leader.Name}, e.Reports[leader.Name].Roster
+	}
 	if s == nil || len(s.store.refs) == 0 {
 		return g
 	}
@@ -102,7 +105,7 @@ func (s *System) Probe(name string) (ha.Report, error) {
 	shared := s.load()
 	r := s.statusOf(m, shared).report()
 	if m == s.leader {
-		r.Followers = map[string]ha.Report{}
+		r.Followers, r.Roster = map[string]ha.Report{}, s.roster.standings
 		for _, follower := range s.members {
 			if follower.following {
 				r.Followers[follower.name] = s.statusOf(follower, shared).report()

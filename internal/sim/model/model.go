@@ -57,6 +57,7 @@ func (m *Model) Register(site ha.Site, preset ha.Preset) {
 	}
 	s.names, s.size = site.Names(), int(cmp.Or(site.Current, site.Members, site.Component.Size()))
 	s.order, s.roles, s.ownEndpoints = preset.Start, preset.Roles, preset.OwnEndpoints
+	s.together = preset.Update == ha.Together
 	s.store.refs = slices.Clone(preset.State)
 }
 

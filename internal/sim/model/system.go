@@ -30,6 +30,9 @@ type System struct {
 	roles        ha.RoleLabel
 	ownEndpoints bool
 	store        store
+	roster       roster
+	// together says that members of different revisions cannot work with each other.
+	together bool
 
 	// members are those whose process runs, by name.
 	members []*member
@@ -111,8 +114,10 @@ func (s *System) ordered() bool { return s.order == ha.PrimaryFirst }
 
 func (s *System) join(m *member) {
 	s.members = append(s.members, m)
-	slices.SortStableFunc(s.members, func(a, b *member) int { return strings.Compare(a.name, b.name) })
+	slices.SortStableFunc(s.members, byName)
 }
+
+func byName(a, b *member) int { return strings.Compare(a.name, b.name) }
 
 func (s *System) member(name string) *member {
 	for _, m := range s.members {
@@ -177,6 +182,7 @@ func (s *System) reacted(m *member, delay time.Duration) bool {
 // bootstrap creates new, empty data on a blank member, which then leads.
 func (s *System) bootstrap(m *member) {
 	*m.disk = disk{id: fmt.Sprint(7_000_000_000 + int64(len(s.api.Log()))), timeline: 1}
+	s.foundRoster()
 	s.succeed(m, true)
 	s.lead(m)
 	state := s.leaderState()
@@ -224,5 +230,5 @@ func (s *System) follows(m *member) bool { return s.receives(m) && s.reacted(m, 
 
 func (s *System) receives(m *member) bool {
 	related := m.disk.id == "" || m.disk.id == s.leader.disk.id
-	return m != s.leader && related && !m.disk.stranded && !s.stalled[m.name]
+	return m != s.leader && related && !m.disk.stranded && !s.stalled[m.name] && !s.roster.shutsOut(m.name)
 }

@@ -1,0 +1,73 @@
+package model
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ballast-k8s/ballast/ha"
+)
+
+// roster is a quorum system's own list of who belongs. Only those on it vote, and each of them
+// counts towards the majority, whether or not it still has a pod.
+type roster struct {
+	// kept says that the engine has one. gated says that a member must be admitted to follow.
+	kept, gated bool
+	// standings is nil until the system is founded.
+	standings map[string]ha.Standing
+}
+
+// KeepRoster makes the system count its majority by a roster, and not by the component's size.
+func (s *System) KeepRoster(gated bool) { s.roster.kept, s.roster.gated = true, gated }
+
+func (s *System) foundRoster() {
+	if !s.roster.kept {
+		return
+	}
+	s.roster.standings = map[string]ha.Standing{}
+	for ordinal := range int32(s.size) {
+		s.roster.standings[s.names.Member(ordinal)] = ha.Joined
+	}
+}
+
+// electorate returns the running members that have a vote, and how many votes make a majority.
+func (s *System) electorate() (voters []*member, majority int) {
+	// The roster is kept with the data, so blank members know of none.
+	if s.roster.standings == nil || !slices.ContainsFunc(s.members, func(m *member) bool { return m.disk.id != "" }) {
+		return slices.Clone(s.members), s.size/2 + 1
+	}
+	seats := 0
+	for name, standing := range s.roster.standings {
+		if standing == ha.Joined {
+			seats++
+			if m := s.member(name); m != nil {
+				voters = append(voters, m)
+			}
+		}
+	}
+	slices.SortFunc(voters, byName)
+	return voters, seats/2 + 1
+}
+
+func (r roster) shutsOut(name string) bool { return r.gated && r.standings[name] == ha.Absent }
+
+// Enroll has the leader change a member's standing. A vote is given only to a member that follows.
+func (s *System) Enroll(name string, to ha.Standing) error {
+	switch m := s.member(name); {
+	case s.leader == nil:
+		return fmt.Errorf("no member of %s leads", s.name)
+	case to != ha.Absent && s.roster.standings[name] >= to:
+		return nil
+	case to == ha.Joined && (m == nil || !m.following):
+		return fmt.Errorf("%s has not caught up", name)
+	}
+	s.roster.standings = maps.Clone(s.roster.standings) // reports share the old one
+	if s.roster.standings[name] = to; to == ha.Absent {
+		delete(s.roster.standings, name)
+		if s.leader.name == name {
+			s.depose()
+		}
+	}
+	s.model.cluster.Poke()
+	return nil
+}
