@@ -19,6 +19,8 @@ type draft struct {
 	// remembers says that the record may be written. notes say what is new in it.
 	remembers bool
 	notes     []string
+	// cached says that some step may rest on the cache alone.
+	cached bool
 }
 
 func (d *draft) add(s step) {
@@ -42,12 +44,17 @@ func (d *draft) decide(c *component, s step) {
 		if i >= 0 {
 			c.recordStep(s.actions[i])
 		}
-		// A new component's every write is a create, which no stale read can make harmful.
-		s.live = s.live || c.recorded && (i >= 0 || !c.facts.Equal(was))
-		if !c.facts.Equal(was) {
-			d.notes = append(d.notes, c.news(was))
+		changed := !c.facts.Equal(was) && !c.bootstrapping(was)
+		switch {
+		case !c.recorded: // its every write is a create, which no stale read can make harmful
+		case changed && (i < 0 || s.actions[i].Risk == plan.Safe) && c.cacheWillDo(was, s.move):
+			d.cached = true
+		case changed || i >= 0:
+			s.live = true
 		}
-		d.next.Components[c.name], d.remembers = c.facts, true
+		if d.remembers = true; changed {
+			d.next.Components[c.name], d.notes = c.facts, append(d.notes, c.news(was))
+		}
 	}
 	d.add(s)
 }
@@ -55,6 +62,9 @@ func (d *draft) decide(c *component, s step) {
 // recordStep leaves a step that is only being reissued as it stands.
 func (c *component) recordStep(a plan.Action) {
 	next := record.Step{Reason: a.Reason, Target: a.Target.String(), UID: a.Preconditions.UID, At: c.facts.Step.At}
+	if c.set != nil && a.Target == c.setRef() {
+		next.Generation = c.set.Generation
+	}
 	if next != c.facts.Step {
 		next.At = c.stamp()
 	}
@@ -72,7 +82,7 @@ func (c *component) news(was record.Component) string {
 		return "that " + c.name + " starts empty"
 	case now.Memo.Chosen != was.Memo.Chosen && now.Memo.Chosen != "":
 		return "to start from " + now.Memo.Chosen
-	case now.Memo.Primary != "" && (now.Memo.Primary != was.Memo.Primary || now.Memo.Down && !was.Memo.Down):
+	case now.Memo.Primary != "" && (now.Memo.Primary != was.Memo.Primary || now.Memo.Down && !was.Memo.Down || now.Initialized != was.Initialized):
 		return "that " + now.Memo.Primary + " is the primary"
 	case now.Handover.To != "" && now.Handover.To != was.Handover.To:
 		return "that the lead is to move to " + now.Handover.To
@@ -84,6 +94,16 @@ func (c *component) news(was record.Component) string {
 		return "that " + c.name + " has been started"
 	case now.Proven != was.Proven:
 		return "that the template of " + c.name + " works"
+	case now.Joining == "" && was.Joining != "" && now.Leaving == "":
+		return "that " + was.Joining + " has joined"
+	case now.Leaving == "" && was.Leaving != "":
+		return "that " + was.Leaving + " has left"
+	case now.Handover.From == "" && was.Handover.From != "":
+		return "that the switchover is over"
+	case !slices.Equal(now.Images.Names, was.Images.Names):
+		return "which images " + c.name + " runs"
+	case len(now.Hooks.Done) > len(was.Hooks.Done):
+		return fmt.Sprintf("that the %s hook of %s is done", now.Hooks.Done[len(now.Hooks.Done)-1], c.name)
 	case was.Memo.CatchingUp && !now.Memo.CatchingUp:
 		return "that a replica of " + c.name + " has caught up"
 	default:
@@ -114,8 +134,7 @@ func (d *draft) seal() plan.Plan {
 	if d.steps.live {
 		d.verify()
 	}
-	// A cached owner may be long gone, or edited since. A guarded patch of it proves as much as a read.
-	if actions := d.steps.actions; len(actions) > 0 && !slices.ContainsFunc(actions, func(a plan.Action) bool { return a.Reason == plan.AddFinalizer }) {
+	if d.restsOnOwner() {
 		d.needLive(d.ownerRef())
 	}
 	if len(d.needs) > 0 {
@@ -136,6 +155,23 @@ func (d *draft) seal() plan.Plan {
 	d.applyDeadline(&p)
 	d.report(&p)
 	return p
+}
+
+// restsOnOwner reports writes that would be wrong if the cached owner were long gone, or edited since.
+func (d *draft) restsOnOwner() bool {
+	only := true
+	for _, a := range d.steps.actions {
+		if a.Reason == plan.AddFinalizer { // a guarded patch of the owner proves as much as a read
+			return false
+		}
+		only = only && (a.Reason == plan.Remember || a.Reason == plan.StartReplicas && a.Verb == plan.Patch)
+	}
+	if len(d.steps.actions) == 0 || !only || !d.cached {
+		return len(d.steps.actions) > 0
+	}
+	rest := d.next
+	rest.Components = d.was.Components
+	return !rest.Equal(d.was)
 }
 
 // pause drops every action. The status goes on telling the truth.

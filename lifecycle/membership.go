@@ -152,7 +152,7 @@ func (c *component) enroll(member string) step {
 	if next := c.admit(member); next.phase != "" || c.engine().Join == nil || c.group.Roster[member] == ha.Joined {
 		return next
 	}
-	if pod := c.pod(member); pod == nil || pod.Status.Phase != corev1.PodRunning || pod.DeletionTimestamp != nil {
+	if pod := c.pod(member); pod == nil || pod.Status.Phase != corev1.PodRunning || pod.DeletionTimestamp != nil || failing(pod) {
 		return step{phase: plan.Updating} // watch says why
 	}
 	return c.tellEngine(plan.Join, member, plan.ScaleOut, "make it a full member")
@@ -170,7 +170,7 @@ func (c *component) dismiss(member string) step {
 func (c *component) tellEngine(verb plan.Verb, member string, reason plan.Reason, message string) step {
 	w := plan.Wait{
 		Reason: plan.MembershipChanging, Target: c.ref(objects.Pod, member), Since: c.lastChange(),
-		Message: fmt.Sprintf("the engine has yet to confirm the %s of %s", verb, member),
+		Message: fmt.Sprintf("the engine has yet to confirm that %s has %s", member, map[plan.Verb]string{plan.Admit: "been announced", plan.Join: "joined", plan.Leave: "left"}[verb]),
 		Remedy:  fmt.Sprintf("The engine's answers are in the events: `%s describe %s`.", c.kubectl(), c.ownerArguments()),
 	}
 	if c.group.Roster == nil {
@@ -182,5 +182,5 @@ func (c *component) tellEngine(verb plan.Verb, member string, reason plan.Reason
 		}
 		return step{phase: plan.Updating, waits: []plan.Wait{w}, recheck: max(c.probeAgain(), probeInterval)}
 	}
-	return do(c.call(verb, plan.Call{Member: member}, reason, message)).and(waitFor(w)).in(plan.Updating).after(time.Second)
+	return do(c.call(verb, plan.Call{Member: member}, reason, message)).and(waitFor(w)).in(plan.Updating).after(c.backOff(time.Second))
 }

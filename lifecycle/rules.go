@@ -73,10 +73,7 @@ func start(c *component) step {
 		return next.in(s.startPhase())
 	}
 	if !c.facts.Initialized && len(c.claims) == 0 {
-		c.lookForClaims(0, c.facts.Memo.Members)
-		for _, o := range c.facts.State { // members would write over a stranger's
-			c.needLive(c.ref(o.Kind, o.Name))
-		}
+		c.lookForStrangers()
 	}
 	return s.start()
 }

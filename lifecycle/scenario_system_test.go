@@ -45,7 +45,9 @@ func (s *scenario) holdOrder(phase string, holds func(dependant, dependency *cor
 }
 
 func TestAnyGraphStartsAndRollsInOrderAndStopsAndGoesInReverse(t *testing.T) {
-	supported := func(dependant, dependency *corev1.Pod) bool { return dependant == nil || dependency != nil && isReady(dependency) }
+	supported := func(dependant, dependency *corev1.Pod) bool {
+		return dependant == nil || dependency != nil && isReady(dependency)
+	}
 	updatedAfter := func(dependant, dependency *corev1.Pod) bool {
 		updated := func(pod *corev1.Pod) bool { return pod != nil && pod.Spec.Containers[0].Image == "app:2" }
 		return dependant != nil && dependant.DeletionTimestamp == nil && !updated(dependant) || updated(dependency) && isReady(dependency)

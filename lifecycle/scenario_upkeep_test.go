@@ -198,3 +198,20 @@ func TestARecordFromANewerVersionIsNeverOverwritten(t *testing.T) {
 	})
 	s.expectBlocked(plan.RecordUnreadable, "newer")
 }
+
+func TestCreationTakesAtMost28Requests(t *testing.T) {
+	s := newScenario(t, lifecycletest.Options{})
+	requests := s.requestsDuring(s.create)
+	if s.expectLeader("shop-pg-0"); len(requests) > 28 {
+		t.Errorf("%d requests: %v", len(requests), requests)
+	}
+}
+
+func TestASlowCreationReportsItsProgress(t *testing.T) {
+	s := newScenario(t, lifecycletest.Options{})
+	s.CrashLoop("default", "shop-pg-2")
+	s.create()
+	s.Advance(30 * time.Second)
+	s.expectWaiting("shop-pg-2")
+	s.expectEqual("the ready members", s.shop().Status.Components[0].Ready, int32(2))
+}

@@ -158,6 +158,7 @@ func (s sequence) startPrimaryFirst() step {
 		// One of them may yet take the lead, and then that one goes first.
 		return s.moveTo(window{}, plan.StopMembers, "stop the members that would run before "+name).and(s.awaitGone(s.others(primary)))
 	case now != only(primary):
+		s.memo.Primary = name
 		return s.moveTo(only(primary), plan.StartPrimary, "start "+name+" alone, as it "+lo.Ternary(s.initialized, "has the newest data", "will be the first primary"))
 	case exists && s.initialized && s.blank(pod):
 		return block(s.primaryLost(primary, "is blank"))

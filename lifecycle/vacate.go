@@ -193,10 +193,14 @@ func (c *component) call(verb plan.Verb, call plan.Call, reason plan.Reason, mes
 	return a
 }
 
-// probeAgain asks often just after a change, and ever less often while nothing changes.
 func (c *component) probeAgain() time.Duration {
 	if len(c.Reports) == 0 {
 		return 0
 	}
-	return min(max(c.Now.Sub(c.lastChange())/4, probeInterval), foreignInterval).Truncate(time.Second)
+	return c.backOff(probeInterval)
+}
+
+// backOff is short just after a change, and ever longer while nothing changes.
+func (c *component) backOff(least time.Duration) time.Duration {
+	return min(max(c.Now.Sub(c.lastChange())/4, least), foreignInterval).Truncate(time.Second)
 }

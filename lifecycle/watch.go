@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -49,6 +50,9 @@ func watch(c *component) step {
 	return next
 }
 
+// connectTime is how long a member that has just become ready may take to follow, before that is a fault.
+const connectTime = 15 * time.Second
+
 // replication reports what a pod's readiness hides.
 func (c *component) replication() step {
 	leader, leads := c.group.Primary()
@@ -74,11 +78,16 @@ func (c *component) replication() step {
 	}
 	for _, m := range c.members() {
 		if m.Ready && m.Name != leader.Name && m.Report.Following == ha.No {
-			next.phase, next.recheck = cmp.Or(next.phase, plan.Degraded), c.probeAgain()
+			since, phase := lo.Latest(readySince(c.pod(m.Name)), readySince(c.pod(leader.Name))), plan.Degraded
+			if left := since.Add(connectTime).Sub(c.Now); left > 0 {
+				next, phase = next.after(left), plan.Updating
+			}
+			next = next.after(c.probeAgain())
+			next.phase = cmp.Or(next.phase, phase)
 			next.waits = append(next.waits, plan.Wait{
 				Reason: plan.MemberNotReplicating, Target: c.ref(objects.Pod, m.Name),
 				Message: fmt.Sprintf("%s is ready, but does not follow %s", m.Name, leader.Name),
-				Since:   lo.Latest(readySince(c.pod(m.Name)), readySince(c.pod(leader.Name))),
+				Since:   since,
 			})
 		}
 	}

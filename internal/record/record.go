@@ -138,6 +138,8 @@ type Step struct {
 	Target string      `json:"target"`
 	UID    types.UID   `json:"uid,omitempty"`
 	At     time.Time   `json:"at"`
+	// Generation is the StatefulSet's before a step that moves its window.
+	Generation int64 `json:"generation,omitempty"`
 }
 
 // Clone returns a record whose components can be replaced without changing r. Slices are shared:

@@ -84,7 +84,9 @@ func Func[T any, P Owner[T]](r *Reconciler, desired func(context.Context, P) (li
 		gone := owner.GetDeletionTimestamp() != nil && len(owner.GetFinalizers()) == 0
 		if r.Report(owner, result, status(owner)) && !gone {
 			// After a conflict the owner's newer version arrives, and the status is written then.
-			if failed := r.client.Status().Update(ctx, owner); !apierrors.IsConflict(failed) {
+			if failed := r.client.Status().Update(ctx, owner); failed == nil {
+				r.memories.change(owner, func(m *memory) { m.noteOwner(owner, r.options.Now()) })
+			} else if !apierrors.IsConflict(failed) {
 				err = errors.Join(err, client.IgnoreNotFound(failed))
 			}
 		}

@@ -46,9 +46,7 @@ func (r *Reconciler) newObserver(owner client.Object, d lifecycle.Desired) (*obs
 	o := &observer{Reconciler: r, desired: d, objects: map[plan.Ref]plan.Object{}}
 	o.seen.Owner = *meta.AsPartialObjectMetadata(owner)
 	o.seen.Owner.SetGroupVersionKind(gvk)
-	if last, ok := r.waits.Load(client.ObjectKeyFromObject(owner)); ok {
-		o.seen.Last = last.(*plan.Plan)
-	}
+	o.seen.Last = r.memories.of(owner).last
 	o.seen.Read, o.seen.Forbidden, o.seen.Reports = map[plan.Ref]plan.Source{}, map[plan.Ref]bool{}, map[string]ha.Report{}
 
 	// The planner has no scheme, so it is told the kinds of the embedder's objects.

@@ -19,6 +19,8 @@ type cachedReader interface {
 	prepare(ctx context.Context, needs []plan.Need)
 	get(ctx context.Context, ref plan.Ref, cluster string, into client.Object) error
 	list(ctx context.Context, kind plan.Ref, cluster string, into client.ObjectList) error
+	// behind reports that a change, which has that resource version, has certainly not arrived.
+	behind(ref plan.Ref, version string) bool
 	// keepOnly lets go of the single objects that a cluster no longer reads.
 	keepOnly(cluster types.NamespacedName, read map[plan.Ref]plan.Source)
 }
@@ -27,6 +29,8 @@ type cachedReader interface {
 type byLabel struct{ client.Reader }
 
 func (byLabel) prepare(context.Context, []plan.Need) {}
+
+func (byLabel) behind(plan.Ref, string) bool { return false }
 
 func (byLabel) keepOnly(types.NamespacedName, map[plan.Ref]plan.Source) {}
 

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"sync"
 	"time"
 	_ "time/tzdata" // maintenance windows name time zones, and an operator's image may have none
 
@@ -58,14 +57,13 @@ type Options struct {
 // Reconciler applies plans to clusters of one kind of owner. What it holds in memory only saves
 // requests and dates waits: a fresh one acts alike.
 type Reconciler struct {
-	client  client.Client
-	cache   cachedReader
-	options Options
-	turns   turns
-	probes  probes
-	metrics *metrics
-	// waits holds each cluster's last plan, less all but its waits.
-	waits sync.Map
+	client   client.Client
+	cache    cachedReader
+	options  Options
+	turns    turns
+	probes   probes
+	metrics  *metrics
+	memories memories
 }
 
 // New returns a Reconciler that writes through c. It also reads through c, until [Reconciler.Watch]
@@ -97,8 +95,8 @@ func New(c client.Client, o Options) (*Reconciler, error) {
 type Result struct {
 	_ [0]func()
 
-	// Plan is the last one that was made. It is zero if the owner proved to be out of date, or a
-	// probe is still under way.
+	// Plan is the last one that was made. It is zero if the owner or the cache proved to be out of
+	// date, or a probe is still under way.
 	Plan    plan.Plan
 	Applied []plan.Action
 	// RequeueAfter is for your reconcile.Result.
@@ -119,6 +117,9 @@ const (
 func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifecycle.Desired) (Result, error) {
 	var result Result
 	r.turns.begin(r.options.Now())
+	if result.RequeueAfter = r.memories.of(owner).awaitsEcho(owner, r.cache, r.options.Now()); result.RequeueAfter > 0 {
+		return result, nil
+	}
 	o, err := r.newObserver(owner, d)
 	for attempt := 1; err == nil; attempt++ {
 		var p plan.Plan
@@ -135,8 +136,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 		result.Applied = append(result.Applied, r.account(ctx, owner, outcomes)...)
 
 		if err == nil || attempt == maxAttempts || !surprising(outcomes) {
-			result, err = result.conclude(outcomes, err, r.options.Now())
-			r.waits.Store(client.ObjectKeyFromObject(owner), &plan.Plan{Waits: p.Waits})
+			now := r.options.Now()
+			result, err = result.conclude(outcomes, err, now)
+			r.memories.change(owner, func(m *memory) {
+				m.notePlan(p, now)
+				m.noteWrites(outcomes, now)
+				if left := m.quietUntil.Sub(now); left > 0 && progressing(p.Status) && (result.RequeueAfter == 0 || left < result.RequeueAfter) {
+					result.RequeueAfter = left // for the status that Report holds back
+				}
+			})
 			r.metrics.observe(client.ObjectKeyFromObject(owner), result.Plan)
 			return result, err
 		}
@@ -156,7 +164,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 func (r *Reconciler) Forget(cluster types.NamespacedName) {
 	r.leave(cluster)
 	r.metrics.forget(cluster)
-	r.waits.Delete(cluster)
+	r.memories.forget(cluster)
 	r.cache.keepOnly(cluster, nil)
 }
 

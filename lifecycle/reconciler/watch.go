@@ -57,6 +57,7 @@ type watches struct {
 	cache  cache.Cache
 	queue  queue
 	*namedWatches
+	progress
 
 	mu      sync.Mutex
 	started map[schema.GroupVersionKind]bool
@@ -79,7 +80,7 @@ func (w *watches) start(ctx context.Context, mgr manager.Manager, namespaces []s
 		o.DefaultNamespaces[namespace] = cache.Config{}
 	}
 	run := func(o cache.Options) (cache.Cache, func(), error) { return runCache(ctx, mgr, o) }
-	w.queue = q
+	w.queue, w.perNamespace = q, len(namespaces) > 1
 	w.namedWatches = &namedWatches{run: run, queue: q, byRef: map[plan.Ref]*namedWatch{}, byCluster: map[types.NamespacedName][]plan.Ref{}}
 	w.cache, _, err = run(o)
 	return err
@@ -157,7 +158,10 @@ func (w *watches) ensure(ctx context.Context, ref plan.Ref) error {
 		return nil
 	}
 	object := newObject(w.scheme, gvk)
-	handler := onChange(anyChange, w.wakeCluster)
+	handler := onChange(anyChange, func(o client.Object) {
+		w.saw(ref, o) // first, or the cluster could wake to find the cache behind
+		w.wakeCluster(o)
+	})
 	indexes := map[string]client.IndexerFunc{clusterIndex: func(o client.Object) []string { return []string{o.GetLabels()[topology.ClusterLabel]} }}
 	switch objects.KindAt(ref) {
 	case objects.Pod:
@@ -201,8 +205,8 @@ func onChange(matters func(before, after client.Object) bool, wake func(client.O
 		},
 		UpdateFunc: func(before, after any) {
 			if before, after := before.(client.Object), after.(client.Object); matters(before, after) {
-				wake(before)
 				wake(after)
+				wake(before)
 			}
 		},
 		DeleteFunc: func(deleted any) {
