@@ -35,6 +35,8 @@ func (c *component) acceptStartFrom(member, _ string) error {
 		return fmt.Errorf("%s is blank", member)
 	case leads && leader.Name != member && c.facts.Ordered:
 		return fmt.Errorf("%s leads, and has the newest data", leader.Name)
+	case c.facts.Roles.Assigned && c.pod(member) != nil && member != c.assignedPrimary():
+		return fmt.Errorf("%s runs as a replica, and learns its role only when it starts; stop the cluster first", member)
 	}
 	c.adopt()
 	c.facts.EngineID, c.facts.Witnesses = cmp.Or(c.group.DataID, c.facts.EngineID), nil
