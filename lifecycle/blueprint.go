@@ -24,6 +24,11 @@ type built struct {
 // and the other components add. The result is nil for a component with errors.
 func (p Planner) build(cluster string, spec topology.Spec, inputs []render.Input, at *field.Path) ([]*built, field.ErrorList) {
 	errs := spec.Validate(cluster, at)
+	if slices.ContainsFunc(errs, func(e *field.Error) bool {
+		return e.Type == field.ErrorTypeTooMany && e.Field == at.Child("components").String()
+	}) {
+		return make([]*built, len(inputs)), errs // rendering them all could take minutes
+	}
 	policy, policyErrs := p.imagePolicy(spec.Images, at.Child("images"))
 	errs = append(errs, policyErrs...)
 
