@@ -47,6 +47,16 @@ func unpulled(pod *corev1.Pod, containers int) []int {
 	})
 }
 
+// proving reports a proof that is under way, and has met no trouble yet.
+func (c *component) proving() bool {
+	if c.proof == nil {
+		return false
+	}
+	pod := c.helperPod(c.proof.Name)
+	return pod == nil || !c.overdue(pod.CreationTimestamp.Time) &&
+		!slices.ContainsFunc(containerStatuses(pod), func(s corev1.ContainerStatus) bool { return pullError(s) != "" })
+}
+
 // prove runs the proof's pod while there is something to prove, and removes every other one.
 func (c *component) prove() step {
 	wanted := c.proof != nil && !c.desired.Spec.Stopped

@@ -51,8 +51,8 @@ func (c *component) makeRoom(have, want int32) step {
 	if waits := c.foreignClaims(have, want); len(waits) > 0 {
 		return step{phase: plan.Updating, waits: waits, recheck: foreignInterval}
 	}
-	if c.staleClaimTemplates() && c.claimsFit() {
-		return step{phase: plan.Updating} // or the new members would get the old size
+	if c.staleClaimTemplates() && c.claimsFit() || c.proving() {
+		return step{phase: plan.Updating} // or the new members would get the old size, or the old image
 	}
 	return step{}
 }

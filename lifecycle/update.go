@@ -119,8 +119,10 @@ func (c *component) canSpare(member ha.Member) bool {
 		return false // heal decides about the first, and the engine about the second
 	case member.Report.Following == ha.No:
 		return !c.awaitsReplacement()
-	case c.facts.Memo.CatchingUp || c.readyMembers() < c.facts.Memo.Members:
+	case c.facts.Memo.CatchingUp || c.steadyMembers() < c.facts.Memo.Members:
 		return false
+	case c.facts.Ordered && len(c.group.Members) > len(c.members()):
+		return false // a leaver that still runs could take the lead
 	case !c.facts.Ordered:
 		return true
 	}
