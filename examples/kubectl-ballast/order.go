@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/examples/internal/v1alpha1"
-	"github.com/ballast-k8s/ballast/plan"
 )
 
 // order is one change to a Cluster, on a person's word.
@@ -63,27 +62,34 @@ func (a *app) orderCommand(cmd *cobra.Command, prepare func(live snapshot, args 
 	return cmd
 }
 
-// give asks the planner first, so that what the operator would refuse is never written.
-func (a *app) give(ctx context.Context, s *session, live snapshot, o order, f orderFlags) error {
+// rehearse asks the planner first, so that what the operator would refuse is never written.
+func (s *session) rehearse(ctx context.Context, live snapshot, o order) (snapshot, error) {
 	if earlier, asked := live.forecast.Requests[o.request]; asked && !earlier.Answered && earlier.Refusal == "" {
-		return exitf(exitBlocked, "an earlier %s has had no answer yet, and this one would replace it; see %s", o.request, commandFor(live.owner, "why"))
+		return snapshot{}, exitf(exitBlocked, "an earlier %s has had no answer yet, and this one would replace it; see %s", o.request, commandFor(live.owner, "why"))
 	}
 	edited := live.owner.DeepCopy()
 	edited.Annotations = lo.Assign(edited.Annotations)
 	o.edit(edited)
 	after, err := s.look(ctx, edited)
 	if err != nil {
-		return err
+		return snapshot{}, err
 	}
 	// A request would lie in wait, and be carried out when the spec is mended.
 	if err := after.invalid(); err != nil && o.request != "" {
-		return exitf(exitBlocked, "%v", err)
+		return snapshot{}, exitf(exitBlocked, "%v", err)
 	}
 	if refusal := after.forecast.Requests[o.request].Refusal; refusal != "" {
-		return exitf(exitBlocked, "cannot %s: %s", o.what, refusal)
+		return snapshot{}, exitf(exitBlocked, "cannot %s: %s", o.what, refusal)
 	}
+	return after, nil
+}
 
-	p := newPreview(after)
+func (a *app) give(ctx context.Context, s *session, live snapshot, o order, f orderFlags) error {
+	after, err := s.rehearse(ctx, live, o)
+	if err != nil {
+		return err
+	}
+	p, edited := newPreview(after), after.owner
 	if after.blind {
 		p.Writes, p.Blocked = nil, nil
 	}
@@ -97,7 +103,7 @@ func (a *app) give(ctx context.Context, s *session, live snapshot, o order, f or
 	if f.dryRun {
 		return a.report(p, func() { p.print(a.out) })
 	}
-	if adds := p.Risk == plan.DestroysData && newPreview(live).Risk != plan.DestroysData; (adds || o.destroys != "") && !f.yes {
+	if added := lo.Without(p.losses(), newPreview(live).losses()...); (len(added) > 0 || o.destroys != "") && !f.yes {
 		p.print(a.err)
 		if err := a.confirm(ctx, live.owner, lo.CoalesceOrEmpty(o.destroys, "This destroys data.")); err != nil {
 			return err
@@ -115,6 +121,9 @@ func (a *app) give(ctx context.Context, s *session, live snapshot, o order, f or
 	}
 	if isPaused(live.owner) && isPaused(edited) && !unchanged {
 		a.err.line(notable, "Note: the cluster is paused, so nothing happens before %s", commandFor(edited, "resume"))
+	}
+	if err := after.invalid(); err != nil {
+		a.err.line(notable, "Note: the operator does nothing until this is mended: %v", err)
 	}
 	if !f.wait && f.timeout == 0 {
 		return nil

@@ -167,7 +167,7 @@ func (s *session) previewEdit(ctx context.Context, c manifest.Cluster, f planFla
 
 	snap, err := s.look(ctx, after)
 	if err == nil && snap.blind {
-		err = errors.New("a plan needs the right to read the cluster's Secrets; --offline needs none")
+		err = errors.New("a plan needs the right to read the cluster's Secrets and Roles; --offline needs none")
 	}
 	if err = cmp.Or(err, snap.invalid()); err != nil {
 		return preview{}, err

@@ -79,6 +79,10 @@ func (p preview) actions() []plan.Action {
 	return append(lo.Map(p.Steps, func(s lifecycle.ForecastStep, _ int) plan.Action { return s.Action }), p.Writes...)
 }
 
+func (p preview) losses() []plan.Ref {
+	return lo.FilterMap(p.actions(), func(a plan.Action, _ int) (plan.Ref, bool) { return a.Target, a.Risk == plan.DestroysData })
+}
+
 func (p preview) restarts() int {
 	return lo.CountBy(p.Steps, func(s lifecycle.ForecastStep) bool { return s.Verb == plan.Evict || s.Reason == plan.RestartTogether })
 }

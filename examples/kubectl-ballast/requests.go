@@ -3,7 +3,6 @@ package main
 import (
 	"crypto/rand"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/samber/lo"
@@ -16,6 +15,8 @@ import (
 // request is a command that sets one of the annotations that the operator acts on once.
 type request struct {
 	use, short, key string
+	// what completes "asked to", before the target.
+	what string
 	// targets lists what the second argument may be.
 	targets func(*v1alpha1.Cluster) []string
 	// implied returns the target if none is given.
@@ -28,26 +29,26 @@ func (a *app) requestCommands() []*cobra.Command {
 	return lo.Map([]request{
 		{
 			use: "restart CLUSTER [COMPONENT|MEMBER]", short: "Restart members as a rollout does", key: topology.RestartAnnotation,
-			targets: componentsAndMembers, implied: func(snapshot) (string, error) { return "", nil },
+			what: "restart", targets: componentsAndMembers, implied: func(snapshot) (string, error) { return "", nil },
 		},
 		{
 			use: "switchover CLUSTER [COMPONENT|MEMBER]", short: "Move the lead to a member, or to the fittest one", key: topology.SwitchoverAnnotation,
-			targets: componentsAndMembers, implied: onlyLed,
+			what: "switch over", targets: componentsAndMembers, implied: onlyLed,
 		},
 		{
 			use: "rebuild CLUSTER MEMBER", short: "Give a replica new volumes, so that it copies the data afresh", key: topology.RebuildAnnotation,
-			targets: members, destroys: "This deletes the volumes of %s.",
+			what: "rebuild", targets: members, destroys: "This deletes the volumes of %s.",
 		},
 		{
 			use: "start-from CLUSTER MEMBER", short: "Start from another member than the last primary", key: topology.StartFromAnnotation,
-			targets: members, destroys: "Writes that never reached %s will be lost.",
+			what: "start from", targets: members, destroys: "Writes that never reached %s will be lost.",
 		},
 		{
 			use: "reinitialize CLUSTER COMPONENT", short: "Destroy a component's data, and start it empty", key: topology.ReinitializeAnnotation,
-			targets: components, destroys: "This destroys all data of %s.",
+			what: "reinitialize", targets: components, destroys: "This destroys all data of %s.",
 		},
-		{use: "rerun-hook CLUSTER COMPONENT/EVENT", short: "Run a failed or a once-only hook again", key: topology.RerunHookAnnotation, targets: hooks},
-		{use: "skip-hook CLUSTER COMPONENT/EVENT", short: "Go on as if a hook had succeeded", key: topology.SkipHookAnnotation, targets: hooks},
+		{use: "rerun-hook CLUSTER COMPONENT/EVENT", short: "Run a failed or a once-only hook again", key: topology.RerunHookAnnotation, what: "rerun", targets: hooks},
+		{use: "skip-hook CLUSTER COMPONENT/EVENT", short: "Go on as if a hook had succeeded", key: topology.SkipHookAnnotation, what: "skip", targets: hooks},
 	}, func(r request, _ int) *cobra.Command {
 		return a.orderCommand(&cobra.Command{Use: r.use, Short: r.short, Args: argumentsAsInUse, ValidArgsFunction: a.completeArguments(r.targets)}, r.order)
 	})
@@ -71,7 +72,10 @@ func (r request) order(live snapshot, args []string) (order, error) {
 	if err != nil {
 		return order{}, err
 	}
-	o := order{what: strings.TrimSpace(strings.Fields(r.use)[0] + " " + target), request: r.key}
+	if r.key == topology.SwitchoverAnnotation && live.pod(target) != nil {
+		r.what += " to"
+	}
+	o := order{what: r.what + " " + lo.CoalesceOrEmpty(target, "every member"), request: r.key}
 	value := target
 	if r.destroys != "" {
 		o.destroys = fmt.Sprintf(r.destroys, target)
@@ -96,12 +100,13 @@ func (r request) target(live snapshot, args []string) (string, error) {
 	// The record may know more than the spec: a member that is leaving, or the hook of a removed component.
 	component, event, _ := strings.Cut(wanted, "/")
 	_, recorded := live.forecast.Groups[component]
-	leaving := live.pod(wanted) != nil && slices.ContainsFunc(known, func(name string) bool { return live.pod(name) != nil })
+	leaving := r.key != topology.ReinitializeAnnotation && live.pod(wanted) != nil // the planner refuses it where no member fits
 	if leaving || recorded && event == string(topology.BeforeDelete) {
 		return wanted, nil
 	}
-	return "", exitf(exitUsage, "%s has no %s %q%s", live.owner.Name, strings.Trim(strings.Fields(r.use)[2], "[]"), args[0],
-		lo.CoalesceOrEmpty(didYouMean(wanted, known), fmt.Sprintf("; it has %v", known[:min(len(known), 12)])))
+	noun := strings.NewReplacer("[", "", "]", "", "|", " or ", "COMPONENT/EVENT", "hook").Replace(strings.Fields(r.use)[2])
+	return "", exitf(exitUsage, "%s has no %s %q%s", live.owner.Name, strings.ToLower(noun), args[0],
+		lo.CoalesceOrEmpty(didYouMean(wanted, known), "; it has "+lo.CoalesceOrEmpty(lo.Ellipsis(strings.Join(known, ", "), 200), "none")))
 }
 
 // withIdentity pins a request to the data that the person is being asked about.
@@ -127,7 +132,7 @@ func onlyLed(live snapshot) (string, error) {
 		return c.Name, c.Primary != "" || len(live.next.Status.Components) == 1
 	})
 	if len(led) != 1 {
-		return "", exitf(exitUsage, "name a member, or one of the components %v", components(live.owner))
+		return "", exitf(exitUsage, "name a member, or one of the components: %s", strings.Join(components(live.owner), ", "))
 	}
 	return led[0], nil
 }

@@ -7,9 +7,12 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/examples/internal/v1alpha1"
@@ -26,7 +29,7 @@ type snapshot struct {
 	seen     lifecycle.Observed
 	next     plan.Plan
 	forecast lifecycle.Forecast
-	// blind says that Secrets may not be read. The members are then known, but next is not to be trusted.
+	// blind says that Secrets or Roles may not be read. The members are then known, but next is not to be trusted.
 	blind bool
 }
 
@@ -52,7 +55,7 @@ func newSnapshot(p lifecycle.Planner, owner *v1alpha1.Cluster, seen lifecycle.Ob
 }
 
 // previewClient shows the planner the given owner in place of the stored one, and does without
-// Secrets, which people who may only view are not shown.
+// what a person who may only view is not shown.
 type previewClient struct {
 	client.Client
 	owner *v1alpha1.Cluster
@@ -65,20 +68,30 @@ func (c *previewClient) Get(ctx context.Context, key client.ObjectKey, into clie
 		return nil
 	}
 	err := c.Client.Get(ctx, key, into, o...)
-	if _, isSecret := into.(*corev1.Secret); isSecret && apierrors.IsForbidden(err) {
+	if apierrors.IsForbidden(err) && hiddenFromViewers(into) {
 		c.blind = true
-		return apierrors.NewNotFound(corev1.Resource("secrets"), key.Name)
+		return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
 	}
 	return err
 }
 
 func (c *previewClient) List(ctx context.Context, into client.ObjectList, o ...client.ListOption) error {
 	err := c.Client.List(ctx, into, o...)
-	if _, isSecrets := into.(*corev1.SecretList); isSecrets && apierrors.IsForbidden(err) {
+	if apierrors.IsForbidden(err) && hiddenFromViewers(into) {
 		c.blind = true
 		return nil
 	}
 	return err
+}
+
+// hiddenFromViewers reports the kinds that the planner reads and Kubernetes' role "view" leaves out.
+func hiddenFromViewers(o runtime.Object) bool {
+	switch o.(type) {
+	case *corev1.Secret, *corev1.SecretList, *rbacv1.Role, *rbacv1.RoleList, *rbacv1.RoleBinding, *rbacv1.RoleBindingList:
+		return true
+	default:
+		return false
+	}
 }
 
 var clusterKind = v1alpha1.GroupVersion.WithKind("Cluster")

@@ -152,7 +152,7 @@ func describeMember(m ha.Member, pod *corev1.Pod, primary string) memberStatus {
 	switch {
 	case m.Terminating:
 		out.State = "Terminating"
-	case m.Ready && m.Report.Following == ha.No:
+	case m.Ready && m.Report.Role != ha.Primary && m.Report.Following == ha.No:
 		out.State = "NotReplicating"
 	case m.Ready:
 		out.State = stateReady

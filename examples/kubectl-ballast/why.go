@@ -95,7 +95,7 @@ func diagnose(s snapshot) diagnosis {
 	waits := s.next.Waits
 	if s.blind {
 		waits = nil
-		d.Notes = append(d.Notes, "without the right to read Secrets, this is only what the operator has reported")
+		d.Notes = append(d.Notes, "without the right to read Secrets and Roles, this is only what the operator has reported")
 	} else {
 		d.Next = newPreview(s).Writes
 	}
@@ -116,7 +116,7 @@ func diagnose(s snapshot) diagnosis {
 	if conditions := s.owner.Status.Conditions; meta.IsStatusConditionTrue(conditions, topology.ConditionWarning) {
 		d.Notes = append(d.Notes, meta.FindStatusCondition(conditions, topology.ConditionWarning).Message)
 	}
-	if s.owner.DeletionTimestamp != nil && d.Phase == unobserved {
+	if s.owner.DeletionTimestamp != nil && (d.Phase == unobserved || len(s.next.Actions) > 0) {
 		d.Notes = append(d.Notes, "its deletion waits for the operator; if that is gone for good, run "+commandFor(s.owner, "release"))
 	}
 	return d
