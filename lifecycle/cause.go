@@ -63,7 +63,9 @@ func (c *component) unplaced(pod *corev1.Pod) plan.Wait {
 	if stuck == nil {
 		return plan.Wait{}
 	}
+	// What the scheduler went on to try says nothing of the cause.
 	why, _, _ := strings.Cut(stuck.Message, " preemption:")
+	why, _, _ = strings.Cut(why, " no new claims to deallocate")
 	return plan.Wait{
 		Reason: plan.Unschedulable, Message: fmt.Sprintf("%s fits on no node: %s", pod.Name, strings.TrimRight(why, ". ")),
 		Remedy: "Add or uncordon a node, or change the component's resources or placement.",
@@ -84,7 +86,7 @@ func (c *component) brokenContainer(pod *corev1.Pod) plan.Wait {
 			w.Reason, w.Message, w.Remedy = plan.ConfigMissing, fmt.Sprintf("%s cannot start: %s", who, waiting.Message), "Create what it lacks, or mend the spec."
 		case waiting.Reason == "CreateContainerError":
 			w.Reason, w.Message, w.Remedy = plan.CrashLoop, fmt.Sprintf("%s cannot start: %s", who, waiting.Message), "Mend the spec."
-		case s.Ready || end == nil || end.ExitCode == 0 && s.RestartCount == 0 || s.State.Terminated != nil && end.ExitCode == 0 && isInit(pod, container.Name):
+		case s.Ready && c.probation(s) == 0 || end == nil || end.ExitCode == 0 && s.RestartCount == 0 || s.State.Terminated != nil && end.ExitCode == 0 && isInit(pod, container.Name):
 			continue
 		case s.State.Running != nil && s.RestartCount < 2: // once is not a loop
 			continue
@@ -177,6 +179,11 @@ func (c *component) podRefused(w plan.Wait, maker plan.Object) plan.Wait {
 		return w
 	}
 	if why := c.complaint(maker, "FailedCreate"); why != "" {
+		// Each of a Job's attempts has a name of its own.
+		if before, after, named := strings.Cut(why, `pods "`); named {
+			_, after, _ = strings.Cut(after, `"`)
+			why = before + "the pod" + after
+		}
 		w.Reason, w.Message = plan.PodRefused, fmt.Sprintf("%s is refused a pod: %s", objects.RefOf(maker), why)
 		w.Remedy = "Change the spec, or the quota or policy that refuses it. Kubernetes tries again by itself, at ever longer intervals."
 	}

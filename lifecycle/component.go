@@ -276,9 +276,9 @@ func (c *component) serves() bool {
 	case c.facts.Ordered:
 		return leads
 	case c.built != nil && c.built.preset.Quorum > 0:
-		return c.readyMembers() >= c.built.preset.Quorum
+		return c.steadyMembers() >= c.built.preset.Quorum
 	default:
-		return c.readyMembers() >= min(c.facts.Memo.Members, c.spec.Size())
+		return c.steadyMembers() >= min(c.facts.Memo.Members, c.spec.Size())
 	}
 }
 

@@ -72,7 +72,7 @@ func (c *component) diagnose(w plan.Wait) plan.Wait {
 		}
 		return w
 	}
-	w.Since = readySince(pod)
+	w.Since = c.troubledSince(pod, w)
 	if pod.DeletionTimestamp != nil {
 		w.Since = pod.DeletionTimestamp.Time
 	}

@@ -131,7 +131,7 @@ func (v *view) componentStatuses() []topology.ComponentStatus {
 			continue
 		}
 		status := topology.ComponentStatus{
-			Name: c.name, Identity: c.identity(), Replicas: lo.Ternary(c.path != nil, c.spec.Size(), c.facts.Memo.Members), Ready: c.readyMembers(),
+			Name: c.name, Identity: c.identity(), Replicas: lo.Ternary(c.path != nil, c.spec.Size(), c.facts.Memo.Members), Ready: c.steadyMembers(),
 			Updated: int32(lo.CountBy(c.members(), func(m ha.Member) bool { return !m.Terminating && c.updated(c.pod(m.Name)) })),
 		}
 		if leader, leads := c.group.Primary(); leads {

@@ -36,6 +36,9 @@ func watch(c *component) step {
 			unready(m.Name, "is not ready", s.startPhase())
 		case !m.Ready:
 			unready(m.Name, "is not ready", plan.Degraded)
+		case c.memberProbation(m) > 0:
+			unready(m.Name, "has only just restarted", plan.Degraded)
+			next.recheck = sooner(next.recheck, c.memberProbation(m))
 		}
 	}
 	if strays := lo.Filter(c.group.Members, func(m ha.Member, _ int) bool { return m.Ordinal >= c.facts.Memo.Members }); len(strays) > 0 {
