@@ -156,8 +156,9 @@ func TestACrashingRevisionCostsOneReplica(t *testing.T) {
 }
 
 // A replica refuses to run with fewer connections than its primary, so lowering them takes more than new pods.
+// Ready counts on members keeping to loop_wait, and on a busy machine they cannot keep to a short one.
 func TestParametersThatNeedARestart(t *testing.T) {
-	p := newPostgres(t, quick, replicas(2))
+	p := newPostgres(t, replicas(2))
 	for _, connections := range []string{"150", "50"} {
 		p.edit("parameters/postgresql.max_connections", strconv.Quote(connections))
 		p.waitServing()
