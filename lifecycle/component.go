@@ -189,7 +189,9 @@ func (c *component) learn() {
 			f.Memo.Members, f.Retired = max(f.Memo.Members, min(claimed, c.spec.Size())), claimed
 		}
 	}
-	c.sequence().remember()
+	if c.sequence().remember(); f.Memo.Epoch == 1 {
+		f.Memo.Epoch = 0 // no history is older than the first epoch, so that one is not worth a write
+	}
 	f.EngineID = cmp.Or(f.EngineID, c.group.DataID)
 	f.Initialized = f.Initialized || c.group.Initialized == ha.Yes || c.group.Initialized == ha.Unknown && c.readyMembers() > 0
 	if c.built == nil || c.specErr != nil {

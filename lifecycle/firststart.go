@@ -3,8 +3,7 @@ package lifecycle
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
+	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/plan"
@@ -28,12 +27,15 @@ func (c *component) lookForStrangers() {
 // bootstrapping reports that the only news is a first primary's progress. It has served nobody yet,
 // so that can wait for the write that starts the replicas.
 func (c *component) bootstrapping(was record.Component) bool {
-	if _, leads := c.group.Primary(); leads || was.Initialized || !was.Ordered || len(c.pods) == 0 ||
-		slices.ContainsFunc(c.pods, func(pod *corev1.Pod) bool { return !merelyStarting(pod) }) {
+	if _, leads := c.group.Primary(); leads || was.Initialized || !was.Ordered || len(c.pods) != 1 {
+		return false
+	}
+	// Its pod may turn ready a moment before it takes the lead.
+	if pod := c.pods[0]; !merelyStarting(pod) && (!ha.MemberOf(pod).Ready || c.Now.Sub(readySince(pod)) > connectTime) {
 		return false
 	}
 	rest := c.facts
-	rest.Initialized, rest.EngineID, rest.Memo.Epoch = was.Initialized, was.EngineID, was.Memo.Epoch
+	rest.Initialized, rest.EngineID, rest.Proven = was.Initialized, was.EngineID, was.Proven
 	return rest.Equal(was)
 }
 

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -36,8 +37,26 @@ func (r *Reconciler) Watch(mgr manager.Manager, b *builder.Builder) *builder.Bui
 	w := &watches{scheme: mgr.GetScheme(), live: r.options.LiveReader, started: map[schema.GroupVersionKind]bool{}}
 	r.cache = w
 	return b.WatchesRawSource(source.Func(func(ctx context.Context, q queue) error {
-		return w.start(ctx, mgr, r.options.Namespaces, q)
+		if err := w.start(ctx, mgr, r.options.Namespaces, q); err != nil {
+			return err
+		}
+		w.prepare(ctx, commonNeeds(r.options.Planner))
+		return nil
 	}))
+}
+
+// commonNeeds are the kinds that any cluster has, and those that the engines' presets add. Watching
+// them from the start spares the first cluster the wait.
+func commonNeeds(p lifecycle.Planner) []plan.Need {
+	needs := append(p.Plan(lifecycle.Desired{}, lifecycle.Observed{}).Needs, plan.Need{Ref: objects.Node.Ref("", ""), From: plan.Cached})
+	for _, e := range p.Engines {
+		sample := topology.Spec{Components: []topology.Component{{Name: "sample", Engine: e.Name, Image: "sample"}}}
+		rendered, _ := lifecycle.Planner{Engines: p.Engines}.Render("sample", "sample", lifecycle.Desired{Spec: sample}) // an engine may ask for more
+		for _, o := range rendered {
+			needs = append(needs, plan.Need{Ref: objects.KindOf(o).Ref("", ""), From: plan.Cached})
+		}
+	}
+	return needs
 }
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -49,8 +68,8 @@ const (
 	syncTimeout = time.Minute
 )
 
-// watches starts a watch on each kind when a plan first needs it, so an operator needs the right
-// to only those kinds that its clusters use.
+// watches starts a watch on a further kind when a plan first needs it, so an operator needs the
+// right to only those kinds that its engines and clusters use.
 type watches struct {
 	scheme *runtime.Scheme
 	live   client.Reader
