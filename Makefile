@@ -6,14 +6,14 @@ GOLANGCI_LINT := $(GOLANGCI_LINT_HOME)/bin/golangci-lint
 CONTROLLER_GEN := go tool -modfile=internal/tools/go.mod controller-gen
 CRD := examples/operator/config/crd/ballast.dev_clusters.yaml
 
-# The modules that hold Go code; internal/tools only pins a tool.
+# The modules that CI checks. internal/tools only pins a tool, and internal/e2e/pulsar would have it compile a large client.
 MODULES := . internal/e2e
 
 # The packages that .golangci.yml holds to purity.
 PURE := images topology plan ha lifecycle internal/objects internal/record internal/render
 PURE_FILES := $(filter-out %_test.go,$(wildcard $(PURE:=/*.go)))
 
-.PHONY: help demo test explore vet lint e2e soak generate
+.PHONY: help demo test explore vet lint e2e pulsar soak generate
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -39,6 +39,9 @@ lint: | $(GOLANGCI_LINT) ## Check every module's style, and the rules on purity 
 
 e2e: ## Install and start the lab, run the end-to-end tests, stop the lab. Needs root. ARGS go to `go test`.
 	internal/lab/e2e $(ARGS)
+
+pulsar: ## Run a real Pulsar through its life on the lab. Needs root and Maven.
+	internal/lab/e2e -run '^TestLabPulsar$$' $(ARGS)
 
 soak: ## Put PostgreSQL on the lab through 20 minutes of random changes. Needs root. ARGS='-soak 5m -seed 7' for others.
 	internal/lab/e2e -run '^TestLabSoak$$' -timeout=0 -soak 20m $(ARGS)
