@@ -44,8 +44,8 @@ func (o *operator) syncWithBallast(ctx context.Context, s *snapshot) (_ status, 
 	if err := o.remember(ctx, s, w.Memo, memo); err != nil {
 		return status{}, false, err
 	}
-	if len(p.Actions) > 0 {
-		return o.apply(ctx, p)
+	if w.Stopped && len(p.Actions) > 0 {
+		return o.apply(ctx, p) // a stop waits for no sync
 	}
 
 	// The set is OnDelete, so a mirror reaches each pod when that is next replaced.
@@ -57,7 +57,7 @@ func (o *operator) syncWithBallast(ctx context.Context, s *snapshot) (_ status, 
 	case err != nil:
 		return status{}, false, err
 	case memo.Down:
-		return o.apply(ctx, p) // it has only waits to report
+		return o.apply(ctx, p) // if the sync has changed the set, this meets a conflict and is planned again
 	default:
 		return o.evacuate(ctx, s, w.Group)
 	}
