@@ -9,7 +9,6 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -151,7 +150,7 @@ func (s *session) previewEdit(ctx context.Context, c manifest.Cluster, f planFla
 	live, after := &v1alpha1.Cluster{}, asNew(c)
 	err := s.client.Get(ctx, client.ObjectKeyFromObject(c), live)
 	switch {
-	case apierrors.IsNotFound(err):
+	case isAbsent(err, c.Name):
 		live, err = nil, nil
 	case err == nil && f.serverSide:
 		after, err = s.serverSideApply(ctx, live, c, f.fieldManager)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -85,11 +86,17 @@ func (s *session) cluster(ctx context.Context, name string) (*v1alpha1.Cluster, 
 	}
 	var c v1alpha1.Cluster
 	err := s.client.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: name}, &c)
-	if apierrors.IsNotFound(err) {
+	if isAbsent(err, name) {
 		others, _ := s.clusters(ctx, s.namespace) // only for the hint
 		return nil, fmt.Errorf("there is no cluster %q in namespace %s%s", name, s.namespace, didYouMean(name, namesOf(others)))
 	}
 	return &c, err
+}
+
+// isAbsent tells the server's word that an object is not there from a 404 for the whole kind.
+func isAbsent(err error, name string) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && apierrors.IsNotFound(status) && lo.FromPtr(status.Status().Details).Name == name
 }
 
 // namedOrOnly lets a command that changes nothing do without the name of a namespace's only cluster.

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -18,7 +19,11 @@ import (
 	"github.com/ballast-k8s/ballast/lifecycle"
 )
 
-const portForwardProtocol = "portforward.k8s.io"
+const (
+	portForwardProtocol = "portforward.k8s.io"
+	// tunnelTimeout replaces the operator's deadline for a probe, which is made for a direct connection.
+	tunnelTimeout = 10 * time.Second
+)
 
 // throughTunnels has the engines probe as kubectl port-forward would. From a workstation, a pod's
 // address leads nowhere, or to a stranger.
@@ -38,6 +43,8 @@ func throughTunnels(p lifecycle.Planner, config *rest.Config) lifecycle.Planner 
 				}
 				return nil, fmt.Errorf("%s is not the address of %s", address, member)
 			}
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tunnelTimeout)
+			defer cancel()
 			return engine.Probe(ctx, c, member)
 		}
 	}

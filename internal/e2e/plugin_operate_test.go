@@ -51,7 +51,13 @@ func TestPluginOperatesPostgres(t *testing.T) {
 	p.Must(p.leads(primary))
 	p.wantPrimary(primary)
 
+	// The primary runs on alone for a moment of each stop, and start-from gives those writes up.
+	replicated := p.writer.Acknowledged()
+	p.Eventually("the replica to have them", func() error {
+		return p.holds(replica, "SELECT EXISTS (SELECT FROM ledger WHERE n = $1)", slices.Max(replicated))
+	})
 	k.run(0, "stop shop --wait", "")
+	p.writer.Rewind(len(replicated))
 	p.Kubectl("delete", "pvc", "data-"+primary)
 	k.run(4, "start shop --wait", "", "has lost its volume")
 	k.run(4, "why", "", "Cause: PrimaryVolumeMissing", "start-from="+replica)
