@@ -42,7 +42,7 @@ func eachDocument(text string, yield func(*yaml.Node) bool) error {
 	}
 }
 
-// explainSyntax adds the causes that cannot be seen in an editor.
+// explainSyntax adds the likely cause, which an editor may not show.
 func explainSyntax(text string, err error) error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
 	if strings.Contains(message, "exceeded max depth") {
@@ -50,14 +50,29 @@ func explainSyntax(text string, err error) error {
 	}
 	number := 0
 	for line := range strings.Lines(text) {
-		switch number++; {
-		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-			return fmt.Errorf("%s; line %d is indented with a tab, and YAML takes only spaces", message, number)
-		case strings.HasPrefix(strings.TrimLeft(line, " "), "\u00a0"):
-			return fmt.Errorf("%s; line %d is indented with no-break spaces, and YAML takes only plain ones", message, number)
+		if number++; oddity(line) != "" {
+			return fmt.Errorf("%s; line %d %s", message, number, oddity(line))
 		}
 	}
 	return errors.New(message)
+}
+
+// oddity says what a line has that comes of pasting, or of another format's habits.
+func oddity(line string) string {
+	switch rest := strings.TrimLeft(line, " "); {
+	case strings.HasPrefix(rest, "\t"):
+		return "is indented with a tab, and YAML takes only spaces"
+	case strings.HasPrefix(rest, "\u00a0"):
+		return "is indented with no-break spaces, and YAML takes only plain ones"
+	case strings.Contains(rest, ":\u00a0"), strings.HasPrefix(rest, "-\u00a0"):
+		return "has a no-break space, and YAML takes only plain ones"
+	case strings.HasPrefix(line, "```"):
+		return "is a Markdown fence; take it off"
+	case strings.HasPrefix(rest, "//"), strings.HasPrefix(rest, "/*"):
+		return "is a comment, which JSON cannot have and YAML begins with #"
+	default:
+		return ""
+	}
 }
 
 // jsonReader makes of JSON the nodes that the same values would have in YAML.

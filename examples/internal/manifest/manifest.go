@@ -6,6 +6,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -161,7 +162,7 @@ func (p *parser) object(n *yaml.Node, gvk schema.GroupVersionKind, depth int) {
 	ours, version := v1alpha1.GroupVersion.String(), textOf(entries, "apiVersion")
 	switch {
 	case version == ours:
-		p.fail(valueOf(entries, "kind"), "kind", "%s is unknown%s", quote(gvk.Kind), suggestion(gvk.Kind, "Cluster"))
+		p.fail(valueOf(entries, "kind"), "kind", "%s is unknown%s", quote(gvk.Kind), cmp.Or(suggestion(gvk.Kind, "Cluster"), `; the only kind is "Cluster"`))
 	case version != "" && gvk.Kind == "Cluster" && (gvk.Group == v1alpha1.GroupVersion.Group || gvk.Group == "" || Nearest(version, ours) != ""):
 		p.fail(valueOf(entries, "apiVersion"), "apiVersion", "%s is unknown; did you mean %q?", quote(version), ours)
 	default:

@@ -158,6 +158,10 @@ func TestErrors(t *testing.T) {
 		{clean + "---\nspec: [", "f: line 21"},
 		{edited("  name: shop", "\tname: shop"), "line 4 is indented with a tab"},
 		{edited("  name: shop", "\u00a0\u00a0name: shop"), "no-break space"},
+		{edited("kind: ", "kind:\u00a0"), "line 2 has a no-break space"},
+		{"```yaml\n" + clean + "```\n", "line 1 is a Markdown fence"},
+		{strings.Replace(cleanJSON, "{\n", "{\n// mine\n", 1), "line 2 is a comment"},
+		{edited("kind: Cluster", "kind: Database"), `the only kind is "Cluster"`},
 		{edited("é", "\xe9"), "line 14 is neither UTF-8 nor UTF-16"},
 		{inUTF16(clean, binary.LittleEndian) + "x", "half a character"},
 
@@ -206,6 +210,24 @@ func FuzzRead(f *testing.F) {
 			}
 			if diff := cmp.Diff(string(c.JSON), string(again.Clusters[0].JSON)); diff != "" {
 				t.Fatalf("(-first +second):\n%s", diff)
+			}
+		}
+	})
+}
+
+// A text reads the same in any encoding and with any line endings.
+func FuzzEncodings(f *testing.F) {
+	f.Add(clean)
+	f.Add(cleanJSON)
+	f.Fuzz(func(t *testing.T, text string) {
+		plain, err := readText(strings.NewReader(text))
+		if err != nil || plain != text {
+			return // it is not in the plain form to begin with
+		}
+		windows := byteOrderMark + strings.ReplaceAll(text, "\n", "\r\n")
+		for _, saved := range []string{windows, inUTF16(windows, binary.LittleEndian), inUTF16(windows, binary.BigEndian)} {
+			if got, err := readText(strings.NewReader(saved)); err != nil || got != text {
+				t.Fatalf("%q reads as %q: %v", saved, got, err)
 			}
 		}
 	})
