@@ -30,7 +30,17 @@ spec:
       content: |
         # Members go by name, because a pod's address changes with each restart.
         set -- /conf/redis.conf --replica-announce-ip "$BALLAST_POD.$BALLAST_DOMAIN"
-        [ "$BALLAST_POD" = "$BALLAST_PRIMARY" ] || set -- "$@" --replicaof "$BALLAST_PRIMARY_HOST" 6379
+        if [ "$BALLAST_POD" != "$BALLAST_PRIMARY" ]; then
+          set -- "$@" --replicaof "$BALLAST_PRIMARY_HOST" 6379
+        elif [ ! -d /data/appendonlydir ]; then
+          # Replicas would copy a blank primary, and so lose their keys.
+          for host in $(echo "$BALLAST_HOSTS" | tr , ' '); do
+            if timeout 5 redis-cli -h "$host" info keyspace 2>/dev/null | grep -q ^db; then
+              echo "this volume is blank, and $host has keys: stop the cluster, and ask to start from that member"
+              exit 1
+            fi
+          done
+        fi
         exec redis-server "$@"
     - path: /scripts/ready
       content: |

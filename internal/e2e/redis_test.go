@@ -6,10 +6,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ballast-k8s/ballast/internal/e2e/harness"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 var redisMembers = []string{"cache-redis-0", "cache-redis-1", "cache-redis-2"}
@@ -61,6 +63,22 @@ func TestLabRedisOnTheGenericEngine(t *testing.T) {
 	r.Delete(metav1.DeletePropagationBackground)
 	r.WaitDeleted()
 	e.WaitOnly()
+}
+
+func TestLabRedisReplicasOutliveABlankPrimary(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	e.StartOperator()
+	r := &redis{Cluster: e.Apply("redis.yaml", func(spec *topology.Spec) { spec.ProgressDeadline = &metav1.Duration{Duration: 15 * time.Second} })}
+	r.wantLedBy("cache-redis-0")
+
+	e.Kubectl("delete", "--wait=false", "persistentvolumeclaim/data-cache-redis-0", "pod/cache-redis-0")
+	waitBlockedOn(r.Cluster, "CrashLoop", "cache-redis-0")
+	r.SetStopped(true)
+	r.Wait("Stopped", "")
+	r.Annotate("ballast.dev/start-from", "cache-redis-1@"+r.Component("redis").Identity)
+	r.SetStopped(false)
+	r.wantLedBy("cache-redis-1")
 }
 
 // stopAndStart checks that the primary stops last, starts first, and leads again.
