@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ballast-k8s/ballast/internal/e2e/harness"
@@ -21,6 +22,8 @@ func TestMain(m *testing.M) {
 	}
 	os.Exit(harness.Main(m))
 }
+
+const metadataHook = "zookeeper-aftercreate-.*"
 
 // system is the cluster of pulsar.yaml, and the number of messages that it has acknowledged.
 type system struct {
@@ -44,12 +47,11 @@ func TestLabPulsar(t *testing.T) {
 	e.StartOperator()
 	history := (&harness.Cluster{Env: e, Name: "pulsar"}).Follow()
 	s := &system{Cluster: e.Apply("pulsar.yaml")}
+	s.wantMetadataFirst()
 	s.reach("Ready")
 	changes := history.End()
 	s.wantStartedInOrder(changes)
-	for _, dependant := range []string{"bookies", "broker"} {
-		s.wantBefore(changes, "zookeeper-aftercreate-.*", harness.Terminating, dependant, harness.Created)
-	}
+	s.wantBefore(changes, metadataHook, harness.Created, "(bookies|broker)", harness.Created)
 	s.produce(500)
 
 	history = s.Follow()
@@ -63,7 +65,7 @@ func TestLabPulsar(t *testing.T) {
 	s.reach("Ready")
 	changes = history.End()
 	s.wantStartedInOrder(changes)
-	if len(indexes(changes, "zookeeper-aftercreate-.*", harness.Created)) > 0 {
+	if len(indexes(changes, metadataHook, harness.Created)) > 0 {
 		t.Error("the metadata was initialized again")
 	}
 	s.produce(500)
@@ -99,6 +101,24 @@ func (s *system) reach(condition string) {
 	}
 }
 
+// wantMetadataFirst waits for the first of ZooKeeper's dependants, and requires that the hook is over by then.
+func (s *system) wantMetadataFirst() {
+	s.Helper()
+	dependant, hook := podsOf("(bookies|broker)"), podsOf(metadataHook)
+	var pods []corev1.Pod
+	s.Eventually("a bookie or a broker", func() error {
+		if pods = s.Pods(); !slices.ContainsFunc(pods, func(p corev1.Pod) bool { return dependant.MatchString(p.Name) }) {
+			return s.Is("Ready", "")
+		}
+		return nil
+	})
+	for _, pod := range pods {
+		if hook.MatchString(pod.Name) && pod.Status.Phase != corev1.PodSucceeded {
+			s.Errorf("a dependant has started while %s is %s", pod.Name, pod.Status.Phase)
+		}
+	}
+}
+
 func (s *system) wantStartedInOrder(changes []harness.Change) {
 	s.Helper()
 	for _, o := range startOrder {
@@ -121,9 +141,13 @@ func (s *system) wantBefore(changes []harness.Change, first string, done harness
 	}
 }
 
-// indexes finds the pods of a component, or those that a pattern names.
+// podsOf matches the pods of the components or hooks that a pattern names.
+func podsOf(pattern string) *regexp.Regexp {
+	return regexp.MustCompile(`^pulsar-` + pattern + `(-\d+)?$`)
+}
+
 func indexes(changes []harness.Change, pattern string, stage harness.Stage) (found []int) {
-	pods := regexp.MustCompile(`^pulsar-` + pattern + `(-\d+)?$`)
+	pods := podsOf(pattern)
 	for i, change := range changes {
 		if change.Stage == stage && pods.MatchString(change.Pod) {
 			found = append(found, i)
