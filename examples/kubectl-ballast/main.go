@@ -31,16 +31,16 @@ const (
 	exitTripped = 5
 )
 
-// exit is an error with an exit code of its own. It has no message if the output has said it all.
-type exit struct {
+// exitError is an error with an exit code of its own. It has no message if the output has said it all.
+type exitError struct {
 	code    int
 	message string
 }
 
-func (e exit) Error() string { return e.message }
+func (e exitError) Error() string { return e.message }
 
 func exitf(code int, format string, args ...any) error {
-	return exit{code, fmt.Sprintf(format, args...)}
+	return exitError{code, fmt.Sprintf(format, args...)}
 }
 
 func main() {
@@ -73,15 +73,15 @@ func (a *app) run(ctx context.Context, args []string) int {
 	root := a.root()
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
 	cmd, err := root.ExecuteContextC(ctx)
-	var coded exit
+	var coded exitError
 	switch {
 	case err == nil:
 		return 0
 	case errors.As(err, &coded):
 	case !a.understood:
-		coded = exit{exitUsage, fmt.Sprintf("%s\nSee `%s --help`.", strings.TrimSpace(err.Error()), cmd.CommandPath())}
+		coded = exitError{exitUsage, fmt.Sprintf("%s\nSee `%s --help`.", strings.TrimSpace(err.Error()), cmd.CommandPath())}
 	default:
-		coded = exit{exitFailed, explain(err)}
+		coded = exitError{exitFailed, explain(err)}
 	}
 	if coded.message != "" {
 		a.err.line(bad, "error: %s", coded.message)

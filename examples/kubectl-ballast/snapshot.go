@@ -164,5 +164,5 @@ func exitWith(code int) error {
 	if code == 0 {
 		return nil
 	}
-	return exit{code: code}
+	return exitError{code: code}
 }
