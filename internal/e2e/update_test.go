@@ -31,9 +31,12 @@ func (p *postgres) release(version string) {
 func (p *postgres) wantRollout(begin func()) {
 	p.Helper()
 	old, history := p.pod(p.primary()), p.Follow()
+	pods := []*corev1.Pod{p.pod(after(old.Name)), p.pod(after(after(old.Name))), old}
 	p.wantOneSwitchover(func() {
 		begin()
-		p.waitReplaced(old)
+		for _, pod := range pods { // one wait each, as each node may have an image to pull
+			p.waitReplaced(pod)
+		}
 	})
 	changes := history.End()
 	if len(changes) != 3*4 || changes[len(changes)-1].Pod != old.Name {
@@ -158,7 +161,7 @@ func TestACrashingRevisionCostsOneReplica(t *testing.T) {
 // A replica refuses to run with fewer connections than its primary, so lowering them takes more than new pods.
 // Ready counts on members keeping to loop_wait, and on a busy machine they cannot keep to a short one.
 func TestParametersThatNeedARestart(t *testing.T) {
-	p := newPostgres(t, replicas(2))
+	p := newPostgres(t, replicas(2), parameter("postgresql.max_connections", "100"))
 	for _, connections := range []string{"150", "50"} {
 		p.edit("parameters/postgresql.max_connections", strconv.Quote(connections))
 		p.waitServing()
