@@ -1,4 +1,4 @@
-# ../namespaced turns these two into a Role and a RoleBinding. A rule for a feature that no Cluster uses can go.
+# ../namespaced turns these two into a Role and a RoleBinding. The rules for Endpoints and Jobs can go if no Cluster uses them.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
