@@ -38,7 +38,7 @@ func (p *postgres) wantRollout(begin func()) {
 			p.waitReplaced(pod)
 		}
 	})
-	changes := history.End()
+	changes := slices.DeleteFunc(history.End(), func(c harness.Change) bool { return strings.HasPrefix(c.Pod, workload+"-pull-") })
 	if len(changes) != 3*4 || changes[len(changes)-1].Pod != old.Name {
 		p.Fatalf("each pod should be replaced once, and %s last: %v", old.Name, changes)
 	}
