@@ -52,6 +52,10 @@ func parse(c topology.Component, at *field.Path) (settings, field.ErrorList) {
 		// the pause up to a minute. A connection to a pod that is gone holds up the next attempt.
 		"fastleader.maxNotificationInterval": "1000",
 		"cnxTimeout":                         "2000",
+		// By default a follower gives a new leader half a second to open its port. Then it votes again,
+		// while that leader waits for it for all of initLimit, and three members less one have no quorum.
+		"leaderConnectDelayDuringRetryMs": "1000",
+		"leader.maxTimeToWaitForEpoch":    "3000",
 	}}
 	if limit := c.Resources.Limits.Memory(); limit.Sign() > 0 {
 		s.heap = min(max(limit.Value()/2, minHeap), maxHeap)

@@ -180,6 +180,22 @@ func TestZooKeeperKeepsItsQuorumThroughADrain(t *testing.T) {
 	z.verify(3)
 }
 
+// Each election is between a member that has just got a new address and one that has yet to use it.
+func TestZooKeeperKeepsItsQuorumAsOneLeaderAfterAnotherGoes(t *testing.T) {
+	t.Parallel()
+	z := useEnsemble(newStore(t, "zookeeper"))
+	for range 6 {
+		leader := z.leader()
+		before := map[string]string{leader: z.incarnations()[leader]}
+		z.keepsQuorum(2, func() {
+			z.Step("delete %s", leader)
+			z.Kubectl("delete", "pod", "--wait=false", leader)
+			z.waitReplaced(before)
+		})
+	}
+	z.verify(3)
+}
+
 func TestZooKeeperScalesWithoutRestarts(t *testing.T) {
 	t.Parallel()
 	z := useEnsemble(newStore(t, "zookeeper"))

@@ -97,6 +97,8 @@ Template:
           db.autocreate=false
           fastleader.maxNotificationInterval=1000
           initLimit=10
+          leader.maxTimeToWaitForEpoch=3000
+          leaderConnectDelayDuringRetryMs=1000
           quorumListenOnAllIPs=true
           reconfigEnabled=true
           standaloneEnabled=false
