@@ -67,7 +67,7 @@ func differences(want, live reflect.Value) []string {
 	}
 	switch _, hidden := opaqueStruct(want); {
 	case want.Kind() != live.Kind() || hidden || !composite(want):
-		if hash(want) != hash(live) {
+		if !same(want, live) {
 			return []string{""}
 		}
 	case want.Kind() == reflect.Struct:
@@ -86,6 +86,13 @@ func differences(want, live reflect.Value) []string {
 		}
 	}
 	return found
+}
+
+func same(a, b reflect.Value) bool {
+	if a.Kind() == reflect.String && b.Kind() == reflect.String {
+		return a.String() == b.String()
+	}
+	return hash(a) == hash(b)
 }
 
 // itemDifferences finds an item wherever it stands in the live list: webhooks prepend as well as append.

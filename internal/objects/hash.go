@@ -2,13 +2,14 @@ package objects
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"math"
 	"reflect"
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,7 +26,11 @@ func Digest(parts ...string) string {
 // Hashes are stored, and a pod restarts when its template's changes, so the function is a stored
 // format. It skips whatever is unset and ignores the order of fields, so that a later version of
 // the API types gives the same hash. Hashing JSON would not: versions differ in what they omit.
-func Hash[T any](value T) string { return fmt.Sprintf("%016x", hash(reflect.ValueOf(value))) }
+func Hash[T any](value T) string {
+	var sum [8]byte
+	binary.BigEndian.PutUint64(sum[:], hash(reflect.ValueOf(value)))
+	return hex.EncodeToString(sum[:])
+}
 
 func hash(v reflect.Value) uint64 {
 	var sum uint64
@@ -118,6 +123,10 @@ func opaque(v reflect.Value) (string, bool) {
 		q.RoundUp(resource.Milli) // as the server does; 0.5Gi, 512Mi and 536870912 are one size
 		digits, exponent := q.AsCanonicalBytes(nil)
 		return string(digits) + "e" + strconv.Itoa(int(exponent)), true
+	}
+	if t, ok := reflect.TypeAssert[time.Time](v); ok {
+		text, _ := t.MarshalJSON() // the same as below, only faster
+		return string(text), true
 	}
 	text, _ := json.Marshal(v.Interface()) // what cannot be sent says nothing
 	return string(text), true

@@ -24,7 +24,8 @@ const (
 type memory struct {
 	uid types.UID
 	// last is the last plan, less all but its waits.
-	last *plan.Plan
+	last    *plan.Plan
+	settled *settled
 	// quietUntil is quietTime after the cluster was first seen being created.
 	quietUntil time.Time
 

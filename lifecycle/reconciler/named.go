@@ -48,7 +48,11 @@ func (n *namedWatches) follow(ctx context.Context, cluster types.NamespacedName,
 		}
 		informer, err := c.GetInformer(ctx, kind, cache.BlockUntilSynced(false))
 		if err == nil {
-			_, err = informer.AddEventHandler(onChange(anyChange, func(client.Object) { n.wake(ref) }))
+			_, err = informer.AddEventHandler(onChange(func(_, _ client.Object, initial bool) {
+				if !initial {
+					n.wake(ref)
+				}
+			}))
 		}
 		if err != nil {
 			stop()

@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
 // nodeAccess remembers that Nodes may not be read. A watch without that right would retry for ever, and block every read.
@@ -46,20 +48,18 @@ func slimNode(object any) (any, error) {
 	return slim, nil
 }
 
-func nodeChanged(before, after client.Object) bool {
-	a, b := before.(*corev1.Node), after.(*corev1.Node)
-	return !equality.Semantic.DeepEqual(a.Spec, b.Spec) || !equality.Semantic.DeepEqual(a.Status, b.Status)
-}
-
-// wakeNode wakes the clusters that have a pod on a node.
-func (w *watches) wakeNode(node client.Object) {
-	ctx, cancel := context.WithTimeout(context.Background(), syncTimeout)
-	defer cancel()
-	var pods corev1.PodList
-	if w.cache.List(ctx, &pods, client.MatchingFields{nodeIndex: node.GetName()}, client.UnsafeDisableDeepCopy) != nil {
-		return // the cache has stopped, and so has the controller
+// nodeChanged wakes the clusters that have a pod on the node, unless it is a heartbeat.
+func (w *watches) nodeChanged(before, after client.Object, initial bool) {
+	was, _ := before.(*corev1.Node)
+	is, _ := after.(*corev1.Node)
+	if was != nil && is != nil && equality.Semantic.DeepEqual(was.Spec, is.Spec) && equality.Semantic.DeepEqual(was.Status, is.Status) {
+		return
 	}
-	for i := range pods.Items {
-		w.wakeCluster(&pods.Items[i])
+	name := cmp.Or(is, was).Name
+	if w.setNode(name, is); initial {
+		return
+	}
+	for _, cluster := range w.clustersOn(name) {
+		w.queue.Add(reconcile.Request{NamespacedName: cluster})
 	}
 }

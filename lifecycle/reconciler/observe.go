@@ -11,8 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
@@ -33,6 +33,9 @@ type observer struct {
 	desired lifecycle.Desired
 	seen    lifecycle.Observed
 	objects map[plan.Ref]plan.Object
+	// needs are all that have been met, and questions those of the last round.
+	needs     []plan.Need
+	questions []question
 }
 
 func (r *Reconciler) newObserver(owner client.Object, d lifecycle.Desired) (*observer, error) {
@@ -43,11 +46,11 @@ func (r *Reconciler) newObserver(owner client.Object, d lifecycle.Desired) (*obs
 	case owner.GetNamespace() == "" || owner.GetUID() == "":
 		return nil, fmt.Errorf("%s %q has no namespace or no UID: an owner must be a namespaced object, as read from the API server", gvk.Kind, owner.GetName())
 	}
-	o := &observer{Reconciler: r, desired: d, objects: map[plan.Ref]plan.Object{}}
+	o := &observer{Reconciler: r, desired: d, objects: make(map[plan.Ref]plan.Object, 32)}
 	o.seen.Owner = *meta.AsPartialObjectMetadata(owner)
 	o.seen.Owner.SetGroupVersionKind(gvk)
 	o.seen.Last = r.memories.of(owner).last
-	o.seen.Read, o.seen.Forbidden, o.seen.Reports = map[plan.Ref]plan.Source{}, map[plan.Ref]bool{}, map[string]ha.Report{}
+	o.seen.Read, o.seen.Forbidden, o.seen.Reports = make(map[plan.Ref]plan.Source, 16), map[plan.Ref]bool{}, map[string]ha.Report{}
 
 	// The planner has no scheme, so it is told the kinds of the embedder's objects.
 	o.desired.Objects = make(map[string][]plan.Object, len(d.Objects))
@@ -76,11 +79,13 @@ func (o *observer) observed() lifecycle.Observed {
 // plan shows the planner what it asks for, until it decides.
 func (o *observer) plan(ctx context.Context) (plan.Plan, error) {
 	var p plan.Plan
+	planner := o.overhearing(o.options.Planner)
 	for range maxRounds {
-		o.seen.Now = o.options.Now()
-		if p = o.options.Planner.Plan(o.desired, o.observed()); len(p.Needs) == 0 {
+		o.seen.Now, o.questions = o.options.Now(), nil
+		if p = planner.Plan(o.desired, o.observed()); len(p.Needs) == 0 {
 			return p, nil
 		}
+		o.needs = append(o.needs, p.Needs...)
 		if err := o.meet(ctx, p.Needs); err != nil {
 			return plan.Plan{}, err
 		}
@@ -106,9 +111,7 @@ func (o *observer) meet(ctx context.Context, needs []plan.Need) error {
 			probes = append(probes, n.Ref.Name)
 			continue
 		case plan.Events:
-			if err := o.readEvents(ctx, n.Ref); err != nil {
-				return fmt.Errorf("reading the events of %s: %w", n.Ref, err)
-			}
+			o.readEvents(ctx, n.Ref)
 			continue
 		case plan.Turn, plan.HeldTurn:
 			o.seen.Gate = o.enter(n.Ref, n.From == plan.HeldTurn)
@@ -127,64 +130,54 @@ func (o *observer) meet(ctx context.Context, needs []plan.Need) error {
 }
 
 func (o *observer) read(ctx context.Context, n plan.Need) error {
-	var from cachedReader = byLabel{o.options.LiveReader}
-	if n.From != plan.Live {
-		from = o.cache
+	from := o.cache
+	if n.From == plan.Live {
+		from = byLabel{o.options.LiveReader, o.client.Scheme()}
 	}
 	switch {
-	case n.Ref == objects.RefOf(&o.seen.Owner):
+	case n.Ref.Name == o.seen.Owner.Name && n.Ref == objects.RefOf(&o.seen.Owner):
 		return o.readOwner(ctx)
 	case n.Ref.Name == "":
 		return o.list(ctx, from, n.Ref)
 	}
-	object := newObject(o.client.Scheme(), n.Ref.GroupVersionKind())
-	switch err := from.get(ctx, n.Ref, o.seen.Owner.Name, object); {
-	case err == nil:
-		o.put(n.Ref, object)
-	case apierrors.IsNotFound(err) || meta.IsNoMatchError(err):
+	object, err := from.get(ctx, n.Ref, o.seen.Owner.Name)
+	if object != nil {
+		o.objects[n.Ref] = object
+	} else if err == nil {
 		delete(o.objects, n.Ref)
-	default:
-		return err
 	}
-	return nil
+	return err
 }
 
 func (o *observer) list(ctx context.Context, from cachedReader, kind plan.Ref) error {
-	list := newList(o.client.Scheme(), kind.GroupVersionKind())
-	if err := from.list(ctx, kind, o.seen.Owner.Name, list); err != nil && !meta.IsNoMatchError(err) { // a kind that is not served has no objects
+	items, err := from.list(ctx, kind, o.seen.Owner.Name)
+	if err != nil {
 		return err
 	}
 	if o.seen.Read[kind] != "" {
 		maps.DeleteFunc(o.objects, func(ref plan.Ref, old plan.Object) bool {
-			return objects.KindAt(ref) == objects.KindAt(kind) && old.GetLabels()[topology.ClusterLabel] == o.seen.Owner.Name
+			return ref.APIVersion == kind.APIVersion && ref.Kind == kind.Kind && old.GetLabels()[topology.ClusterLabel] == o.seen.Owner.Name
 		})
 	}
-	return meta.EachListItem(list, func(item runtime.Object) error {
-		ref, object := kind, item.(plan.Object)
+	for _, object := range items {
+		ref := kind
 		ref.Name = object.GetName()
-		o.put(ref, object)
-		return nil
-	})
-}
-
-func (o *observer) put(ref plan.Ref, object plan.Object) {
-	if objects.KindOf(object) == "" {
-		object.GetObjectKind().SetGroupVersionKind(ref.GroupVersionKind())
+		o.objects[ref] = object
 	}
-	o.objects[ref] = object
+	return nil
 }
 
-// readEvents finds none without the right to list them. They only add detail to a diagnosis.
-func (o *observer) readEvents(ctx context.Context, about plan.Ref) error {
+// readEvents finds none where they cannot be listed, as without the right or through a fake client
+// without the index. They only add detail to a diagnosis.
+func (o *observer) readEvents(ctx context.Context, about plan.Ref) {
 	var events corev1.EventList
 	err := o.options.LiveReader.List(ctx, &events, client.InNamespace(about.Namespace), client.MatchingFields{"involvedObject.name": about.Name})
 	if o.seen.Events == nil {
 		o.seen.Events = map[plan.Ref][]corev1.Event{}
 	}
-	if o.seen.Events[about] = events.Items; apierrors.IsForbidden(err) {
-		return nil
+	if o.seen.Events[about] = events.Items; err != nil {
+		log.FromContext(ctx).V(1).Info("diagnosing without events", "about", about.String(), "error", err.Error())
 	}
-	return err
 }
 
 // readOwner takes the owner's live metadata, unless the spec in hand is no longer its spec.
@@ -212,7 +205,7 @@ func (o *observer) learn(ctx context.Context, outcomes []executor.Outcome) error
 			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: target.Namespace, DeletionTimestamp: new(metav1.NewTime(o.seen.Now))}}
 			o.objects[objects.RefOf(namespace)] = namespace
 		case outcome.Applied && outcome.Object != nil && outcome.Action.Verb != plan.Patch:
-			o.put(target, outcome.Object)
+			o.objects[target] = withKind(outcome.Object, target)
 		case outcome.Applied || outcome.Err != nil:
 			needs = append(needs, plan.Need{Ref: target, From: plan.Live})
 		}

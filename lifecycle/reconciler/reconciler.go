@@ -55,7 +55,7 @@ type Options struct {
 }
 
 // Reconciler applies plans to clusters of one kind of owner. What it holds in memory only saves
-// requests and dates waits: a fresh one acts alike.
+// work and dates waits: a fresh one acts alike.
 type Reconciler struct {
 	client   client.Client
 	cache    cachedReader
@@ -88,15 +88,15 @@ func New(c client.Client, o Options) (*Reconciler, error) {
 	if o.Dial == nil {
 		o.Dial = (&net.Dialer{}).DialContext
 	}
-	return &Reconciler{client: c, cache: byLabel{c}, options: o, metrics: newMetrics(o.Now)}, nil
+	return &Reconciler{client: c, cache: byLabel{c, c.Scheme()}, options: o, metrics: newMetrics(o.Now)}, nil
 }
 
 // Result is what one reconcile did.
 type Result struct {
 	_ [0]func()
 
-	// Plan is the last one that was made. It is zero if the owner or the cache proved to be out of
-	// date, or a probe is still under way.
+	// Plan is the last one that was made; do not modify it. It is zero if the owner or the cache
+	// proved to be out of date, or a probe is still under way.
 	Plan    plan.Plan
 	Applied []plan.Action
 	// RequeueAfter is for your reconcile.Result.
@@ -117,8 +117,16 @@ const (
 func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifecycle.Desired) (Result, error) {
 	var result Result
 	r.turns.begin(r.options.Now())
-	if result.RequeueAfter = r.memories.of(owner).awaitsEcho(owner, r.cache, r.options.Now()); result.RequeueAfter > 0 {
+	remembered := r.memories.of(owner)
+	if result.RequeueAfter = remembered.awaitsEcho(owner, r.cache, r.options.Now()); result.RequeueAfter > 0 {
 		return result, nil
+	}
+	if s := remembered.settled; s != nil {
+		if o, err := r.newObserver(owner, d); err == nil && o.stillHolds(ctx, s) {
+			r.show(owner, s.plan)
+			return Result{Plan: s.plan}, nil
+		}
+		r.memories.change(owner, func(m *memory) { m.settled = nil })
 	}
 	o, err := r.newObserver(owner, d)
 	for attempt := 1; err == nil; attempt++ {
@@ -127,9 +135,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 			break
 		}
 		o.releaseUnneeded()
-		if r.options.OnPlan != nil {
-			r.options.OnPlan(owner, p)
-		}
+		r.show(owner, p)
 		var outcomes []executor.Outcome
 		outcomes, err = executor.Executor{Client: r.client, Call: o.call, Parallelism: r.options.Parallelism}.Apply(ctx, p)
 		result.Plan, result.RequeueAfter = p, p.RequeueAfter
@@ -141,6 +147,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 			r.memories.change(owner, func(m *memory) {
 				m.notePlan(p, now)
 				m.noteWrites(outcomes, now)
+				if attempt == 1 {
+					m.settled = o.settle(p)
+				}
 				if left := m.quietUntil.Sub(now); left > 0 && progressing(p.Status) && (result.RequeueAfter == 0 || left < result.RequeueAfter) {
 					result.RequeueAfter = left // for the status that Report holds back
 				}
@@ -157,6 +166,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 		result.RequeueAfter, err = patience, nil
 	}
 	return result, err
+}
+
+func (r *Reconciler) show(owner client.Object, p plan.Plan) {
+	if r.options.OnPlan != nil {
+		r.options.OnPlan(owner, p)
+	}
 }
 
 // Forget drops what is held in memory for a cluster, such as its turn at the gate. Call it when

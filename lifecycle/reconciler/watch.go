@@ -1,8 +1,9 @@
 package reconciler
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"sync"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -34,7 +36,7 @@ import (
 // The watches have a cache of their own, which holds only objects with [topology.ClusterLabel].
 // The manager's cache is left as it is.
 func (r *Reconciler) Watch(mgr manager.Manager, b *builder.Builder) *builder.Builder {
-	w := &watches{scheme: mgr.GetScheme(), live: r.options.LiveReader, started: map[schema.GroupVersionKind]bool{}}
+	w := &watches{scheme: mgr.GetScheme(), live: r.options.LiveReader, index: newIndex(r.options.Namespaces), started: map[schema.GroupVersionKind]*watch{}}
 	r.cache = w
 	return b.WatchesRawSource(source.Func(func(ctx context.Context, q queue) error {
 		if err := w.start(ctx, mgr, r.options.Namespaces, q); err != nil {
@@ -61,12 +63,8 @@ func commonNeeds(p lifecycle.Planner) []plan.Need {
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-const (
-	clusterIndex = "ballast.dev/cluster"
-	nodeIndex    = "ballast.dev/node"
-	// syncTimeout turns a watch that never starts, as without RBAC, into an error.
-	syncTimeout = time.Minute
-)
+// syncTimeout turns a watch that never starts, as without RBAC, into an error.
+const syncTimeout = time.Minute
 
 // watches starts a watch on a further kind when a plan first needs it, so an operator needs the
 // right to only those kinds that its engines and clusters use.
@@ -76,11 +74,18 @@ type watches struct {
 	cache  cache.Cache
 	queue  queue
 	*namedWatches
-	progress
+	*index
 
 	mu      sync.Mutex
-	started map[schema.GroupVersionKind]bool
-	nodes   nodeAccess
+	started map[schema.GroupVersionKind]*watch
+	access  nodeAccess
+}
+
+// watch is that of one kind.
+type watch struct {
+	kind schema.GroupVersionKind
+	// synced reports whether the first listing is in the index.
+	synced func() bool
 }
 
 func (w *watches) start(ctx context.Context, mgr manager.Manager, namespaces []string, q queue) error {
@@ -99,7 +104,7 @@ func (w *watches) start(ctx context.Context, mgr manager.Manager, namespaces []s
 		o.DefaultNamespaces[namespace] = cache.Config{}
 	}
 	run := func(o cache.Options) (cache.Cache, func(), error) { return runCache(ctx, mgr, o) }
-	w.queue, w.perNamespace = q, len(namespaces) > 1
+	w.queue = q
 	w.namedWatches = &namedWatches{run: run, queue: q, byRef: map[plan.Ref]*namedWatch{}, byCluster: map[types.NamespacedName][]plan.Ref{}}
 	w.cache, _, err = run(o)
 	return err
@@ -127,7 +132,7 @@ func runCache(ctx context.Context, mgr manager.Manager, o cache.Options) (_ cach
 func (w *watches) prepare(ctx context.Context, needs []plan.Need) {
 	for _, n := range needs {
 		if n.From == plan.Cached && !unlabelled(n.Ref) {
-			_ = w.ensure(ctx, n.Ref) // the read that follows reports it
+			_, _ = w.ensure(ctx, n.Ref) // the read that follows reports it
 		}
 	}
 }
@@ -135,105 +140,102 @@ func (w *watches) prepare(ctx context.Context, needs []plan.Need) {
 // unlabelled reports a need for one object in a namespace. Those with our label come in lists.
 func unlabelled(ref plan.Ref) bool { return ref.Name != "" && ref.Namespace != "" }
 
-func (w *watches) get(ctx context.Context, ref plan.Ref, cluster string, into client.Object) error {
-	return untilSynced(ctx, func(ctx context.Context) (err error) {
-		var from client.Reader = w.cache
-		if unlabelled(ref) {
-			from, err = w.follow(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: cluster}, ref, newObject(w.scheme, ref.GroupVersionKind()))
-		} else {
-			err = w.ensure(ctx, ref)
+func (w *watches) get(ctx context.Context, ref plan.Ref, cluster string) (plan.Object, error) {
+	if !unlabelled(ref) {
+		if _, err := w.await(ctx, ref); err != nil {
+			return nil, err
 		}
-		if err != nil {
-			return err
+		if node, exists := w.node(ref.Name); exists {
+			return node, nil
 		}
-		return byLabel{from}.get(ctx, ref, cluster, into)
-	})
-}
-
-func (w *watches) list(ctx context.Context, kind plan.Ref, cluster string, into client.ObjectList) error {
-	return untilSynced(ctx, func(ctx context.Context) error {
-		if err := w.ensure(ctx, kind); err != nil {
-			return err
-		}
-		return w.cache.List(ctx, into, client.InNamespace(kind.Namespace), client.MatchingFields{clusterIndex: cluster}, client.UnsafeDisableDeepCopy)
-	})
-}
-
-func untilSynced(ctx context.Context, read func(context.Context) error) error {
+		return nil, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
-	err := read(ctx)
-	if apierrors.IsTimeout(err) {
-		return fmt.Errorf("%w; may the operator list and watch this kind, in these namespaces?", err)
+	from, err := w.follow(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: cluster}, ref, newObject(w.scheme, ref.GroupVersionKind()))
+	if err != nil {
+		return nil, err
 	}
-	return err
+	object, err := byLabel{from, w.scheme}.get(ctx, ref, cluster)
+	if apierrors.IsTimeout(err) {
+		err = errNeverSynced
+	}
+	return object, err
 }
 
-func (w *watches) ensure(ctx context.Context, ref plan.Ref) error {
+func (w *watches) list(ctx context.Context, kind plan.Ref, cluster string) ([]plan.Object, error) {
+	watch, err := w.await(ctx, kind)
+	if err != nil {
+		return nil, ignoreUnserved(err)
+	}
+	return w.objectsOf(&watch.kind, types.NamespacedName{Namespace: kind.Namespace, Name: cluster}), nil
+}
+
+var errNeverSynced = errors.New("the watch has not started; may the operator list and watch this kind, in these namespaces?")
+
+// await returns a kind's watch, once that has delivered its first listing.
+func (w *watches) await(ctx context.Context, ref plan.Ref) (*watch, error) {
+	watch, err := w.ensure(ctx, ref)
+	if err != nil || watch.synced() {
+		return watch, err
+	}
+	if wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, syncTimeout, false, func(context.Context) (bool, error) { return watch.synced(), nil }) != nil {
+		return nil, cmp.Or(ctx.Err(), errNeverSynced)
+	}
+	return watch, nil
+}
+
+func (w *watches) ensure(ctx context.Context, ref plan.Ref) (*watch, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	gvk := ref.GroupVersionKind()
-	if w.started[gvk] {
-		return nil
+	if started := w.started[gvk]; started != nil {
+		return started, nil
 	}
-	object := newObject(w.scheme, gvk)
-	handler := onChange(anyChange, func(o client.Object) {
-		w.saw(ref, o) // first, or the cluster could wake to find the cache behind
-		w.wakeCluster(o)
-	})
-	indexes := map[string]client.IndexerFunc{clusterIndex: func(o client.Object) []string { return []string{o.GetLabels()[topology.ClusterLabel]} }}
-	switch objects.KindAt(ref) {
-	case objects.Pod:
-		indexes[nodeIndex] = func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} }
-	case objects.Node:
-		if err := w.nodes.check(ctx, w.live); err != nil {
-			return err
+	next := &watch{kind: gvk}
+	changed := func(before, after client.Object, initial bool) { w.objectChanged(&next.kind, before, after, initial) }
+	if objects.KindAt(ref) == objects.Node {
+		if err := w.access.check(ctx, w.live); err != nil {
+			return nil, err
 		}
-		handler, indexes = onChange(nodeChanged, w.wakeNode), nil
+		changed = w.nodeChanged
 	}
-
-	informer, err := w.cache.GetInformer(ctx, object, cache.BlockUntilSynced(false))
+	informer, err := w.cache.GetInformer(ctx, newObject(w.scheme, gvk), cache.BlockUntilSynced(false))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for name, index := range indexes {
-		if err := w.cache.IndexField(ctx, object, name, index); err != nil {
-			return err
+	registration, err := informer.AddEventHandler(onChange(changed))
+	if err != nil {
+		return nil, err
+	}
+	next.synced, w.started[gvk] = registration.HasSynced, next
+	return next, nil
+}
+
+// objectChanged wakes nobody for the first listing: every read waits for that, so no plan has missed it.
+func (w *watches) objectChanged(kind *schema.GroupVersionKind, before, after client.Object, initial bool) {
+	if after != nil && objects.KindOf(after) == "" {
+		after.GetObjectKind().SetGroupVersionKind(*kind) // before any plan can see it
+	}
+	w.replace(kind, before, after)
+	for _, o := range []client.Object{before, after} {
+		if o != nil && !initial && clusterOf(o).Name != "" {
+			w.queue.Add(reconcile.Request{NamespacedName: clusterOf(o)})
 		}
 	}
-	_, err = informer.AddEventHandler(handler)
-	w.started[gvk] = err == nil
-	return err
 }
 
-func (w *watches) wakeCluster(o client.Object) {
-	if cluster := o.GetLabels()[topology.ClusterLabel]; cluster != "" {
-		w.queue.Add(reconcile.Request{NamespacedName: client.ObjectKey{Namespace: o.GetNamespace(), Name: cluster}})
-	}
-}
-
-func anyChange(_, _ client.Object) bool { return true }
-
-// onChange ignores the first listing: every read waits for that, so no plan has missed it.
-func onChange(matters func(before, after client.Object) bool, wake func(client.Object)) toolscache.ResourceEventHandler {
+// onChange gives changed a nil before for a new object, and a nil after for a deleted one.
+func onChange(changed func(before, after client.Object, initial bool)) toolscache.ResourceEventHandler {
 	return toolscache.ResourceEventHandlerDetailedFuncs{
-		AddFunc: func(added any, initial bool) {
-			if !initial {
-				wake(added.(client.Object))
-			}
-		},
-		UpdateFunc: func(before, after any) {
-			if before, after := before.(client.Object), after.(client.Object); matters(before, after) {
-				wake(after)
-				wake(before)
-			}
-		},
+		AddFunc:    func(added any, initial bool) { changed(nil, added.(client.Object), initial) },
+		UpdateFunc: func(before, after any) { changed(before.(client.Object), after.(client.Object), false) },
 		DeleteFunc: func(deleted any) {
 			if unknown, ok := deleted.(toolscache.DeletedFinalStateUnknown); ok {
 				deleted = unknown.Obj
 			}
 			if o, ok := deleted.(client.Object); ok {
-				wake(o)
+				changed(o, nil, false)
 			}
 		},
 	}

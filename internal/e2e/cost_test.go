@@ -1,0 +1,144 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/ha/patroni"
+	"github.com/ballast-k8s/ballast/internal/e2e/harness"
+	"github.com/ballast-k8s/ballast/lifecycle"
+)
+
+// counted leaves out events and watches. The operator takes no lease here.
+func counted(r harness.Request) bool { return !r.Watch && r.Resource != "events" }
+
+// BenchmarkCreate compares the time until postgres.yaml is Ready with the time until its three pods
+// are, when its objects are applied directly. It also counts the operator's requests.
+func BenchmarkCreate(b *testing.B) {
+	var operated, direct time.Duration
+	var requests int
+	for b.Loop() {
+		e := harness.New(b)
+		operator := e.StartOperator()
+		e.Eventually("the operator's watches", func() error {
+			watches := operator.RequestsSince(0, func(r harness.Request) bool { return r.Watch && r.Accepted() })
+			for _, resource := range []string{"clusters", "statefulsets", "pods", "configmaps", "rolebindings", "nodes"} {
+				if !slices.ContainsFunc(watches, func(r harness.Request) bool { return r.Resource == resource }) {
+					return fmt.Errorf("none is on %s", resource)
+				}
+			}
+			return nil
+		})
+		first := len(operator.Requests())
+		c := e.Apply("postgres.yaml")
+		began := time.Now()
+		c.Wait("Ready", "")
+		took := time.Since(began)
+		e.Consistently("Ready", 3*time.Second, func() error { return c.Is("Ready", "") })
+		sent := operator.RequestsSince(first, counted)
+		operated, requests = operated+took, max(requests, len(sent))
+		c.Delete("Background")
+		c.WaitDeleted()
+		operator.Kill()
+
+		bare := applyDirectly(e, c)
+		e.Step("the operator took %.1f s and %d requests, the bare objects %.1f s", took.Seconds(), len(sent), bare.Seconds())
+		direct += bare
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(requests), "requests-at-most")
+	b.ReportMetric(operated.Seconds()/float64(b.N), "s/operator")
+	b.ReportMetric(direct.Seconds()/float64(b.N), "s/direct")
+	b.ReportMetric(operated.Seconds()/direct.Seconds(), "ratio")
+}
+
+// applyDirectly returns how long the cluster's objects take to have three ready pods, and removes the pods again.
+func applyDirectly(e *harness.Env, c *harness.Cluster) time.Duration {
+	engine := patroni.Engine(patroni.Options{})
+	objects, errs := lifecycle.Planner{Engines: []ha.Engine{engine}}.Render(e.Namespace, c.Name, lifecycle.Desired{Spec: c.Spec})
+	e.Must(errs.ToAggregate())
+	site := ha.Site{Namespace: e.Namespace, Cluster: c.Name, Component: c.Spec.Components[0], Members: 3}
+	objects = append(engine.Amend(ha.Evidence{Site: site}), objects...)
+
+	began := time.Now()
+	for _, o := range objects {
+		if secret, ok := o.(*corev1.Secret); ok {
+			secret.StringData = map[string]string{"password": "a", "api-password": "b", "replication-password": "c"}
+		}
+		e.Must(e.Client.Create(e.Context(), o))
+	}
+	e.AwaitPods(func(pods map[string]*corev1.Pod) bool { return readyOf(pods) == 3 })
+	took := time.Since(began)
+	moveWindow(e, window{})
+	e.AwaitPods(func(pods map[string]*corev1.Pod) bool { return len(pods) == 0 })
+	return took
+}
+
+func readyOf(pods map[string]*corev1.Pod) (n int) {
+	for _, pod := range pods {
+		if ha.MemberOf(pod).Ready {
+			n++
+		}
+	}
+	return n
+}
+
+func moveWindow(e *harness.Env, to window) {
+	set := &appsv1.StatefulSet{}
+	set.Name = workload
+	e.Must(e.Client.Patch(e.Context(), set, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d,"ordinals":{"start":%d}}}`, to.replicas, to.start))))
+}
+
+// BenchmarkStopStart compares the time from a stop to the first write after the start that follows it
+// with that of the same steps, driven by a watch with no checks. The two take turns on one cluster.
+func BenchmarkStopStart(b *testing.B) {
+	p := newLonePostgres(b)
+	primary := p.primary()
+	pods := func(n int) { p.AwaitPods(func(pods map[string]*corev1.Pod) bool { return len(pods) == n }) }
+	untilFirstWrite := func(stop, start func()) time.Duration {
+		began := time.Now()
+		stop()
+		before := len(p.writer.Acknowledged())
+		start()
+		for len(p.writer.Acknowledged()) == before && time.Since(began) < p.Patience {
+			time.Sleep(5 * time.Millisecond)
+		}
+		return time.Since(began)
+	}
+
+	var operated, direct time.Duration
+	for b.Loop() {
+		took := untilFirstWrite(func() { p.SetStopped(true); pods(0) }, func() { p.SetStopped(false) })
+		p.wantPrimary(primary)
+
+		p.operator.Kill()
+		bare := untilFirstWrite(func() {
+			moveWindow(p.Env, alone(primary))
+			pods(1)
+			moveWindow(p.Env, window{})
+			pods(0)
+		}, func() {
+			moveWindow(p.Env, alone(primary))
+			p.AwaitPods(func(pods map[string]*corev1.Pod) bool { return readyOf(pods) == 1 })
+			moveWindow(p.Env, window{replicas: 3})
+		})
+		p.waitStreaming(primary)
+		p.operator.Start()
+		p.wantPrimary(primary)
+
+		p.Step("the operator took %.1f s, the bare steps %.1f s", took.Seconds(), bare.Seconds())
+		operated, direct = operated+took, direct+bare
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(operated.Seconds()/float64(b.N), "s/operator")
+	b.ReportMetric(direct.Seconds()/float64(b.N), "s/direct")
+	b.ReportMetric(operated.Seconds()/direct.Seconds(), "ratio")
+}

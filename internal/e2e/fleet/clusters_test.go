@@ -1,0 +1,171 @@
+package fleet
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ballast-k8s/ballast/internal/promise"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+func clusterName(i int) string { return fmt.Sprintf("db%04d", i) }
+
+func key(name string) client.ObjectKey { return client.ObjectKey{Namespace: namespace, Name: name} }
+
+// sample returns the objects of postgres.yaml as the lab had them once it was settled, renamed for
+// cluster i and ready to be created.
+func sample(i int) (promise.Stored, error) {
+	text, err := os.ReadFile(root + "/internal/promise/testdata/stored/v1-postgres.jsonl")
+	if err != nil {
+		return promise.Stored{}, err
+	}
+	s, err := promise.Decode(bytes.ReplaceAll(text, []byte("shop"), []byte(clusterName(i))))
+	for _, o := range s.Objects {
+		o.SetNamespace(namespace)
+		o.SetUID("")
+		o.SetResourceVersion("")
+		if service, ok := o.(*corev1.Service); ok && service.Spec.ClusterIP != corev1.ClusterIPNone {
+			service.Spec.ClusterIP, service.Spec.ClusterIPs = "", nil
+		}
+	}
+	return s, err
+}
+
+// madeByOthers reports what Kubernetes or Patroni makes, and not the operator.
+func madeByOthers(o client.Object) bool {
+	switch o.(type) {
+	case *corev1.Pod, *corev1.PersistentVolumeClaim:
+		return true
+	}
+	return strings.HasSuffix(o.GetName(), "-leader")
+}
+
+func newCluster(i int, spec topology.Spec) *Cluster {
+	return &Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: clusterName(i)}, Spec: *spec.DeepCopy()}
+}
+
+// createClusters returns once the operator has reported on each of n new clusters, which is its last write for them.
+func (s *server) createClusters(n int) {
+	s.Helper()
+	stored, err := sample(0)
+	s.must(err)
+	s.awaitClusters(n, topology.ConditionProgressing, func() {
+		s.each(n, func(ctx context.Context, i int) error { return s.client.Create(ctx, newCluster(i, stored.Spec)) })
+	})
+}
+
+// awaitClusters runs cause, and waits until n clusters have the condition.
+func (s *server) awaitClusters(n int, condition string, cause func()) {
+	s.Helper()
+	ctx, cancel := context.WithTimeout(s.Context(), 20*time.Minute)
+	defer cancel()
+	done := make(chan error, 1)
+	go func() {
+		holds := map[string]bool{}
+		for len(holds) < n { // the server may end a watch at any time
+			w, err := s.client.Watch(ctx, &ClusterList{}, client.InNamespace(namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+			if err != nil {
+				done <- fmt.Errorf("only %d of %d clusters are %s: %w", len(holds), n, condition, err)
+				return
+			}
+			for event := range w.ResultChan() {
+				if c, ok := event.Object.(*Cluster); ok && meta.IsStatusConditionTrue(c.Status.Conditions, condition) {
+					if holds[c.Name] = true; len(holds) == n {
+						break
+					}
+				}
+			}
+			w.Stop()
+		}
+		done <- nil
+	}()
+	cause()
+	s.must(<-done)
+}
+
+// runClusters plays Kubernetes and Patroni until n new clusters are ready, each with three pods.
+func (s *server) runClusters(n int) {
+	s.Helper()
+	s.awaitClusters(n, topology.ConditionReady, func() {
+		s.each(n, func(ctx context.Context, i int) error { return s.runMembers(ctx, i, 0, 1) })
+		s.each(n, func(ctx context.Context, i int) error { return s.runMembers(ctx, i, 1, 3) })
+	})
+}
+
+// runMembers waits until cluster i asks for that many members, and then runs those from the ordinal first on.
+func (s *server) runMembers(ctx context.Context, i int, first, members int32) error {
+	var set appsv1.StatefulSet
+	for {
+		if err := s.client.Get(ctx, key(clusterName(i)+"-postgres"), &set); err != nil {
+			return err
+		}
+		if *set.Spec.Replicas == members {
+			break
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	stored, err := sample(i)
+	errs := []error{err}
+	for _, o := range stored.Objects {
+		_, ordinal, _ := topology.Ordinal(o.GetName())
+		switch o := o.(type) {
+		case *corev1.PersistentVolumeClaim:
+			if first <= ordinal && ordinal < members {
+				maps.Copy(o.Annotations, set.Spec.VolumeClaimTemplates[0].Annotations)
+				status := o.Status
+				errs, o.Status = append(errs, s.client.Create(ctx, o)), status
+				errs = append(errs, s.client.Status().Update(ctx, o))
+			}
+		case *corev1.Pod:
+			if first <= ordinal && ordinal < members {
+				maps.Copy(o.Annotations, set.Spec.Template.Annotations)
+				o.Spec.NodeName, o.OwnerReferences[0].UID = nodeName(3*i+int(ordinal)), set.UID
+				status := o.Status
+				errs, o.Status = append(errs, s.client.Create(ctx, o)), status
+				errs = append(errs, s.client.Status().Update(ctx, o))
+			}
+		case *corev1.ConfigMap:
+			if first == 0 && madeByOthers(o) {
+				o.Annotations["renewTime"] = time.Now().Add(time.Minute).Format(time.RFC3339Nano)
+				errs = append(errs, s.client.Create(ctx, o))
+			} else if id := o.Annotations["initialize"]; first == 0 && id != "" {
+				errs = append(errs, s.annotate(ctx, o, "initialize", id))
+			}
+		}
+	}
+	set.Status = appsv1.StatefulSetStatus{ObservedGeneration: set.Generation, Replicas: members, ReadyReplicas: members}
+	return errors.Join(append(errs, s.client.Status().Update(ctx, &set))...)
+}
+
+func (s *server) annotate(ctx context.Context, o client.Object, key, value string) error {
+	return s.client.Patch(ctx, o, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, key, value)))
+}
+
+// renewLock is what Patroni does every ten seconds, and so the usual cause of a settled reconcile.
+func (s *server) renewLock(ctx context.Context, i int) error {
+	lock := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: clusterName(i) + "-postgres-leader"}}
+	return s.annotate(ctx, lock, "renewTime", time.Now().Add(time.Minute).Format(time.RFC3339Nano))
+}
+
+// settled returns an operator with n ready clusters.
+func (s *server) settled(n int) *operator {
+	s.Helper()
+	o := s.startOperator()
+	s.createClusters(n)
+	s.runClusters(n)
+	o.awaitIdle()
+	return o
+}

@@ -1,0 +1,182 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ballast-k8s/ballast/internal/promise"
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+var size = flag.Int("clusters", 1000, "the size of the large fleet; the small one is a tenth of it")
+
+// cost is what a fleet asked of the operator.
+type cost struct {
+	// creation is the time until every cluster had its objects.
+	creation time.Duration
+	// writes, creationCPU and settledCPU are for one cluster.
+	writes                  float64
+	creationCPU, settledCPU time.Duration
+	// resident and restarted are in MiB.
+	resident, restarted float64
+}
+
+func measure(b *testing.B, n int) (c cost) {
+	s := newServer(b)
+	defer s.stop()
+	o := s.startOperator()
+	defer func() { o.kill() }()
+
+	began, cpu := time.Now(), o.cpu()
+	s.createClusters(n)
+	c.creation, c.creationCPU = time.Since(began), (o.cpu()-cpu)/time.Duration(n)
+	c.writes = o.metric("ballast_actions_total")/float64(n) + 1 // and the status
+
+	s.runClusters(n)
+	o.awaitIdle()
+	const renewals = 3000
+	cpu, requests := o.cpu(), o.requests()
+	for i := range renewals {
+		s.must(s.renewLock(b.Context(), i%n))
+	}
+	c.settledCPU = (o.cpu() - cpu) / renewals
+	if o.awaitIdle(); o.requests()-requests > 20 { // a watch is renewed now and then
+		b.Errorf("%.0f requests for %d settled reconciles", o.requests()-requests, renewals)
+	}
+	c.resident = o.memory("VmRSS")
+
+	o.kill()
+	o = s.startOperator()
+	c.restarted = o.memory("VmRSS")
+	return c
+}
+
+// createDirectly makes the operator's writes for n clusters, in its stages and at its concurrency.
+func createDirectly(b *testing.B, n int) (took time.Duration, writes int) {
+	s := newServer(b)
+	defer s.stop()
+	samples := make([]promise.Stored, n)
+	s.each(n, func(_ context.Context, i int) (err error) {
+		samples[i], err = sample(i)
+		samples[i].Objects = slices.DeleteFunc(samples[i].Objects, func(o plan.Object) bool { return madeByOthers(o) })
+		return err
+	})
+	stageOf := func(o client.Object) int {
+		if _, isSet := o.(*appsv1.StatefulSet); isSet {
+			return 2
+		}
+		if strings.HasSuffix(o.GetName(), "-ballast") { // the record
+			return 0
+		}
+		return 1
+	}
+
+	began := time.Now()
+	s.awaitClusters(n, topology.ConditionProgressing, func() {
+		s.each(n, func(ctx context.Context, i int) error {
+			owner := newCluster(i, samples[i].Spec)
+			err := s.client.Create(ctx, owner)
+			if err == nil {
+				err = s.client.Patch(ctx, owner, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"finalizers":[%q]}}`, topology.Finalizer)))
+			}
+			for stage := 0; stage < 3 && err == nil; stage++ {
+				objects := slices.DeleteFunc(slices.Clone(samples[i].Objects), func(o plan.Object) bool { return stageOf(o) != stage })
+				err = parallel(ctx, len(objects), func(ctx context.Context, j int) error { return s.client.Create(ctx, objects[j]) })
+			}
+			if err != nil {
+				return err
+			}
+			owner.Status = samples[i].Status
+			meta.FindStatusCondition(owner.Status.Conditions, topology.ConditionProgressing).Status = metav1.ConditionTrue
+			return s.client.Status().Update(ctx, owner)
+		})
+	})
+	return time.Since(began), len(samples[0].Objects) + 2
+}
+
+func BenchmarkFleet(b *testing.B) {
+	for b.Loop() {
+		direct, writes := createDirectly(b, *size)
+		large, small := measure(b, *size), measure(b, *size/10)
+		b.Logf("directly: %v, %d writes a cluster; the large fleet: %+v; the small one: %+v", direct, writes, large, small)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(large.creation.Seconds()/direct.Seconds(), "creation/direct")
+		b.ReportMetric(large.creationCPU.Seconds()/small.creationCPU.Seconds(), "creation-cpu-large/small")
+		b.ReportMetric(large.settledCPU.Seconds()/small.settledCPU.Seconds(), "settled-cpu-large/small")
+		b.ReportMetric(large.resident, "MiB")
+		b.ReportMetric(large.restarted, "MiB-restarted")
+	}
+}
+
+// BenchmarkMemory is of one cluster, alone and among 10,000 unrelated pods and as many Secrets.
+func BenchmarkMemory(b *testing.B) {
+	for b.Loop() {
+		s := newServer(b)
+		o := s.settled(1)
+		alone := o.memory("VmRSS")
+		b.Logf("%.1f MiB, of which the binary and its libraries are %.1f", alone, o.memory("RssFile"))
+		s.each(10**size, func(ctx context.Context, i int) error {
+			name := metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("unrelated", i)}
+			pod := &corev1.Pod{ObjectMeta: name, Spec: corev1.PodSpec{NodeName: nodeName(i), Containers: []corev1.Container{{Name: "app", Image: "app"}}}}
+			return errors.Join(s.client.Create(ctx, pod), s.client.Create(ctx, &corev1.Secret{ObjectMeta: name, Data: map[string][]byte{"key": make([]byte, 1024)}}))
+		})
+		o.awaitIdle()
+		among := o.memory("VmRSS")
+		o.kill()
+		o = s.startOperator()
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(alone, "MiB")
+		b.ReportMetric(max(among, o.memory("VmRSS"))/alone, "among-strangers/alone")
+		o.kill()
+		s.stop()
+	}
+}
+
+func TestOnlyWhatConcernsAClusterWakesIt(t *testing.T) {
+	const clusters = 20 // so two of them have a pod on each node
+	s := newServer(t)
+	s.settled(clusters).kill()
+	o := s.startOperator()
+	if writes := o.requests() - o.requests(`method="GET"`); writes > 0 {
+		t.Errorf("%.0f writes after a restart", writes)
+	}
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: nodeName(0)}}
+	wakes := func(change func() error) float64 {
+		before := o.reconciles()
+		s.must(change())
+		o.awaitIdle()
+		return o.reconciles() - before
+	}
+	heartbeat := func() error {
+		patch := `{"status":{"conditions":[{"type":"Ready","status":"True","lastTransitionTime":"2026-01-01T00:00:00Z","lastHeartbeatTime":%q}]}}`
+		return s.client.Status().Patch(t.Context(), node, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, patch, time.Now().Format(time.RFC3339))))
+	}
+	wakes(heartbeat) // the first one makes the node ready
+
+	requests := o.requests()
+	if n := wakes(heartbeat); n != 0 {
+		t.Errorf("a heartbeat caused %.0f reconciles", n)
+	}
+	if n := wakes(func() error {
+		return s.client.Patch(t.Context(), node, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`)))
+	}); n != 2 {
+		t.Errorf("a cordon caused %.0f reconciles, want one for each of the two clusters there", n)
+	}
+	if n := o.requests() - requests; n != 0 {
+		t.Errorf("they caused %.0f requests", n)
+	}
+}
