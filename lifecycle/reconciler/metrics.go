@@ -63,7 +63,7 @@ func (m *metrics) count(o executor.Outcome) {
 	case o.Applied:
 	case o.Err == nil:
 		return
-	case executor.Stale(o.Err):
+	case executor.IsStale(o.Err):
 		result = "stale"
 	default:
 		result = "failed"

@@ -217,7 +217,7 @@ func (r Result) conclude(outcomes []executor.Outcome, err error, now time.Time) 
 		tried = tried || o.Err != nil
 		switch {
 		case o.Err == nil:
-		case executor.Stale(o.Err):
+		case executor.IsStale(o.Err):
 			r.Plan.Status.Conditions, r.RequeueAfter = nil, retryAfter // the status rests on the same old news
 		case o.Action.Verb == plan.Evict && apierrors.IsTooManyRequests(o.Err), o.Action.Call != nil:
 			r.RequeueAfter = retryAfter

@@ -25,12 +25,12 @@ func (e *actionError) Error() string {
 
 func (e *actionError) Unwrap() error { return e.cause }
 
-// Stale reports whether every failure in err means only that the plan was made from an outdated
+// IsStale reports whether every failure in err means only that the plan was made from an outdated
 // observation: a conflict, a failed precondition, an object to create that exists, or one to update
 // or patch that does not. That is routine behind a cache: plan again, and report nothing.
 //
 // It sees through wrapped and joined errors. It is false for nil.
-func Stale(err error) bool { return stale("", err) }
+func IsStale(err error) bool { return stale("", err) }
 
 // stale judges err as the failure of an action with the given verb, if it is known.
 func stale(verb plan.Verb, err error) bool {

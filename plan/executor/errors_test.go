@@ -27,7 +27,7 @@ func TestAnOutdatedPlanIsStale(t *testing.T) {
 		"delete what's changed": {Verb: plan.Delete, Target: there, Preconditions: plan.Preconditions{ResourceVersion: "1"}},
 	} {
 		outcome, err := apply(t, cluster(configMap("there")).Build(), a)
-		if !executor.Stale(err) || !executor.Stale(outcome.Err) || outcome.Applied || outcome.Object != nil {
+		if !executor.IsStale(err) || !executor.IsStale(outcome.Err) || outcome.Applied || outcome.Object != nil {
 			t.Errorf("%s: error %v is not stale, or the outcome claims success: %+v", name, err, outcome)
 		}
 	}
@@ -65,8 +65,8 @@ func TestStale(t *testing.T) {
 		"stale, then forbidden":     {errors.Join(failed(plan.Update, conflict), failed(plan.Create, forbidden)), false},
 		"forbidden, then stale":     {fmt.Errorf("shop: %w", errors.Join(forbidden, conflict)), false},
 	} {
-		if got := executor.Stale(tt.err); got != tt.want {
-			t.Errorf("%s: Stale(%v) = %t", name, tt.err, got)
+		if got := executor.IsStale(tt.err); got != tt.want {
+			t.Errorf("%s: IsStale(%v) = %t", name, tt.err, got)
 		}
 	}
 }

@@ -72,7 +72,7 @@ func TestASpentBudgetIsReturnedAsItIs(t *testing.T) {
 	err := evictThrough(t, func(w http.ResponseWriter, _ *http.Request) {
 		answer(w, apierrors.NewTooManyRequests("the budget is spent", 0).Status())
 	})
-	if !apierrors.IsTooManyRequests(err) || executor.Stale(err) || err.Error() != "evict Pod/a: the budget is spent" {
+	if !apierrors.IsTooManyRequests(err) || executor.IsStale(err) || err.Error() != "evict Pod/a: the budget is spent" {
 		t.Errorf("error is %v, want the server's 429", err)
 	}
 }

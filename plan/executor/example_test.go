@@ -34,7 +34,7 @@ func ExampleExecutor_Apply() {
 		for _, o := range outcomes {
 			fmt.Println(o.Action.Verb, o.Action.Target, "applied:", o.Applied)
 		}
-		if executor.Stale(err) {
+		if executor.IsStale(err) {
 			fmt.Println("plan again:", err)
 		}
 	}

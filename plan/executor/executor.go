@@ -51,7 +51,7 @@ type Outcome struct {
 // with an unknown verb, it applies none.
 //
 // It returns one outcome for each action, in the plan's order, and their errors joined; see
-// [Stale]. It does not modify p.
+// [IsStale]. It does not modify p.
 func (e Executor) Apply(ctx context.Context, p plan.Plan) ([]Outcome, error) {
 	outcomes := make([]Outcome, len(p.Actions))
 	for i, a := range p.Actions {

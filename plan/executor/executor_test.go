@@ -178,7 +178,7 @@ func TestOneSenselessActionRefusesThePlan(t *testing.T) {
 		c := cluster().Build()
 		good := plan.Action{Verb: plan.Create, Object: configMap("good")}
 		outcomes, err := executor.Executor{Client: c}.Apply(t.Context(), plan.Plan{Actions: []plan.Action{good, bad}})
-		if err == nil || !strings.Contains(err.Error(), want) || executor.Stale(err) {
+		if err == nil || !strings.Contains(err.Error(), want) || executor.IsStale(err) {
 			t.Errorf("error is %v, want %q", err, want)
 		}
 		if got := summary(outcomes); got != "untried failed" || exists(t, c, configMap("good")) {
