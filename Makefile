@@ -6,14 +6,14 @@ GOLANGCI_LINT := $(GOLANGCI_LINT_HOME)/bin/golangci-lint
 CONTROLLER_GEN := go tool -modfile=internal/tools/go.mod controller-gen
 CRD := examples/operator/config/crd/ballast.dev_clusters.yaml
 
-# The modules that CI checks. internal/tools only pins a tool, and internal/e2e/pulsar would have it compile a large client.
+# The modules that CI checks. internal/tools only pins tools, and internal/e2e/pulsar would have it compile a large client.
 MODULES := . internal/e2e
 
 # The packages that .golangci.yml holds to purity.
 PURE := images topology plan ha lifecycle internal/objects internal/record internal/render
 PURE_FILES := $(filter-out %_test.go,$(wildcard $(PURE:=/*.go)))
 
-.PHONY: help demo test explore vet lint e2e pulsar soak generate
+.PHONY: help demo test explore vet lint api bench e2e pulsar soak generate
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -36,6 +36,12 @@ lint: | $(GOLANGCI_LINT) ## Check every module's style, and the rules on purity 
 	status=0; for module in $(MODULES); do \
 		(cd "$$module" && "$(GOLANGCI_LINT)" run --config "$(CURDIR)/.golangci.yml" $(ARGS) ./...) || status=1; \
 	done; exit $$status
+
+api: ## Check the exported API against its snapshot. ARGS=write then takes a new one, as a release does.
+	internal/promise/api $(ARGS)
+
+bench: ## Measure everything in docs/performance.md. Needs root, and a quiet machine.
+	internal/lab/bench
 
 e2e: ## Install and start the lab, run the end-to-end tests, stop the lab. Needs root. ARGS go to `go test`.
 	internal/lab/e2e $(ARGS)

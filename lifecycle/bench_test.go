@@ -13,6 +13,7 @@ import (
 	"github.com/ballast-k8s/ballast/lifecycle/lifecycletest"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler"
 	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 // planOf returns a function that makes one plan, with rendering, for a chain of Patroni components.
@@ -24,6 +25,7 @@ func planOf(b *testing.B, components int, members int32, rolling bool) func() {
 	shop := &Database{ObjectMeta: objectNamed("shop")}
 	for i := range components {
 		c := threeMembers().Components[0]
+		c.Parameters = topology.Parameters{"postgresql.max_replication_slots": "40", "postgresql.max_wal_senders": "40"}
 		if c.Name, c.Replicas = fmt.Sprint("pg", i), &members; i > 0 {
 			c.DependsOn = []string{fmt.Sprint("pg", i-1)}
 		}
