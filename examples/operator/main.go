@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
@@ -36,6 +37,9 @@ func main() {
 		os.Exit(2)
 	}
 
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50) // the heap is nearly all cache, and a settled reconcile leaves little garbage
+	}
 	log := logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil))
 	ctrl.SetLogger(log)
 	klog.SetLogger(log)

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -85,8 +84,8 @@ func newManager(s settings) (ctrl.Manager, error) {
 		return nil, fmt.Errorf("no cluster to connect to; set KUBECONFIG: %w", err)
 	}
 	o := s.managerOptions(os.Getenv("KUBERNETES_SERVICE_HOST") != "")
-	o.Scheme = runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(o.Scheme), v1alpha1.AddToScheme(o.Scheme)); err != nil {
+	o.Scheme = clientgoscheme.Scheme // it exists anyway, and a second one would cost memory
+	if err := v1alpha1.AddToScheme(o.Scheme); err != nil {
 		return nil, err
 	}
 	mgr, err := ctrl.NewManager(config, o)
