@@ -51,13 +51,13 @@ func TestLabSoak(t *testing.T) {
 	database := s.systemID(s.primary())
 
 	checks := 0
-	for end := time.Now().Add(*soakDuration); time.Now().Before(end); {
+	for end := time.Now().Add(*soakDuration); time.Now().Before(end); checks++ {
 		for range 1 + s.random.IntN(4) {
 			s.take(slices.Concat(soakEdits(), soakUpsets()))
 			s.linger()
 		}
 		s.settle()
-		checks++
+		s.Lab().RefillVolumes()
 	}
 
 	primary := s.settle()
@@ -96,8 +96,9 @@ func (s *soak) size() int { return int(s.Spec.Components[0].Size()) }
 // settle waits until all that was asked for is in effect and the operator is idle, and then requires every acknowledged row.
 func (s *soak) settle() (primary string) {
 	s.Helper()
+	// A request does not change the generation, so without an edit Ready could be from before it.
+	s.Patch(fmt.Sprintf(`{"spec":{"progressDeadline":"%ds"}}`, 600+s.steps))
 	s.Eventually("the cluster to settle", func() error {
-		// A request does not change the generation, so Ready alone may be from before it.
 		if err := errors.Join(s.idle(), s.Is("Ready", "")); err != nil {
 			return err
 		}

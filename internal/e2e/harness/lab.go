@@ -40,6 +40,13 @@ func (l Lab) run(command, node string) {
 	l.env.Must(err)
 }
 
+// RefillVolumes replaces the volumes whose claims are gone, for a test that could use up the pool.
+func (l Lab) RefillVolumes() {
+	l.env.Helper()
+	_, err := output(exec.Command(l.script, "volumes"))
+	l.env.Must(err)
+}
+
 // AuditEvent is a request as the API server logged it.
 type AuditEvent struct {
 	Verb       string    `json:"verb"`
