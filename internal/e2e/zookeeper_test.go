@@ -263,3 +263,22 @@ func TestZooKeeperComesBack(t *testing.T) {
 	z.waitReplaced(before)
 	z.verify(3)
 }
+
+// An empty ensemble would tell its dependants that their metadata never existed.
+func TestZooKeeperDoesNotBeginAgainUnasked(t *testing.T) {
+	t.Parallel()
+	s := newStore(t, "zookeeper")
+	s.Kubectl("delete", "--wait=false", "--all", "persistentvolumeclaims,pods")
+	blocked := s.Wait("Blocked", "DataMissing")
+	s.Consistently("no member to lead", 20*time.Second, func() error {
+		for _, pod := range s.Pods() {
+			if pod.DeletionTimestamp == nil && pod.Status.PodIP != "" && leadsEnsemble(pod.Status.PodIP) {
+				return fmt.Errorf("%s does", pod.Name)
+			}
+		}
+		return nil
+	})
+	s.Shell(s.Remedy(blocked, "reinitialize"))
+	s.Wait("Ready", "")
+	useEnsemble(s).verify(3)
+}
