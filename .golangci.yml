@@ -170,6 +170,10 @@ linters:
         - {pattern: '^(fmt\.Print(f|ln)?|print|println)$', msg: a pure package does no I/O}
         - {pattern: '^(lo|mutable)\.(Sample.*|Shuffle|RandomString|Async.*)$', msg: a pure package uses no randomness and no goroutine}
 
+    staticcheck:
+      # The default set, less the advice to write owner.DeepCopy() for a copy of only its metadata.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
+
     nolintlint:
       require-explanation: true
       require-specific: true

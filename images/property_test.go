@@ -1,6 +1,7 @@
 package images_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -38,9 +39,9 @@ func checkMirrored(p images.Policy, image string) error {
 	got, err := p.Resolve(image)
 	before, invalid := reference.ParseNormalizedNamed(image)
 	switch {
-	case err != nil && invalid == nil && len(p.Mirrors) == 0:
-		return fmt.Errorf("%q is valid, and was refused: %w", image, err)
-	case err != nil:
+	case (got == "") != (err != nil), got == "" && invalid == nil && len(p.Mirrors) == 0:
+		return errors.Join(fmt.Errorf("%q became %q", image, got), err)
+	case got == "": // it is not valid, or a rule leaves it no repository or too long a name
 		return nil
 	case invalid != nil:
 		return fmt.Errorf("%q became %q, but is not valid: %w", image, got, invalid)
@@ -53,7 +54,7 @@ func checkMirrored(p images.Policy, image string) error {
 		return fmt.Errorf("%q became %q, with another tag or digest", image, got)
 	}
 	if again, err := p.Resolve(got); again != got {
-		return fmt.Errorf("%q became %q, and then %q (%v)", image, got, again, err) //nolint:errorlint // it may be nil
+		return errors.Join(fmt.Errorf("%q became %q, and then %q", image, got, again), err)
 	}
 	return nil
 }

@@ -219,7 +219,7 @@ func (c *component) part() Part {
 			if inherited {
 				p.Data = append(p.Data, o)
 			}
-		case !c.ours(o) || !own && !(inherited && c.recorded):
+		case !c.ours(o) || !own && (!inherited || !c.recorded):
 		case kind == objects.StatefulSet || kind == objects.Deployment || kind == objects.Job:
 			p.Workloads = append(p.Workloads, o)
 		case kind == objects.Secret || kind == objects.Claim:

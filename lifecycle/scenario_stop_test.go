@@ -64,13 +64,13 @@ func TestCreateStopAndStartSurviveACrashAfterEachWrite(t *testing.T) {
 }
 
 func TestAStopThatIsTakenBackAtAnyMomentLosesNothing(t *testing.T) {
-	for delay := range time.Duration(4) {
+	for delay := range 4 {
 		t.Run(fmt.Sprintf("after %d s", delay), func(t *testing.T) {
 			s := running(t)
 			s.lead("shop-pg-1")
 			for _, stopped := range []bool{true, false, true, false} {
 				s.setStopped(stopped)
-				s.Advance(delay * time.Second)
+				s.Advance(time.Duration(delay) * time.Second)
 			}
 			s.expectReady("shop-pg-1")
 		})

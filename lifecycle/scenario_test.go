@@ -273,7 +273,7 @@ func (s *scenario) objects() []client.Object {
 func children(c client.Client) (all []client.Object, err error) {
 	for _, list := range []client.ObjectList{
 		&corev1.ConfigMapList{}, &corev1.SecretList{}, &corev1.PersistentVolumeClaimList{}, &corev1.ServiceList{},
-		&corev1.EndpointsList{}, //nolint:staticcheck // Patroni can keep its state there
+		&corev1.EndpointsList{},
 		&corev1.ServiceAccountList{}, &rbacv1.RoleList{}, &rbacv1.RoleBindingList{},
 		&policyv1.PodDisruptionBudgetList{}, &appsv1.StatefulSetList{}, &batchv1.JobList{}, &corev1.PodList{},
 	} {

@@ -56,7 +56,7 @@ func (g *gateway) dial(ctx context.Context, _, address string) (net.Conn, error)
 		if request, err := http.ReadRequest(bufio.NewReader(far)); err == nil {
 			w := httptest.NewRecorder()
 			g.serve(w, request, member, ready)
-			_ = w.Result().Write(far) //nolint:bodyclose // Write closes it
+			_ = w.Result().Write(far)
 		}
 	}()
 	return near, nil

@@ -119,7 +119,7 @@ func (w *world) watch() course {
 	before, oldClaims := running(), claims()
 	names := lo.Map(lo.Values(before), func(p corev1.Pod, _ int) string { return p.Name })
 	for second := range 180 {
-		w.env.Advance(min(time.Duration(second), 1) * time.Second)
+		w.env.Advance(time.Duration(min(second, 1)) * time.Second)
 		now := running()
 		note := func(waves map[string][][]string, pods []corev1.Pod) {
 			for component, pods := range lo.GroupBy(pods, func(p corev1.Pod) string { return p.Labels[topology.ComponentLabel] }) {

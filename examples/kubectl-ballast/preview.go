@@ -186,7 +186,7 @@ func assumed(c *v1alpha1.Cluster) []plan.Object {
 	for _, component := range c.Spec.Components {
 		add("Secret", component.CredentialsSecret)
 		for _, source := range component.RestartOn {
-			add(string(source.Kind), source.Name)
+			add(source.Kind, source.Name)
 		}
 	}
 	return objects

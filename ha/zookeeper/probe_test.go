@@ -35,7 +35,7 @@ func TestProbe(t *testing.T) {
 		"a read-only server":        {srvr: "Mode: read-only\n", wantErr: "in no quorum"},
 		"no answer":                 {wantErr: `answered ""`},
 		"conf is not allowed":       {srvr: leads, conf: "conf is not executed because it is not in the whitelist.\n", wantErr: "no membership"},
-		"a roster that is cut off":  {srvr: leads, conf: conf[:strings.Index(conf, "server.3")], wantErr: "no membership"},
+		"a roster that is cut off":  {srvr: leads, conf: strings.Split(conf, "server.3")[0], wantErr: "no membership"},
 		"a server without a number": {srvr: leads, conf: "server.x=a\nversion=1", wantErr: `"server.x=a" names no server`},
 		"a garbled version":         {srvr: leads, conf: "server.1=a\nversion=-1", wantErr: "names no version"},
 	} {

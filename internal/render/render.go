@@ -87,7 +87,7 @@ func Render(in Input) (Component, field.ErrorList) {
 	}
 
 	services, found := in.services()
-	c.Objects, errs = append(services, files.objects()...), append(errs, found...)
+	c.Objects, errs = slices.Concat(services, files.objects()), append(errs, found...)
 	for _, o := range slices.Concat(in.Preset.Objects, in.Extra) {
 		if err := in.check(o); err != nil {
 			errs = append(errs, field.InternalError(in.Path, err))

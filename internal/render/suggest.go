@@ -30,7 +30,7 @@ func Suggest(wrong string, known []string) string {
 	return fmt.Sprintf("did you mean %q?", best)
 }
 
-var index = regexp.MustCompile(`\[\d+\]`) //nolint:gochecknoglobals // a constant
+var index = regexp.MustCompile(`\[\d+\]`)
 
 // suggestField does the same for the last field of a path in a pod template.
 func suggestField(path string) string {

@@ -101,7 +101,7 @@ func (c Component) Wiring(primary string) *corev1.ConfigMap {
 }
 
 // reference is how a file names a variable, as env and command do. A second $ escapes it.
-var reference = regexp.MustCompile(`\$?\$\(BALLAST_\w*\)`) //nolint:gochecknoglobals // a constant
+var reference = regexp.MustCompile(`\$?\$\(BALLAST_\w*\)`)
 
 // expand fills in a file's references to the wiring, and leaves every other character alone.
 func expand(text string, vars map[string]string, at *field.Path) (string, field.ErrorList) {

@@ -20,7 +20,7 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// bug is a mistake that the handwritten operator can be told to make.
+// A bug is a mistake that the handwritten operator can be told to make.
 type bug string
 
 const (
@@ -72,7 +72,7 @@ func handwrittenOperator(b bug) func(*lifecycletest.Env) lifecycletest.Operator 
 }
 
 func (h *handwritten) Reconcile(ctx context.Context, r reconcile.Request) (reconcile.Result, error) {
-	var reader client.Reader = h.LiveReader
+	reader := h.LiveReader
 	if h.bug == deletesByName {
 		reader = h.Client // harmless, if only its deletions named the UIDs that the cache shows
 	}

@@ -68,7 +68,7 @@ func (r *Reconciler) secret(ctx context.Context, secret *corev1.Secret, name cli
 	}
 	value, ok := secret.Data[key]
 	if !ok {
-		return "", fmt.Errorf("Secret/%s has no key %s", name.Name, key)
+		return "", fmt.Errorf("the Secret %s has no key %s", name.Name, key)
 	}
 	return string(value), nil
 }

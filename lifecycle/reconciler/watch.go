@@ -50,7 +50,8 @@ func (r *Reconciler) Watch(mgr manager.Manager, b *builder.Builder) *builder.Bui
 // commonNeeds are the kinds that any cluster has, and those that the engines' presets add. Watching
 // them from the start spares the first cluster the wait.
 func commonNeeds(p lifecycle.Planner) []plan.Need {
-	needs := append(p.Plan(lifecycle.Desired{}, lifecycle.Observed{}).Needs, plan.Need{Ref: objects.Node.Ref("", ""), From: plan.Cached})
+	needs := p.Plan(lifecycle.Desired{}, lifecycle.Observed{}).Needs
+	needs = append(needs, plan.Need{Ref: objects.Node.Ref("", ""), From: plan.Cached})
 	for _, e := range p.Engines {
 		sample := topology.Spec{Components: []topology.Component{{Name: "sample", Engine: e.Name, Image: "sample"}}}
 		rendered, _ := lifecycle.Planner{Engines: p.Engines}.Render("sample", "sample", lifecycle.Desired{Spec: sample}) // an engine may ask for more
@@ -124,6 +125,7 @@ func runCache(ctx context.Context, mgr manager.Manager, o cache.Options) (_ cach
 		}
 	}()
 	if !c.WaitForCacheSync(ctx) {
+		stop()
 		return nil, nil, context.Cause(ctx)
 	}
 	return c, stop, nil
