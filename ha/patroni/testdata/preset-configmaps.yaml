@@ -78,6 +78,7 @@ Ports:
 - name: postgres
   port: 5432
   protocol: TCP
+Quorum: 0
 Roles:
   Key: role
   Primary: master
@@ -247,4 +248,5 @@ Template:
     - emptyDir:
         medium: Memory
       name: patroni-shm
+Update: ""
 Username: postgres

@@ -78,6 +78,7 @@ Ports:
 - name: postgres
   port: 5432
   protocol: TCP
+Quorum: 0
 Roles:
   Key: role
   Primary: master
@@ -251,4 +252,5 @@ Template:
     - emptyDir:
         medium: Memory
       name: patroni-shm
+Update: ""
 Username: postgres

@@ -161,7 +161,7 @@ func (p *Proxy) roundTrip(r *http.Request) (*http.Response, error) {
 		if !p.admits(authorization) { // killed while the request was held
 			return false
 		}
-		if response, err = p.send(r, request); err != nil {
+		if response, err = p.send(r, request); err != nil { //nolint:bodyclose // the reverse proxy closes it
 			return false
 		}
 		p.mu.Lock()
