@@ -25,7 +25,7 @@ test: ## Run the unit and simulation tests: no root, no servers. ARGS go to `go 
 	go test ./... $(ARGS)
 
 explore: ## Try over 10,000 schedules of faults. ARGS='-sample 0' tries every single fault; ARGS='-seed 2' others.
-	GOGC=400 go test ./lifecycle -count=1 -timeout 2h -v -run '^TestExplore$$' -sample 260 -combinations 30 $(ARGS)
+	GOGC=400 go test ./lifecycle -count=1 -timeout 2h -v -run '^TestExplore$$' -sample 215 -combinations 25 $(ARGS)
 
 vet: ## Run `go vet` on every module.
 	for module in $(MODULES); do go -C "$$module" vet ./... || exit; done

@@ -28,6 +28,7 @@ type settings struct {
 	selector       labels.Selector // nil for every Cluster
 	healthAddress  string
 	metricsAddress string
+	pprofAddress   string
 	leaderElect    bool
 	leaseNamespace string
 }
@@ -40,6 +41,7 @@ func (s *settings) bind(f *flag.FlagSet) {
 	})
 	f.StringVar(&s.healthAddress, "health-probe-bind-address", ":8081", `serve /healthz and /readyz here; "0" turns them off`)
 	f.StringVar(&s.metricsAddress, "metrics-bind-address", "0", `serve /metrics here, such as ":8080"; "0" turns it off`)
+	f.StringVar(&s.pprofAddress, "pprof-bind-address", "0", `serve Go's profiles here, unauthenticated, such as "localhost:6060"; "0" turns them off`)
 	f.BoolVar(&s.leaderElect, "leader-elect", false, "act only while holding a Lease, so that several copies can run")
 	f.StringVar(&s.leaseNamespace, "leader-election-namespace", "",
 		`keep the Lease here (default --namespace, else the pod's namespace, else "default")`)
@@ -57,6 +59,7 @@ func (s *settings) managerOptions(inPod bool) ctrl.Options {
 	o := ctrl.Options{
 		HealthProbeBindAddress:        s.healthAddress,
 		Metrics:                       metrics.Options{BindAddress: s.metricsAddress},
+		PprofBindAddress:              s.pprofAddress,
 		LeaderElection:                s.leaderElect,
 		LeaderElectionID:              "ballast-operator",
 		LeaderElectionNamespace:       cmp.Or(s.leaseNamespace, s.namespace),

@@ -89,7 +89,7 @@ func TestPluginPredictsWhatBefallsPostgres(t *testing.T) {
 		t.Helper()
 		before := p.timeline(p.primary())
 		predicted := k.planAndApply(p.Cluster, edits...)
-		if promotions := int(p.timeline(p.waitServing()) - before); promotions != predicted {
+		if promotions := p.timeline(p.waitServing()) - before; promotions != predicted {
 			t.Fatalf("there were %d promotions, and %d were predicted", promotions, predicted)
 		}
 	}

@@ -69,7 +69,7 @@ func (r *Reconciler) account(ctx context.Context, owner client.Object, outcomes 
 		}
 		applied = append(applied, a)
 		log.FromContext(ctx).Info(a.Message, "verb", a.Verb, "target", a.Target.String(), "reason", a.Reason)
-		if a.Risk != plan.Safe || !slices.Contains(routine, a.Reason) {
+		if a.Risk != plan.Safe || !slices.Contains(routine, a.Reason) && (a.Reason != plan.ConfigureEngine || a.Verb != plan.Create) {
 			r.event(owner, corev1.EventTypeNormal, string(a.Reason), string(a.Verb), a.Target.String()+": "+a.Message)
 		}
 		if a.Preconditions.UID == owner.GetUID() && a.Preconditions.ResourceVersion == owner.GetResourceVersion() && o.Object != nil {

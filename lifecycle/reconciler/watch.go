@@ -113,7 +113,7 @@ func (w *watches) start(ctx context.Context, mgr manager.Manager, namespaces []s
 
 // runCache starts a cache that has no watch yet.
 func runCache(ctx context.Context, mgr manager.Manager, o cache.Options) (_ cache.Cache, stop func(), _ error) {
-	o.HTTPClient, o.Scheme, o.Mapper, o.DefaultTransform = mgr.GetHTTPClient(), mgr.GetScheme(), mgr.GetRESTMapper(), cache.TransformStripManagedFields()
+	o.HTTPClient, o.Scheme, o.Mapper, o.DefaultTransform = mgr.GetHTTPClient(), mgr.GetScheme(), mgr.GetRESTMapper(), new(sharing).transform
 	c, err := cache.New(mgr.GetConfig(), o)
 	if err != nil {
 		return nil, nil, err

@@ -31,8 +31,8 @@ type cost struct {
 	// writes, creationCPU and settledCPU are for one cluster.
 	writes                  float64
 	creationCPU, settledCPU time.Duration
-	// resident and restarted are in MiB.
-	resident, restarted float64
+	// resident is in MiB, and so is restartPeak, the most that a fresh process takes.
+	resident, restartPeak float64
 }
 
 func measure(b *testing.B, n int) (c cost) {
@@ -44,7 +44,8 @@ func measure(b *testing.B, n int) (c cost) {
 	began, cpu := time.Now(), o.cpu()
 	s.createClusters(n)
 	c.creation, c.creationCPU = time.Since(began), (o.cpu()-cpu)/time.Duration(n)
-	c.writes = o.metric("ballast_actions_total")/float64(n) + 1 // and the status
+	o.awaitIdle()
+	c.writes = (o.requests() - o.requests(`method="GET"`)) / float64(n)
 
 	s.runClusters(n)
 	o.awaitIdle()
@@ -61,7 +62,7 @@ func measure(b *testing.B, n int) (c cost) {
 
 	o.kill()
 	o = s.startOperator()
-	c.restarted = o.memory("VmRSS")
+	c.restartPeak = o.memory("VmHWM")
 	return c
 }
 
@@ -100,12 +101,16 @@ func createDirectly(b *testing.B, n int) (took time.Duration, writes int) {
 			if err != nil {
 				return err
 			}
+			event := &corev1.Event{
+				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: owner.Name}, Reason: "StartPrimary",
+				InvolvedObject: corev1.ObjectReference{Namespace: namespace, Name: owner.Name, UID: owner.UID},
+			}
 			owner.Status = samples[i].Status
 			meta.FindStatusCondition(owner.Status.Conditions, topology.ConditionProgressing).Status = metav1.ConditionTrue
-			return s.client.Status().Update(ctx, owner)
+			return errors.Join(s.client.Create(ctx, event), s.client.Status().Update(ctx, owner))
 		})
 	})
-	return time.Since(began), len(samples[0].Objects) + 2
+	return time.Since(began), len(samples[0].Objects) + 3
 }
 
 func BenchmarkFleet(b *testing.B) {
@@ -118,7 +123,7 @@ func BenchmarkFleet(b *testing.B) {
 		b.ReportMetric(large.creationCPU.Seconds()/small.creationCPU.Seconds(), "creation-cpu-large/small")
 		b.ReportMetric(large.settledCPU.Seconds()/small.settledCPU.Seconds(), "settled-cpu-large/small")
 		b.ReportMetric(large.resident, "MiB")
-		b.ReportMetric(large.restarted, "MiB-restarted")
+		b.ReportMetric(large.restartPeak, "MiB-peak-at-restart")
 	}
 }
 

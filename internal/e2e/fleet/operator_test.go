@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -13,6 +14,8 @@ import (
 	"strings"
 	"time"
 )
+
+var pprof = flag.String("pprof", "0", "an address at which the operator serves its profiles while it is measured")
 
 // operator is a process of the built example operator, with its defaults.
 type operator struct {
@@ -35,7 +38,7 @@ func (s *server) startOperator() *operator {
 			s.Fatalf("%v\n%s", err, out)
 		}
 	}
-	o.cmd = exec.Command(binary, "--health-probe-bind-address=0", "--metrics-bind-address="+o.address)
+	o.cmd = exec.Command(binary, "--health-probe-bind-address=0", "--metrics-bind-address="+o.address, "--pprof-bind-address="+*pprof)
 	o.cmd.Env = append(os.Environ(), "KUBECONFIG="+s.kubeconfig)
 	s.must(o.cmd.Start())
 	s.Cleanup(o.kill)

@@ -42,7 +42,7 @@ spec:
           periodSeconds: 5
           timeoutSeconds: 5
         resources:
-          requests: {cpu: 50m, memory: 128Mi}
+          requests: {cpu: 50m, memory: 64Mi} # docs/performance.md has the figures for a large fleet
           limits: {memory: 1Gi}
         securityContext:
           allowPrivilegeEscalation: false
