@@ -82,7 +82,8 @@ func (p *postgres) wantFailover(fault nodeFault, promoted func(primary string)) 
 
 	forced := p.operator.RequestsSince(seen, func(r harness.Request) bool {
 		relabels := r.Method == http.MethodPatch && r.Resource == "pods" && r.Name == old.Name
-		return r.IsWrite() && !relabels && !r.WritesRecord() && !r.Writes("clusters/status")
+		// The budget closes for as long as no replica follows the new primary.
+		return r.IsWrite() && !relabels && !r.WritesRecord() && !r.Writes("clusters/status") && !r.Writes("poddisruptionbudgets")
 	})
 	if len(forced) > 0 || p.pod(old.Name).UID != old.UID {
 		p.Fatalf("the pods and Patroni's state should be left alone; the operator made %v", forced)
