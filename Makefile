@@ -6,8 +6,8 @@ GOLANGCI_LINT := $(GOLANGCI_LINT_HOME)/bin/golangci-lint
 CONTROLLER_GEN := go tool -modfile=internal/tools/go.mod controller-gen
 CRD := examples/operator/config/crd/ballast.dev_clusters.yaml
 
-# The modules that CI checks. internal/tools only pins tools, and internal/e2e/pulsar would have it compile a large client.
-MODULES := . internal/e2e
+# The modules that hold Go code; internal/tools only pins tools.
+MODULES := . internal/e2e internal/e2e/pulsar
 
 # The packages that .golangci.yml holds to purity.
 PURE := images topology plan ha lifecycle internal/objects internal/record internal/render

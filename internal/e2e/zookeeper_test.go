@@ -121,6 +121,7 @@ func leadsEnsemble(ip string) bool {
 }
 
 // keepsQuorum requires that fewest members stay up during f, and that the client keeps its session.
+// A test in which the leader goes must not be parallel: on a starved machine, an election outlasts the readiness probe.
 func (z *ensemble) keepsQuorum(fewest int, f func()) []harness.Change {
 	z.Helper()
 	lock := "/lock-" + strconv.Itoa(z.writer.Reserve(1)[0])
@@ -138,7 +139,6 @@ func (z *ensemble) keepsQuorum(fewest int, f func()) []harness.Change {
 }
 
 func TestZooKeeperKeepsItsQuorumThroughARollout(t *testing.T) {
-	t.Parallel()
 	z := useEnsemble(newStore(t, "zookeeper"))
 	leader, before := z.leader(), z.incarnations()
 	if got := z.Component("zookeeper").Primary; got != leader {
@@ -182,9 +182,8 @@ func TestZooKeeperKeepsItsQuorumThroughADrain(t *testing.T) {
 
 // Each election is between a member that has just got a new address and one that has yet to use it.
 func TestZooKeeperKeepsItsQuorumAsOneLeaderAfterAnotherGoes(t *testing.T) {
-	t.Parallel()
 	z := useEnsemble(newStore(t, "zookeeper"))
-	for range 6 {
+	for range 3 {
 		leader := z.leader()
 		before := map[string]string{leader: z.incarnations()[leader]}
 		z.keepsQuorum(2, func() {

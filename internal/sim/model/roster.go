@@ -34,7 +34,9 @@ func (s *System) foundRoster() {
 func (s *System) electorate() (voters []*member, majority int) {
 	// The roster is kept with the data, so blank members know of none.
 	if s.roster.standings == nil || !slices.ContainsFunc(s.members, func(m *member) bool { return m.disk.id != "" }) {
-		return slices.Clone(s.members), s.size/2 + 1
+		// New pods know of each other, even if a planner with a stale cache has just said a smaller size.
+		_, end := s.Window()
+		return slices.Clone(s.members), max(s.size, int(end))/2 + 1
 	}
 	seats := 0
 	for name, standing := range s.roster.standings {
