@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"slices"
+	"time"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
@@ -25,9 +26,9 @@ func (c *component) lookForStrangers() {
 }
 
 // bootstrapping reports that the only news is a first primary's progress. It has served nobody yet,
-// so that can wait for the write that starts the replicas.
+// or for a moment, so that can wait for the write that starts the replicas.
 func (c *component) bootstrapping(was record.Component) bool {
-	if _, leads := c.group.Primary(); leads || was.Initialized || !was.Ordered || len(c.pods) != 1 {
+	if was.Initialized || !was.Ordered || len(c.pods) != 1 {
 		return false
 	}
 	// Its pod may turn ready a moment before it takes the lead.
@@ -37,6 +38,18 @@ func (c *component) bootstrapping(was record.Component) bool {
 	rest := c.facts
 	rest.Initialized, rest.EngineID, rest.Proven = was.Initialized, was.EngineID, was.Proven
 	return rest.Equal(was)
+}
+
+// yieldToController holds the first replicas back for a moment, while the StatefulSet controller
+// is about to count the primary as ready. That write would collide with ours.
+func (c *component) yieldToController(next step) step {
+	if next.move == nil || next.move.reason != plan.StartReplicas || c.was.Components[c.name].Initialized || c.set.Status.ReadyReplicas > 0 {
+		return next
+	}
+	if left := readySince(c.pod(c.facts.Memo.Primary)).Add(3 * time.Second).Sub(c.Now); left > 0 {
+		return c.sequence().awaitGone(nil).in(plan.Creating).after(left)
+	}
+	return next
 }
 
 // cacheWillDo reports the two steps that no stale read can make harmful. Both rest on the record,

@@ -62,7 +62,7 @@ func start(c *component) step {
 	}
 	s := c.sequence()
 	if windowOf(c.set).replicas > 0 {
-		return s.start()
+		return c.yieldToController(s.start())
 	}
 	for _, d := range c.dependencies() {
 		if !d.serves() {

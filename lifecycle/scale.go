@@ -15,6 +15,10 @@ import (
 // scale changes the number of members, and undoes anyone else's change to it.
 func scale(c *component) step {
 	s := c.sequence()
+	// A shrink that was recorded but never landed is decided afresh: those who stay may have failed since.
+	if last := c.facts.Step; last.Reason == plan.ScaleIn && c.set != nil && last.UID == c.set.UID && last.Generation == c.set.Generation && !c.hasMembership() {
+		c.facts.Memo.Members = max(c.facts.Memo.Members, windowOf(c.set).end())
+	}
 	switch have, want := c.facts.Memo.Members, c.spec.Size(); {
 	case windowOf(c.set) != s.all():
 		return s.moveTo(s.all(), plan.RepairDrift, "run "+count(have, "member")).in(plan.Updating)

@@ -1,6 +1,7 @@
 package lifecycle_test
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/ballast-k8s/ballast/lifecycle/lifecycletest"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -150,4 +152,28 @@ func TestADeletionThatOvertakesAGrowthLeavesNoRevision(t *testing.T) {
 			s.expectEqual("revisions", len(revisions.Items), 0)
 		})
 	}
+}
+
+func TestAShrinkThatACrashInterruptedIsDecidedAfresh(t *testing.T) {
+	s := running(t, withEngine("quorum"))
+	s.Intercept(func(r lifecycletest.Request, send func() error) error {
+		if r.Kind == "StatefulSet" && r.Writes() {
+			s.Kill()
+			return errors.New("it never arrived")
+		}
+		return send()
+	})
+	s.run("set replicas=1")
+	s.Settle()
+	s.Intercept(nil)
+	heal := s.CrashLoop("default", "shop-pg-0")
+	s.Advance(time.Minute)
+
+	s.startOperator()
+	s.Settle()
+	s.expectPods("shop-pg-0", "shop-pg-1", "shop-pg-2")
+	heal()
+	s.Advance(time.Hour)
+	s.expectReady("shop-pg-0")
+	s.expectPods("shop-pg-0")
 }

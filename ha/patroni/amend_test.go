@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/ha/patroni"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -176,4 +177,13 @@ func TestAmendLetsTheChosenMemberLead(t *testing.T) {
 	s.erase(failoverName, "member")
 	s.annotate(configName, "history", `[[1,10,"r","t","shop-postgres-0"]]`)
 	s.wantWrites()
+}
+
+func TestALoneMemberWaitsForNoStandby(t *testing.T) {
+	for members, want := range map[int32]string{1: `"synchronous_mode":false`, 2: `"synchronous_mode":true`} {
+		site := ha.Site{Cluster: "shop", Members: members, Component: topology.Component{Name: "pg", Parameters: topology.Parameters{"synchronous_mode": "true"}}}
+		if got := patroni.Engine(patroni.Options{}).Amend(ha.Evidence{Site: site})[0].GetAnnotations()["config"]; !strings.Contains(got, want) {
+			t.Errorf("with %d members, the settings are %s", members, got)
+		}
+	}
 }

@@ -26,7 +26,9 @@ func dynamicConfig(site ha.Site, s settings) map[string]any {
 		"loop_wait":               s.loopWait,
 		"retry_timeout":           s.retryTimeout,
 		"maximum_lag_on_failover": s.maxLag,
-		"synchronous_mode":        s.synchronous,
+		// A lone member has no standby to wait for. Patroni 3.0 can go on waiting for one that left
+		// just as it was chosen, and then no commit returns until the mode is turned off.
+		"synchronous_mode": s.synchronous && len(memberNames(site)) > 1,
 		// A member that has missed a failover refuses to lead.
 		"check_timeline":                  true,
 		"postgresql/use_pg_rewind":        true,
