@@ -49,8 +49,6 @@ func measure(b *testing.B, n int) (c cost) {
 
 	s.runClusters(n)
 	o.awaitIdle()
-	s.each(n, s.renewLock) // so that both fleets are past their first settled reconcile
-	o.awaitIdle()
 	const renewals = 3000
 	cpu, requests := o.cpu(), o.requests()
 	for i := range renewals {
