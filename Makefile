@@ -3,6 +3,8 @@
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT_HOME := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 GOLANGCI_LINT := $(GOLANGCI_LINT_HOME)/bin/golangci-lint
+# Its cache is keyed by content, but holds paths. Shared between checkouts, it makes the rules that go by path misfire.
+export GOLANGCI_LINT_CACHE := $(GOLANGCI_LINT_HOME)/cache
 CONTROLLER_GEN := go tool -modfile=internal/tools/go.mod controller-gen
 CRD := examples/operator/config/crd/ballast.dev_clusters.yaml
 
