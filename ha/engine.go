@@ -102,7 +102,7 @@ func (s Site) CredentialsSecret() string {
 // Order is the order in which members start. They stop in the reverse order.
 type Order string
 
-// The orders. The empty value means Together.
+// The orders.
 const (
 	// Together suits quorum systems, where a member that starts alone waits for the others.
 	Together Order = "Together"
@@ -136,6 +136,7 @@ type Preset struct {
 	// OwnEndpoints says that the members write the main Service's Endpoints themselves.
 	OwnEndpoints bool
 
+	// Start is the order of a start. The default is Together.
 	Start Order
 	// Update is Together if members that differ in image, command, variables or files cannot work
 	// with each other. Otherwise they restart one at a time, the primary last.

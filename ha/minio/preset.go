@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/ballast-k8s/ballast/ha"
@@ -57,55 +56,31 @@ func template(site ha.Site) corev1.PodTemplateSpec {
 			LocalObjectReference: corev1.LocalObjectReference{Name: site.CredentialsSecret()}, Key: key,
 		}}
 	}
-	return corev1.PodTemplateSpec{Spec: corev1.PodSpec{
-		AutomountServiceAccountToken: new(false),
-		// MinIO would compare the variables of a Service named minio-* between its members.
-		EnableServiceLinks: new(false),
-		SecurityContext: &corev1.PodSecurityContext{
-			RunAsNonRoot:        new(true),
-			RunAsUser:           new(minioID),
-			RunAsGroup:          new(minioID),
-			FSGroup:             new(minioID),
-			FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
-			SeccompProfile:      &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	pod := site.RestrictedPod(minioID, corev1.Container{
+		Command: command(site),
+		Env: []corev1.EnvVar{
+			{Name: "MINIO_ROOT_USER", ValueFrom: credential("username")},
+			{Name: "MINIO_ROOT_PASSWORD", ValueFrom: credential("password")},
+			{Name: "MINIO_UPDATE", Value: "off"},
+			{Name: "MINIO_BROWSER", Value: "off"},
+			// A new pod is ready once it reaches its peers. For as long as they keep its old address,
+			// 30 seconds by default, they count it as down, and the next restart costs their quorum.
+			{Name: "MINIO_DNS_CACHE_TTL", Value: "1s"},
+			{Name: "HOME", Value: "/tmp"}, // it creates a folder for certificates there
 		},
-		Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
-			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{
-				Weight: 100,
-				PodAffinityTerm: corev1.PodAffinityTerm{
-					TopologyKey:   corev1.LabelHostname,
-					LabelSelector: &metav1.LabelSelector{MatchLabels: site.Names().Labels()},
-				},
-			}},
-		}},
-		Containers: []corev1.Container{{
-			Name:    site.Component.Name,
-			Image:   site.Component.Image,
-			Command: command(site),
-			Env: []corev1.EnvVar{
-				{Name: "MINIO_ROOT_USER", ValueFrom: credential("username")},
-				{Name: "MINIO_ROOT_PASSWORD", ValueFrom: credential("password")},
-				{Name: "MINIO_UPDATE", Value: "off"},
-				{Name: "MINIO_BROWSER", Value: "off"},
-				// A new pod is ready once it reaches its peers. For as long as they keep its old address,
-				// 30 seconds by default, they count it as down, and the next restart costs their quorum.
-				{Name: "MINIO_DNS_CACHE_TTL", Value: "1s"},
-				{Name: "HOME", Value: "/tmp"}, // it creates a folder for certificates there
+		// This answers 200 while the member sees a write quorum in every erasure set. There is
+		// no liveness probe: a member without a quorum is waiting, not broken.
+		ReadinessProbe: &corev1.Probe{
+			ProbeHandler: corev1.ProbeHandler{
+				HTTPGet: &corev1.HTTPGetAction{Path: "/minio/health/cluster", Port: intstr.FromInt32(s3Port)},
 			},
-			// This answers 200 while the member sees a write quorum in every erasure set. There is
-			// no liveness probe: a member without a quorum is waiting, not broken.
-			ReadinessProbe: &corev1.Probe{
-				ProbeHandler: corev1.ProbeHandler{
-					HTTPGet: &corev1.HTTPGetAction{Path: "/minio/health/cluster", Port: intstr.FromInt32(s3Port)},
-				},
-				PeriodSeconds:    3,
-				TimeoutSeconds:   10,
-				FailureThreshold: 3,
-			},
-			SecurityContext: &corev1.SecurityContext{
-				AllowPrivilegeEscalation: new(false),
-				Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-			},
-		}},
-	}}
+			PeriodSeconds:    3,
+			TimeoutSeconds:   10,
+			FailureThreshold: 3,
+		},
+	})
+	pod.AutomountServiceAccountToken = new(false)
+	// MinIO would compare the variables of a Service named minio-* between its members.
+	pod.EnableServiceLinks = new(false)
+	return corev1.PodTemplateSpec{Spec: pod}
 }

@@ -18,58 +18,30 @@ import (
 // those restarts nobody.
 func template(site ha.Site, s settings) corev1.PodTemplateSpec {
 	const shm = "patroni-shm"
-	names := site.Names()
-	return corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: scopeLabels(names)},
-		Spec: corev1.PodSpec{
-			ServiceAccountName: names.Workload(),
-			// Patroni would read the variables of a Service named patroni-* as its configuration.
-			EnableServiceLinks:            new(false),
-			TerminationGracePeriodSeconds: new(int64(60)),
-			SecurityContext: &corev1.PodSecurityContext{
-				RunAsNonRoot:        new(true),
-				RunAsUser:           new(postgresID),
-				RunAsGroup:          new(postgresID),
-				FSGroup:             new(postgresID),
-				FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
-				SeccompProfile:      &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	pod := site.RestrictedPod(postgresID, corev1.Container{
+		Command:      []string{"sh", "-c", startScript},
+		Env:          environment(site, s),
+		Ports:        containerPorts(),
+		VolumeMounts: []corev1.VolumeMount{{Name: shm, MountPath: "/dev/shm"}},
+		// There is no liveness probe: a restart in the middle of crash recovery starts it over.
+		ReadinessProbe: &corev1.Probe{
+			ProbeHandler: corev1.ProbeHandler{
+				HTTPGet: &corev1.HTTPGetAction{Path: "/readiness", Port: intstr.FromInt32(apiPort)},
 			},
-			Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
-				PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{
-					Weight: 100,
-					PodAffinityTerm: corev1.PodAffinityTerm{
-						TopologyKey:   corev1.LabelHostname,
-						LabelSelector: &metav1.LabelSelector{MatchLabels: names.Labels()},
-					},
-				}},
-			}},
-			// Parallel queries outgrow the runtime's 64 MB of shared memory.
-			Volumes: []corev1.Volume{{Name: shm, VolumeSource: corev1.VolumeSource{
-				EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory},
-			}}},
-			Containers: []corev1.Container{{
-				Name:         site.Component.Name,
-				Image:        site.Component.Image,
-				Command:      []string{"sh", "-c", startScript},
-				Env:          environment(site, s),
-				Ports:        containerPorts(),
-				VolumeMounts: []corev1.VolumeMount{{Name: shm, MountPath: "/dev/shm"}},
-				// There is no liveness probe: a restart in the middle of crash recovery starts it over.
-				ReadinessProbe: &corev1.Probe{
-					ProbeHandler: corev1.ProbeHandler{
-						HTTPGet: &corev1.HTTPGetAction{Path: "/readiness", Port: intstr.FromInt32(apiPort)},
-					},
-					PeriodSeconds:    2,
-					TimeoutSeconds:   5,
-					FailureThreshold: 3,
-				},
-				SecurityContext: &corev1.SecurityContext{
-					AllowPrivilegeEscalation: new(false),
-					Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-				},
-			}},
+			PeriodSeconds:    2,
+			TimeoutSeconds:   5,
+			FailureThreshold: 3,
 		},
-	}
+	})
+	pod.ServiceAccountName = site.Names().Workload()
+	// Patroni would read the variables of a Service named patroni-* as its configuration.
+	pod.EnableServiceLinks = new(false)
+	pod.TerminationGracePeriodSeconds = new(int64(60))
+	// Parallel queries outgrow the runtime's 64 MB of shared memory.
+	pod.Volumes = []corev1.Volume{{Name: shm, VolumeSource: corev1.VolumeSource{
+		EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory},
+	}}}
+	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: scopeLabels(site.Names())}, Spec: pod}
 }
 
 func containerPorts() []corev1.ContainerPort {

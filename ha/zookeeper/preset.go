@@ -63,59 +63,35 @@ func ensemble(site ha.Site) *corev1.ConfigMap {
 // template depends on neither the number of members nor their history.
 func template(site ha.Site, s settings) corev1.PodTemplateSpec {
 	names := site.Names()
-	return corev1.PodTemplateSpec{Spec: corev1.PodSpec{
-		AutomountServiceAccountToken: new(false),
-		SecurityContext: &corev1.PodSecurityContext{
-			RunAsNonRoot:        new(true),
-			RunAsUser:           new(zookeeperID),
-			RunAsGroup:          new(zookeeperID),
-			FSGroup:             new(zookeeperID),
-			FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
-			SeccompProfile:      &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-		},
-		Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
-			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{
-				Weight: 100,
-				PodAffinityTerm: corev1.PodAffinityTerm{
-					TopologyKey:   corev1.LabelHostname,
-					LabelSelector: &metav1.LabelSelector{MatchLabels: names.Labels()},
-				},
-			}},
-		}},
-		Containers: []corev1.Container{{
-			Name:    site.Component.Name,
-			Image:   site.Component.Image,
-			Command: []string{"bash", "-c", startScript},
-			EnvFrom: []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{
-				LocalObjectReference: corev1.LocalObjectReference{Name: ensembleName(names)},
+	pod := site.RestrictedPod(zookeeperID, corev1.Container{
+		Command: []string{"bash", "-c", startScript},
+		EnvFrom: []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{
+			LocalObjectReference: corev1.LocalObjectReference{Name: ensembleName(names)},
+		}}},
+		Env: []corev1.EnvVar{
+			{Name: "ZK_DOMAIN", Value: names.HeadlessService()},
+			{Name: "ZK_CONFIG", Value: literal(s.configFile())},
+			{Name: "ZK_CLASSPATH", Value: literal(s.classpath)},
+			{Name: "ZK_HEAP", Value: fmt.Sprintf("%dm", s.heap/mebibyte)},
+			{Name: "ZK_SUPER_PASSWORD", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
+				LocalObjectReference: corev1.LocalObjectReference{Name: names.InternalSecret()}, Key: superPasswordKey,
 			}}},
-			Env: []corev1.EnvVar{
-				{Name: "ZK_DOMAIN", Value: names.HeadlessService()},
-				{Name: "ZK_CONFIG", Value: literal(s.configFile())},
-				{Name: "ZK_CLASSPATH", Value: literal(s.classpath)},
-				{Name: "ZK_HEAP", Value: fmt.Sprintf("%dm", s.heap/mebibyte)},
-				{Name: "ZK_SUPER_PASSWORD", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
-					LocalObjectReference: corev1.LocalObjectReference{Name: names.InternalSecret()}, Key: superPasswordKey,
-				}}},
-			},
-			Ports: []corev1.ContainerPort{
-				{Name: "client", ContainerPort: clientPort, Protocol: corev1.ProtocolTCP},
-				{Name: "quorum", ContainerPort: quorumPort, Protocol: corev1.ProtocolTCP},
-				{Name: "election", ContainerPort: electionPort, Protocol: corev1.ProtocolTCP},
-			},
-			// There is no liveness probe: a member without a quorum is waiting, not broken.
-			ReadinessProbe: &corev1.Probe{
-				ProbeHandler:     corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"bash", "-c", readyScript}}},
-				PeriodSeconds:    3,
-				TimeoutSeconds:   5,
-				FailureThreshold: 3,
-			},
-			SecurityContext: &corev1.SecurityContext{
-				AllowPrivilegeEscalation: new(false),
-				Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-			},
-		}},
-	}}
+		},
+		Ports: []corev1.ContainerPort{
+			{Name: "client", ContainerPort: clientPort, Protocol: corev1.ProtocolTCP},
+			{Name: "quorum", ContainerPort: quorumPort, Protocol: corev1.ProtocolTCP},
+			{Name: "election", ContainerPort: electionPort, Protocol: corev1.ProtocolTCP},
+		},
+		// There is no liveness probe: a member without a quorum is waiting, not broken.
+		ReadinessProbe: &corev1.Probe{
+			ProbeHandler:     corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"bash", "-c", readyScript}}},
+			PeriodSeconds:    3,
+			TimeoutSeconds:   5,
+			FailureThreshold: 3,
+		},
+	})
+	pod.AutomountServiceAccountToken = new(false)
+	return corev1.PodTemplateSpec{Spec: pod}
 }
 
 // literal keeps the kubelet from expanding $(NAME) in a user's text.

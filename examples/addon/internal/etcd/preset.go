@@ -69,35 +69,20 @@ func url(host string, port int) string { return fmt.Sprintf("http://%s:%d", host
 func peerURL(site ha.Site, member string) string { return url(member+"."+site.Domain(), PeerPort) }
 
 func template(site ha.Site, files string) corev1.PodTemplateSpec {
-	return corev1.PodTemplateSpec{Spec: corev1.PodSpec{
-		AutomountServiceAccountToken: new(false),
-		SecurityContext: &corev1.PodSecurityContext{
-			RunAsNonRoot: new(true), RunAsUser: new(nobody), RunAsGroup: new(nobody),
-			FSGroup: new(nobody), FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
-			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	pod := site.RestrictedPod(nobody, corev1.Container{
+		Command:      []string{"etcd", "--config-file=" + configPath + "/$(BALLAST_POD)"},
+		Ports:        []corev1.ContainerPort{{Name: "peer", ContainerPort: PeerPort}},
+		VolumeMounts: []corev1.VolumeMount{{Name: "members", MountPath: configPath, ReadOnly: true}},
+		// The check goes through the log, so a ready member has a quorum and has caught up.
+		ReadinessProbe: &corev1.Probe{
+			ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/health", Port: intstr.FromInt32(ClientPort)}},
+			PeriodSeconds: 2, TimeoutSeconds: 2,
 		},
-		Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
-			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 100, PodAffinityTerm: corev1.PodAffinityTerm{
-				TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: site.Names().Labels()},
-			}}},
-		}},
-		Containers: []corev1.Container{{
-			Name:         site.Component.Name,
-			Command:      []string{"etcd", "--config-file=" + configPath + "/$(BALLAST_POD)"},
-			Ports:        []corev1.ContainerPort{{Name: "peer", ContainerPort: PeerPort}},
-			VolumeMounts: []corev1.VolumeMount{{Name: "members", MountPath: configPath, ReadOnly: true}},
-			// The check goes through the log, so a ready member has a quorum and has caught up.
-			ReadinessProbe: &corev1.Probe{
-				ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/health", Port: intstr.FromInt32(ClientPort)}},
-				PeriodSeconds: 2, TimeoutSeconds: 2,
-			},
-			SecurityContext: &corev1.SecurityContext{
-				AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
-				Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-			},
-		}},
-		Volumes: []corev1.Volume{{Name: "members", VolumeSource: corev1.VolumeSource{
-			ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: files}},
-		}}},
-	}}
+	})
+	pod.Containers[0].SecurityContext.ReadOnlyRootFilesystem = new(true)
+	pod.AutomountServiceAccountToken = new(false)
+	pod.Volumes = []corev1.Volume{{Name: "members", VolumeSource: corev1.VolumeSource{
+		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: files}},
+	}}}
+	return corev1.PodTemplateSpec{Spec: pod}
 }
