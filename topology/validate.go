@@ -34,9 +34,9 @@ func (s Spec) Validate(cluster string, at *field.Path) field.ErrorList {
 		errs = append(errs, field.Invalid(at.Child("progressDeadline"), d.Duration.String(), "must be positive"))
 	}
 	if n := len(s.MaintenanceWindows); n > maxWindows {
-		return append(errs, field.TooMany(at.Child("maintenanceWindows"), n, maxWindows))
+		errs = append(errs, field.TooMany(at.Child("maintenanceWindows"), n, maxWindows))
 	}
-	for i, w := range s.MaintenanceWindows {
+	for i, w := range s.MaintenanceWindows[:min(len(s.MaintenanceWindows), maxWindows)] {
 		errs = append(errs, w.validate(at.Child("maintenanceWindows").Index(i))...)
 	}
 	errs = append(errs, s.Images.Validate(at.Child("images"))...)
