@@ -14,8 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// Use is one place where an object names an image.
 // +kubebuilder:object:generate=false
+
+// Use is one place where an object names an image.
 type Use struct {
 	_ [0]struct{}
 

@@ -1,9 +1,9 @@
+// +kubebuilder:object:generate=true
+
 // Package images points container images at a mirror, and refuses those that are not allowed.
 // It works alone, on an image name, a pod spec or any workload.
 //
 // The package is pure: it does no I/O, and returns copies.
-//
-// +kubebuilder:object:generate=true
 package images
 
 import (

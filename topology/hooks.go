@@ -10,8 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// Event is a moment in a component's life at which a hook can run.
 // +kubebuilder:validation:Enum=Initialize;AfterCreate;BeforeJoin;AfterJoin;BeforeLeave;AfterLeave;Switchover;BeforeDelete
+
+// Event is a moment in a component's life at which a hook can run.
 type Event string
 
 // The events. With a hook for joining or leaving, members are added and removed one at a time.

@@ -42,8 +42,9 @@ const (
 	SkipHookAnnotation = "ballast.dev/skip-hook"
 )
 
-// Names gives the names of one component's objects.
 // +kubebuilder:object:generate=false
+
+// Names gives the names of one component's objects.
 type Names struct {
 	_                  [0]func()
 	Cluster, Component string

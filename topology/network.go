@@ -48,8 +48,9 @@ type Service struct {
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
-// Audience is whom a Service reaches.
 // +kubebuilder:validation:Enum=Primary;Replicas;All;Each
+
+// Audience is whom a Service reaches.
 type Audience string
 
 // The audiences.

@@ -66,8 +66,9 @@ func (s Spec) Deadline() time.Duration {
 	return s.ProgressDeadline.Duration
 }
 
-// TerminationPolicy says what deleting a cluster removes. The empty value means [Halt].
 // +kubebuilder:validation:Enum=DoNotTerminate;Halt;Delete;WipeOut
+
+// TerminationPolicy says what deleting a cluster removes. The empty value means [Halt].
 type TerminationPolicy string
 
 // The termination policies, from the one that keeps most to the one that keeps least.
@@ -88,8 +89,9 @@ func (p TerminationPolicy) Known() bool {
 	return p == "" || p == DoNotTerminate || p == Halt || p == Delete || p == WipeOut
 }
 
-// CordonPolicy says what a cordon of the primary's node does. The empty value means [CordonIgnore].
 // +kubebuilder:validation:Enum=Ignore;Switchover
+
+// CordonPolicy says what a cordon of the primary's node does. The empty value means [CordonIgnore].
 type CordonPolicy string
 
 // The cordon policies. Under both, a drain taint moves the primary.
