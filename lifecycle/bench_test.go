@@ -71,15 +71,17 @@ func BenchmarkPlanAtTenTimesTheSize(b *testing.B) {
 				var bytes [2]uint64
 				for b.Loop() {
 					for i, makePlan := range plans {
+						// Each side makes about as much garbage, so the collector falls on both alike.
+						times := []int{10 * size.components, 10}[i]
 						var before, after runtime.MemStats
 						runtime.ReadMemStats(&before)
 						began := time.Now()
-						for range 10 {
+						for range times {
 							makePlan()
 						}
-						took[i] += time.Since(began)
+						took[i] += time.Since(began) / time.Duration(times)
 						runtime.ReadMemStats(&after)
-						bytes[i] += after.TotalAlloc - before.TotalAlloc
+						bytes[i] += (after.TotalAlloc - before.TotalAlloc) / uint64(times)
 					}
 				}
 				b.ReportMetric(0, "ns/op")
