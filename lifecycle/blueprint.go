@@ -14,6 +14,9 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
+// mostMembers bounds the work that is done for each member. It is more than a valid spec can ask for.
+const mostMembers = 1 << 10
+
 // built is a component as it should be.
 type built struct {
 	render.Component
@@ -39,8 +42,7 @@ func (p Planner) build(cluster string, spec topology.Spec, inputs []render.Input
 	accepted := make([]bool, len(inputs))
 	for i := range inputs {
 		in := &inputs[i]
-		// There is work for each member. The spec's own validation reports an absurd number.
-		in.Site.Members, in.Site.Current = min(max(in.Site.Members, 1), 1<<10), min(max(in.Site.Current, 1), 1<<10)
+		in.Site.Members, in.Site.Current = min(max(in.Site.Members, 1), mostMembers), min(max(in.Site.Current, 1), mostMembers)
 		var found field.ErrorList
 		in.Preset, found = p.preset(in.Site, in.Path)
 		errs, accepted[i] = append(errs, found...), len(found) == 0

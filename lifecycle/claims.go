@@ -35,7 +35,7 @@ func (c *component) ownClaims(from, to int32) []*corev1.PersistentVolumeClaim {
 func (c *component) claimedMembers() int32 {
 	var n int32
 	for _, claim := range c.claims {
-		n = max(n, min(ordinalOf(claim.Name), 1<<10)+1)
+		n = max(n, min(ordinalOf(claim.Name), mostMembers)+1)
 	}
 	return n
 }

@@ -29,7 +29,7 @@ type Workload struct {
 	Claims []*corev1.PersistentVolumeClaim
 	// Group is the engine's reading of the set's pods.
 	Group ha.Group
-	// Order is the engine's. The default is PrimaryFirst.
+	// Order is the engine's. The default is PrimaryFirst, which at worst stalls, and never loses data.
 	Order ha.Order
 
 	// Stopped is what you want.
@@ -43,6 +43,8 @@ type Workload struct {
 // Memo is the little that must outlive a stop, and a crash of your operator. Keep it for as long
 // as the volumes, and where a restore brings it back, such as in a ConfigMap; not in status.
 type Memo struct {
+	_ [0]struct{}
+
 	// Primary leads, or led last, in the term or timeline Epoch.
 	Primary string `json:"primary,omitempty"`
 	Epoch   int64  `json:"epoch,omitempty"`
@@ -56,6 +58,14 @@ type Memo struct {
 	// Chosen is yours to set, to start from another member than the last primary and give up the
 	// writes that it lacks. It is cleared once a member leads.
 	Chosen string `json:"chosen,omitempty"`
+}
+
+func (m Memo) recorded() record.Memo {
+	return record.Memo{Primary: m.Primary, Epoch: m.Epoch, Members: m.Members, Down: m.Down, CatchingUp: m.CatchingUp, Chosen: m.Chosen}
+}
+
+func memoOf(m record.Memo) Memo {
+	return Memo{Primary: m.Primary, Epoch: m.Epoch, Members: m.Members, Down: m.Down, CatchingUp: m.CatchingUp, Chosen: m.Chosen}
 }
 
 // Hold returns a copy of want that your own sync may write, given the memo that [StopStart] has
@@ -82,7 +92,7 @@ func StopStart(w Workload) (plan.Plan, Memo) {
 	if w.StatefulSet == nil {
 		return w.awaitSet()
 	}
-	memo := record.Memo(w.Memo)
+	memo := w.Memo.recorded()
 	s := w.sequence(&memo)
 	p := plan.Plan{Subject: s.ref.Namespace + "/" + s.ref.Name}
 	switch now := windowOf(s.set); {
@@ -123,7 +133,7 @@ func StopStart(w Workload) (plan.Plan, Memo) {
 	if p.Blocked() {
 		p.Phase = plan.Blocked
 	}
-	return p, Memo(memo)
+	return p, memoOf(memo)
 }
 
 func (w Workload) awaitSet() (plan.Plan, Memo) {
