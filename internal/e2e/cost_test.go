@@ -25,39 +25,44 @@ func counted(r harness.Request) bool { return !r.Watch && r.Resource != "events"
 func BenchmarkCreate(b *testing.B) {
 	var operated, direct time.Duration
 	var requests int
+	createBothWays(b) // the nodes pull the image
 	for b.Loop() {
-		e := harness.New(b)
-		operator := e.StartOperator()
-		e.Eventually("the operator's watches", func() error {
-			watches := operator.RequestsSince(0, func(r harness.Request) bool { return r.Watch && r.Accepted() })
-			for _, resource := range []string{"clusters", "statefulsets", "pods", "configmaps", "rolebindings", "nodes"} {
-				if !slices.ContainsFunc(watches, func(r harness.Request) bool { return r.Resource == resource }) {
-					return fmt.Errorf("none is on %s", resource)
-				}
-			}
-			return nil
-		})
-		first := len(operator.Requests())
-		c := e.Apply("postgres.yaml")
-		began := time.Now()
-		c.Wait("Ready", "")
-		took := time.Since(began)
-		e.Consistently("Ready", 3*time.Second, func() error { return c.Is("Ready", "") })
-		sent := operator.RequestsSince(first, counted)
-		operated, requests = operated+took, max(requests, len(sent))
-		c.Delete("Background")
-		c.WaitDeleted()
-		operator.Kill()
-
-		bare := applyDirectly(e, c)
-		e.Step("the operator took %.1f s and %d requests, the bare objects %.1f s", took.Seconds(), len(sent), bare.Seconds())
-		direct += bare
+		took, bare, sent := createBothWays(b)
+		operated, direct, requests = operated+took, direct+bare, max(requests, sent)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(requests), "requests-at-most")
 	b.ReportMetric(operated.Seconds()/float64(b.N), "s/operator")
 	b.ReportMetric(direct.Seconds()/float64(b.N), "s/direct")
 	b.ReportMetric(operated.Seconds()/direct.Seconds(), "ratio")
+}
+
+func createBothWays(b *testing.B) (operated, direct time.Duration, requests int) {
+	e := harness.New(b)
+	operator := e.StartOperator()
+	e.Eventually("the operator's watches", func() error {
+		watches := operator.RequestsSince(0, func(r harness.Request) bool { return r.Watch && r.Accepted() })
+		for _, resource := range []string{"clusters", "statefulsets", "pods", "configmaps", "rolebindings", "nodes"} {
+			if !slices.ContainsFunc(watches, func(r harness.Request) bool { return r.Resource == resource }) {
+				return fmt.Errorf("none is on %s", resource)
+			}
+		}
+		return nil
+	})
+	first := len(operator.Requests())
+	c := e.Apply("postgres.yaml")
+	began := time.Now()
+	c.Await("Ready")
+	operated = time.Since(began)
+	e.Consistently("Ready", 3*time.Second, func() error { return c.Is("Ready", "") })
+	sent := operator.RequestsSince(first, counted)
+	c.Delete("Background")
+	c.WaitDeleted()
+	operator.Kill()
+
+	direct = applyDirectly(e, c)
+	e.Step("the operator took %.1f s and %d requests, the bare objects %.1f s", operated.Seconds(), len(sent), direct.Seconds())
+	return operated, direct, len(sent)
 }
 
 // applyDirectly returns how long the cluster's objects take to have three ready pods, and removes the pods again.
