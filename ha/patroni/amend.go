@@ -3,6 +3,7 @@ package patroni
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/plan"
@@ -21,7 +22,13 @@ func amend(e ha.Evidence) []plan.Object {
 		changed = append(changed, state.configService())
 	}
 	changed = append(changed, state.edit(e.State, configSuffix, func(annotations map[string]string) {
-		configure(annotations, dynamicConfig(e.Site, s))
+		config := dynamicConfig(e.Site, s)
+		// Patroni ends a bootstrap without making any slot, and sleeps for loop_wait, while no replica
+		// can stream. It wakes when its configuration changes, so the slots come with the first lock.
+		if lock != nil || !isNew(annotations, e) {
+			addSlots(config, e.Site)
+		}
+		configure(annotations, config)
 		guardData(annotations, e)
 		if promote {
 			// The history tells of timelines that the chosen member may never have seen. If it
@@ -39,6 +46,14 @@ func amend(e ha.Evidence) []plan.Object {
 		})...)
 	}
 	return changed
+}
+
+// isNew reports a configuration that was written before there was data, and has had no slots since.
+func isNew(annotations map[string]string, e ha.Evidence) bool {
+	if owned := annotations[ownedKey]; owned != "" {
+		return !strings.Contains(owned, slotsPath)
+	}
+	return e.DataID == ""
 }
 
 // guardData keeps the initialize key true. A blank member runs initdb if the key is missing, and

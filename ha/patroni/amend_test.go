@@ -74,8 +74,19 @@ func TestAmendLeavesSettledClustersAlone(t *testing.T) {
 func TestAmendConfiguresANewCluster(t *testing.T) {
 	s := &scene{t: t, Evidence: ha.Evidence{Site: site(nil)}}
 	s.wantWrites("ConfigMap/" + configName)
-	got, captured := s.object(configName), load(t, fresh)
-	captured.erase(configName, "initialize")
+	if slots := s.setting("slots"); slots != nil {
+		t.Errorf("the slots are %v before the first lock, so adding them cannot wake the primary", slots)
+	}
+
+	// Between these two writes, Patroni writes back the configuration that it started with.
+	captured := load(t, fresh)
+	s.DataID = engine.Interpret(captured.Evidence).DataID
+	s.annotate(configName, "initialize", s.DataID)
+	s.wantWrites()
+	s.State = append(s.State, captured.object(lockName))
+	s.wantWrites("ConfigMap/" + configName)
+
+	got := s.object(configName)
 	if diff := cmp.Diff(captured.object(configName).GetAnnotations(), got.GetAnnotations()) +
 		cmp.Diff(captured.object(configName).GetLabels(), got.GetLabels()) + cmp.Diff("prod", got.GetNamespace()); diff != "" {
 		t.Error(diff)
@@ -83,6 +94,19 @@ func TestAmendConfiguresANewCluster(t *testing.T) {
 
 	s = &scene{t: t, Evidence: ha.Evidence{Site: site(topology.Parameters{"dcs": "endpoints"})}}
 	s.wantWrites("Service/"+configName, "Endpoints/"+configName)
+}
+
+func TestDataHasItsSlotsWithoutALock(t *testing.T) {
+	for _, lost := range [][]string{{lockName}, {lockName, configName}} {
+		s := load(t, restarted)
+		want := s.setting("slots")
+		s.DataID = engine.Interpret(s.Evidence).DataID
+		s.State = slices.DeleteFunc(s.State, func(o plan.Object) bool { return slices.Contains(lost, o.GetName()) })
+		s.amend()
+		if got := s.setting("slots"); got == nil || !cmp.Equal(want, got) {
+			t.Errorf("without %v the slots are %v, want %v", lost, got, want)
+		}
+	}
 }
 
 func TestAmendOwnsOnlyWhatTheSpecSets(t *testing.T) {

@@ -36,15 +36,20 @@ func dynamicConfig(site ha.Site, s settings) map[string]any {
 		server + "password_encryption":    "scram-sha-256",
 		server + "max_slot_wal_keep_size": fmt.Sprintf("%dMB", slotBudgetMB(site)),
 	}
-	// Patroni drops the slot of a member without a pod. A primary that runs alone, as it does in
-	// every stop and start, would then recycle the WAL that its replicas need.
-	for _, member := range memberNames(site) {
-		config["slots/"+slotName(member)+"/type"] = "physical"
-	}
 	for name, value := range s.server {
 		config[server+name] = value
 	}
 	return config
+}
+
+const slotsPath = "slots" + pathSeparator
+
+// addSlots makes the members' slots permanent. Patroni drops the slot of a member without a pod. A primary
+// that runs alone, as it does in every stop and start, would then recycle the WAL that its replicas need.
+func addSlots(config map[string]any, site ha.Site) {
+	for _, member := range memberNames(site) {
+		config[slotsPath+slotName(member)+"/type"] = "physical"
+	}
 }
 
 // slotBudgetMB is how much WAL the slots may hold back: a quarter of the volume, so that a replica
