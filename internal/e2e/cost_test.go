@@ -20,24 +20,50 @@ import (
 // counted leaves out events and watches. The operator takes no lease here.
 func counted(r harness.Request) bool { return !r.Watch && r.Resource != "events" }
 
-// BenchmarkCreate compares the time until postgres.yaml is Ready with the time until its three pods
-// are, when its objects are applied directly. It also counts the operator's requests.
+// creation is how long a new cluster took to be ready, and to have both replicas streaming as well.
+type creation struct{ ready, streaming time.Duration }
+
+func (c creation) plus(d creation) creation {
+	return creation{c.ready + d.ready, c.streaming + d.streaming}
+}
+
+func (c creation) String() string {
+	return fmt.Sprintf("ready at %.1f s and streaming at %.1f s", c.ready.Seconds(), c.streaming.Seconds())
+}
+
+// BenchmarkCreate compares creating postgres.yaml with applying its objects directly. The one is
+// ready when its status says so, the other when its three pods are. It also counts the operator's requests.
 func BenchmarkCreate(b *testing.B) {
-	var operated, direct time.Duration
+	var operated, direct creation
 	var requests int
 	createBothWays(b) // the nodes pull the image
 	for b.Loop() {
 		took, bare, sent := createBothWays(b)
-		operated, direct, requests = operated+took, direct+bare, max(requests, sent)
+		operated, direct, requests = operated.plus(took), direct.plus(bare), max(requests, sent)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(requests), "requests-at-most")
-	b.ReportMetric(operated.Seconds()/float64(b.N), "s/operator")
-	b.ReportMetric(direct.Seconds()/float64(b.N), "s/direct")
-	b.ReportMetric(operated.Seconds()/direct.Seconds(), "ratio")
+	b.ReportMetric(operated.ready.Seconds()/float64(b.N), "s-to-ready/operator")
+	b.ReportMetric(operated.streaming.Seconds()/float64(b.N), "s-to-streaming/operator")
+	b.ReportMetric(operated.ready.Seconds()/direct.ready.Seconds(), "ready-ratio")
+	b.ReportMetric(operated.streaming.Seconds()/direct.streaming.Seconds(), "streaming-ratio")
 }
 
-func createBothWays(b *testing.B) (operated, direct time.Duration, requests int) {
+// finish is called at the moment when the cluster is ready.
+func finish(c *harness.Cluster, began time.Time) (took creation) {
+	took.ready = time.Since(began)
+	for _, pod := range c.Pods() {
+		if pod.Labels["role"] == "master" {
+			(&postgres{Cluster: c}).waitStreaming(pod.Name)
+			took.streaming = time.Since(began)
+			return took
+		}
+	}
+	c.Fatal("the pods are ready, but none leads")
+	return took
+}
+
+func createBothWays(b *testing.B) (operated, direct creation, requests int) {
 	e := harness.New(b)
 	operator := e.StartOperator()
 	e.Eventually("the operator's watches", func() error {
@@ -53,7 +79,7 @@ func createBothWays(b *testing.B) (operated, direct time.Duration, requests int)
 	c := e.Apply("postgres.yaml")
 	began := time.Now()
 	c.Await("Ready")
-	operated = time.Since(began)
+	operated = finish(c, began)
 	e.Consistently("Ready", 3*time.Second, func() error { return c.Is("Ready", "") })
 	sent := operator.RequestsSince(first, counted)
 	c.Delete("Background")
@@ -61,12 +87,12 @@ func createBothWays(b *testing.B) (operated, direct time.Duration, requests int)
 	operator.Kill()
 
 	direct = applyDirectly(e, c)
-	e.Step("the operator took %.1f s and %d requests, the bare objects %.1f s", operated.Seconds(), len(sent), direct.Seconds())
+	e.Step("the operator took %d requests, and was %v; the bare objects were %v", len(sent), operated, direct)
 	return operated, direct, len(sent)
 }
 
-// applyDirectly returns how long the cluster's objects take to have three ready pods, and removes the pods again.
-func applyDirectly(e *harness.Env, c *harness.Cluster) time.Duration {
+// applyDirectly creates the cluster's objects all at once, and removes the pods again.
+func applyDirectly(e *harness.Env, c *harness.Cluster) creation {
 	engine := patroni.Engine(patroni.Options{})
 	objects, errs := lifecycle.Planner{Engines: []ha.Engine{engine}}.Render(e.Namespace, c.Name, lifecycle.Desired{Spec: c.Spec})
 	e.Must(errs.ToAggregate())
@@ -81,7 +107,7 @@ func applyDirectly(e *harness.Env, c *harness.Cluster) time.Duration {
 		e.Must(e.Client.Create(e.Context(), o))
 	}
 	e.AwaitPods(func(pods map[string]*corev1.Pod) bool { return readyOf(pods) == 3 })
-	took := time.Since(began)
+	took := finish(c, began)
 	moveWindow(e, window{})
 	e.AwaitPods(func(pods map[string]*corev1.Pod) bool { return len(pods) == 0 })
 	return took
