@@ -24,46 +24,60 @@ import (
 
 var size = flag.Int("clusters", 1000, "the size of the large fleet; the small one is a tenth of it")
 
-// cost is what a fleet asked of the operator.
-type cost struct {
+// fleet is an operator with ready clusters, and what their creation cost.
+type fleet struct {
+	*operator
+	clusters int
 	// creation is the time until every cluster had its objects.
 	creation time.Duration
-	// writes, creationCPU and settledCPU are for one cluster.
-	writes                  float64
-	creationCPU, settledCPU time.Duration
-	// resident is in MiB, and so is restartPeak, the most that a fresh process takes.
-	resident, restartPeak float64
+	// writes and creationCPU are for one cluster.
+	writes      float64
+	creationCPU time.Duration
 }
 
-func measure(b *testing.B, n int) (c cost) {
+func newFleet(b *testing.B, n int) fleet {
 	s := newServer(b)
-	defer s.stop()
-	o := s.startOperator()
-	defer func() { o.kill() }()
-
-	began, cpu := time.Now(), o.cpu()
-	s.createClusters(n)
-	c.creation, c.creationCPU = time.Since(began), (o.cpu()-cpu)/time.Duration(n)
-	o.awaitIdle()
-	c.writes = (o.requests() - o.requests(`method="GET"`)) / float64(n)
-
-	s.runClusters(n)
-	o.awaitIdle()
-	const renewals = 3000
-	cpu, requests := o.cpu(), o.requests()
-	for i := range renewals {
-		s.must(s.renewLock(b.Context(), i%n))
+	if n < *size {
+		s.pprof = "0" // the address is the large fleet's
 	}
-	c.settledCPU = (o.cpu() - cpu) / renewals
-	if o.awaitIdle(); o.requests()-requests > 20 { // a watch is renewed now and then
-		b.Errorf("%.0f requests for %d settled reconciles", o.requests()-requests, renewals)
-	}
-	c.resident = o.memory("VmRSS")
+	f := fleet{operator: s.startOperator(), clusters: n}
+	began, cpu := time.Now(), f.cpu()
+	f.createClusters(n)
+	f.creation, f.creationCPU = time.Since(began), (f.cpu()-cpu)/time.Duration(n)
+	f.awaitIdle()
+	f.writes = (f.requests() - f.requests(`method="GET"`)) / float64(n)
+	f.runClusters(n)
+	f.renewLocks(0, n) // the first renewal may still need a whole plan
+	f.awaitIdle()
+	return f
+}
 
-	o.kill()
-	o = s.startOperator()
-	c.restartPeak = o.memory("VmHWM")
-	return c
+func (f fleet) renewLocks(from, count int) {
+	for i := range count {
+		f.must(f.renewLock(f.Context(), (from+i)%f.clusters))
+	}
+}
+
+// settledCPU returns what a renewed lock costs each operator. They take turns, as the machine's speed
+// drifts, and for long enough that the larger heap is collected several times.
+func settledCPU(b *testing.B, fleets [2]fleet) (each [2]time.Duration) {
+	const renewals, turn = 12000, 500
+	var requests [2]float64
+	for i, f := range fleets {
+		requests[i], each[i] = f.requests(), f.cpu()
+	}
+	for from := 0; from < renewals; from += turn {
+		for _, f := range fleets {
+			f.renewLocks(from, turn)
+		}
+	}
+	for i, f := range fleets {
+		each[i] = (f.cpu() - each[i]) / renewals
+		if f.awaitIdle(); f.requests()-requests[i] > 30 { // a watch is renewed now and then
+			b.Errorf("%.0f requests for %d settled reconciles", f.requests()-requests[i], renewals)
+		}
+	}
+	return each
 }
 
 // createDirectly makes the operator's writes for n clusters, in its stages and at its concurrency.
@@ -116,14 +130,23 @@ func createDirectly(b *testing.B, n int) (took time.Duration, writes int) {
 func BenchmarkFleet(b *testing.B) {
 	for b.Loop() {
 		direct, writes := createDirectly(b, *size)
-		large, small := measure(b, *size), measure(b, *size/10)
-		b.Logf("directly: %v, %d writes a cluster; the large fleet: %+v; the small one: %+v", direct, writes, large, small)
+		small, large := newFleet(b, *size/10), newFleet(b, *size)
+		settled := settledCPU(b, [2]fleet{small, large})
+		b.Logf("creation: %v and %d writes a cluster directly, %v and %.1f by the operator", direct, writes, large.creation, large.writes)
+		b.Logf("CPU in the small fleet and the large: %v and %v to create a cluster, %v for a renewed lock", small.creationCPU, large.creationCPU, settled)
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(large.creation.Seconds()/direct.Seconds(), "creation/direct")
 		b.ReportMetric(large.creationCPU.Seconds()/small.creationCPU.Seconds(), "creation-cpu-large/small")
-		b.ReportMetric(large.settledCPU.Seconds()/small.settledCPU.Seconds(), "settled-cpu-large/small")
-		b.ReportMetric(large.resident, "MiB")
-		b.ReportMetric(large.restartPeak, "MiB-peak-at-restart")
+		b.ReportMetric(settled[1].Seconds()/settled[0].Seconds(), "settled-cpu-large/small")
+		b.ReportMetric(large.memory("VmHWM"), "MiB-peak")
+
+		large.kill()
+		large.operator = large.startOperator()
+		b.ReportMetric(large.memory("VmHWM"), "MiB-peak-at-restart")
+		for _, f := range []fleet{small, large} {
+			f.kill()
+			f.stop()
+		}
 	}
 }
 

@@ -38,7 +38,7 @@ func (s *server) startOperator() *operator {
 			s.Fatalf("%v\n%s", err, out)
 		}
 	}
-	o.cmd = exec.Command(binary, "--health-probe-bind-address=0", "--metrics-bind-address="+o.address, "--pprof-bind-address="+*pprof)
+	o.cmd = exec.Command(binary, "--health-probe-bind-address=0", "--metrics-bind-address="+o.address, "--pprof-bind-address="+s.pprof)
 	o.cmd.Env = append(os.Environ(), "KUBECONFIG="+s.kubeconfig)
 	s.must(o.cmd.Start())
 	s.Cleanup(o.kill)

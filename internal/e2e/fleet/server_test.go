@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -30,6 +31,8 @@ const (
 	// workers is the operator's default, both of clusters at once and of requests for one cluster.
 	workers = 8
 )
+
+var etcd = flag.String("etcd", "/usr/bin/etcd", "the API server's etcd; before 3.4.31 and 3.5.13, it cannot stream a listing")
 
 // Cluster is the example operator's kind.
 type Cluster struct {
@@ -66,6 +69,8 @@ type server struct {
 	config     *rest.Config
 	kubeconfig string
 	stop       func()
+	// pprof is where its operator serves profiles.
+	pprof string
 }
 
 func newServer(t testing.TB) *server {
@@ -77,12 +82,12 @@ func newServer(t testing.TB) *server {
 		CRDInstallOptions: envtest.CRDInstallOptions{MaxTime: time.Minute},
 	}
 	tools := filepath.Join(cmp.Or(os.Getenv("LAB_CACHE"), "/var/cache/k8s-lab"), "tools", "bin")
-	env.ControlPlane.Etcd, env.ControlPlane.KubectlPath = &envtest.Etcd{Path: "/usr/bin/etcd"}, filepath.Join(tools, "kubectl")
+	env.ControlPlane.Etcd, env.ControlPlane.KubectlPath = &envtest.Etcd{Path: *etcd}, filepath.Join(tools, "kubectl")
 	api := env.ControlPlane.GetAPIServer()
 	api.Path = filepath.Join(tools, "kube-apiserver")
 	api.Configure().Set("service-cluster-ip-range", "10.0.0.0/16")
 
-	s := &server{TB: t, kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
+	s := &server{TB: t, pprof: *pprof, kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
 	var err error
 	if s.config, err = env.Start(); err != nil {
 		t.Fatalf("starting the API server (has `lab install` run?): %v", err)
