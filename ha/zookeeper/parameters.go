@@ -78,7 +78,7 @@ func ownConfig() map[string]string {
 	return map[string]string{
 		"dataDir": dataPath, "clientPort": strconv.Itoa(clientPort),
 		"reconfigEnabled": "true", "standaloneEnabled": "false",
-		// A member's own name may not resolve yet, or may still lead to its last pod.
+		// Peers may reach a pod at any of its addresses.
 		"quorumListenOnAllIPs": "true",
 		// A blank member has no vote until it has copied the data.
 		"db.autocreate": "false",

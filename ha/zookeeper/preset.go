@@ -91,7 +91,32 @@ func template(site ha.Site, s settings) corev1.PodTemplateSpec {
 		},
 	})
 	pod.AutomountServiceAccountToken = new(false)
+	pinOwnName(&pod, site)
 	return corev1.PodTemplateSpec{Spec: pod}
+}
+
+// pinOwnName puts the member's name into its /etc/hosts, which only an init container can prepare.
+//
+// ZooKeeper looks its own name up once, when DNS may have no record yet, or that of the last pod. A leader
+// that finds another address in a new membership takes itself for removed. If that is the ensemble's
+// first membership, it goes on leading, every member is ready, and no write is ever committed.
+func pinOwnName(pod *corev1.PodSpec, site ha.Site) {
+	const name = "zookeeper-hosts"
+	main := &pod.Containers[0]
+	main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: "/etc/hosts", SubPath: "hosts", ReadOnly: true})
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+	pod.InitContainers = append(pod.InitContainers, corev1.Container{
+		Name:    name,
+		Image:   main.Image,
+		Command: []string{"bash", "-c", hostsScript},
+		Env: []corev1.EnvVar{
+			{Name: "ZK_DOMAIN", Value: site.Names().HeadlessService()},
+			{Name: "ZK_ADDRESS", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "status.podIP"}}},
+		},
+		VolumeMounts:    []corev1.VolumeMount{{Name: name, MountPath: "/pinned"}},
+		Resources:       *site.Component.Resources.DeepCopy(), // so the pod keeps its class of service, and passes a quota
+		SecurityContext: main.SecurityContext.DeepCopy(),
+	})
 }
 
 // literal keeps the kubelet from expanding $(NAME) in a user's text.

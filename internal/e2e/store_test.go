@@ -26,12 +26,17 @@ func newStore(t *testing.T, component string) store {
 	t.Helper()
 	e := harness.New(t)
 	e.StartOperator()
-	s := store{e.Apply("air-gapped.yaml", func(spec *topology.Spec) {
+	s := applyStore(e, component)
+	s.Wait("Ready", "")
+	return s
+}
+
+func applyStore(e *harness.Env, component string) store {
+	e.Helper()
+	return store{e.Apply("air-gapped.yaml", func(spec *topology.Spec) {
 		spec.Components = slices.DeleteFunc(spec.Components, func(c topology.Component) bool { return c.Name != component })
 		spec.Components[0].Template = nil // the presets pass restricted Pod Security, and the spec's helper does not
 	})}
-	s.Wait("Ready", "")
-	return s
 }
 
 // change applies a JSON patch.

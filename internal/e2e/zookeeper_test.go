@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -136,6 +137,30 @@ func (z *ensemble) keepsQuorum(fewest int, f func()) []harness.Change {
 		z.Fatal("the client lost its session, and its ephemeral znode with it")
 	}
 	return changes
+}
+
+func TestZooKeeperTakesWritesWhenItsDNSRecordsComeLate(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	operator := e.StartOperator()
+	gate := operator.Hold(func(r harness.Request) bool { return r.Writes("statefulsets") })
+	s := applyStore(e, "zookeeper")
+	gate.Wait()
+	thaw := operator.FreezeWatches() // or it would put the Service back at once
+	e.Kubectl("delete", "service", ensembleName+"-headless")
+	gate.Release()
+	for ordinal := range 3 {
+		e.Eventually("a member to look for the others in vain", func() error {
+			logs, err := e.Try("logs", ensembleName+"-"+strconv.Itoa(ordinal), "--container=zookeeper")
+			if err == nil && !strings.Contains(logs, "UnknownHostException") {
+				err = errors.New("it has logged no failed lookup")
+			}
+			return err
+		})
+	}
+	thaw()
+	s.Wait("Ready", "")
+	useEnsemble(s).verify(3)
 }
 
 func TestZooKeeperKeepsItsQuorumThroughARollout(t *testing.T) {

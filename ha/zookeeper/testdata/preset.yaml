@@ -143,6 +143,38 @@ Template:
         capabilities:
           drop:
           - ALL
+      volumeMounts:
+      - mountPath: /etc/hosts
+        name: zookeeper-hosts
+        readOnly: true
+        subPath: hosts
+    initContainers:
+    - command:
+      - bash
+      - -c
+      - |
+        set -e
+        cat /etc/hosts >/pinned/hosts
+        printf '\n%s %s\n' "$ZK_ADDRESS" "$BALLAST_POD.$ZK_DOMAIN" >>/pinned/hosts
+      env:
+      - name: ZK_DOMAIN
+        value: store-zookeeper-headless
+      - name: ZK_ADDRESS
+        valueFrom:
+          fieldRef:
+            apiVersion: v1
+            fieldPath: status.podIP
+      image: zookeeper:3.8
+      name: zookeeper-hosts
+      resources: {}
+      securityContext:
+        allowPrivilegeEscalation: false
+        capabilities:
+          drop:
+          - ALL
+      volumeMounts:
+      - mountPath: /pinned
+        name: zookeeper-hosts
     securityContext:
       fsGroup: 1000
       fsGroupChangePolicy: OnRootMismatch
@@ -151,5 +183,8 @@ Template:
       runAsUser: 1000
       seccompProfile:
         type: RuntimeDefault
+    volumes:
+    - emptyDir: {}
+      name: zookeeper-hosts
 Update: ""
 Username: ""

@@ -1,7 +1,7 @@
 --- # store-zookeeper
 metadata:
   annotations:
-    ballast.dev/revision: dacfebf456b474f8
+    ballast.dev/revision: d99f9c8b62c71231
   labels:
     ballast.dev/cluster: store
     ballast.dev/component: zookeeper
@@ -125,9 +125,48 @@ spec:
         drop:
         - ALL
     volumeMounts:
+    - mountPath: /etc/hosts
+      name: zookeeper-hosts
+      readOnly: true
+      subPath: hosts
     - mountPath: /data
       name: data
   enableServiceLinks: false
+  initContainers:
+  - command:
+    - bash
+    - -c
+    - |
+      set -e
+      cat /etc/hosts >/pinned/hosts
+      printf '\n%s %s\n' "$ZK_ADDRESS" "$BALLAST_POD.$ZK_DOMAIN" >>/pinned/hosts
+    env:
+    - name: BALLAST_POD
+      valueFrom:
+        fieldRef:
+          apiVersion: v1
+          fieldPath: metadata.name
+    - name: ZK_DOMAIN
+      value: store-zookeeper-headless
+    - name: ZK_ADDRESS
+      valueFrom:
+        fieldRef:
+          apiVersion: v1
+          fieldPath: status.podIP
+    envFrom:
+    - configMapRef:
+        name: store-zookeeper-wiring
+    image: 10.77.0.1:5000/lab/zookeeper:3.8.0
+    name: zookeeper-hosts
+    resources: {}
+    securityContext:
+      allowPrivilegeEscalation: false
+      capabilities:
+        drop:
+        - ALL
+    volumeMounts:
+    - mountPath: /pinned
+      name: zookeeper-hosts
   securityContext:
     fsGroup: 1000
     fsGroupChangePolicy: OnRootMismatch
@@ -136,6 +175,9 @@ spec:
     runAsUser: 1000
     seccompProfile:
       type: RuntimeDefault
+  volumes:
+  - emptyDir: {}
+    name: zookeeper-hosts
 --- # store-minio
 metadata:
   annotations:
