@@ -101,19 +101,18 @@ func template(site ha.Site, s settings) corev1.PodTemplateSpec {
 // that finds another address in a new membership takes itself for removed. If that is the ensemble's
 // first membership, it goes on leading, every member is ready, and no write is ever committed.
 func pinOwnName(pod *corev1.PodSpec, site ha.Site) {
-	const name = "zookeeper-hosts"
+	// The file is on the data volume, as an emptyDir would hold up a plain drain.
 	main := &pod.Containers[0]
-	main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: "/etc/hosts", SubPath: "hosts", ReadOnly: true})
-	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+	main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: topology.DataVolume, MountPath: "/etc/hosts", SubPath: hostsFile, ReadOnly: true})
 	pod.InitContainers = append(pod.InitContainers, corev1.Container{
-		Name:    name,
+		Name:    "zookeeper-hosts",
 		Image:   main.Image,
 		Command: []string{"bash", "-c", hostsScript},
 		Env: []corev1.EnvVar{
 			{Name: "ZK_DOMAIN", Value: site.Names().HeadlessService()},
 			{Name: "ZK_ADDRESS", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "status.podIP"}}},
 		},
-		VolumeMounts:    []corev1.VolumeMount{{Name: name, MountPath: "/pinned"}},
+		VolumeMounts:    []corev1.VolumeMount{{Name: topology.DataVolume, MountPath: dataPath}},
 		Resources:       *site.Component.Resources.DeepCopy(), // so the pod keeps its class of service, and passes a quota
 		SecurityContext: main.SecurityContext.DeepCopy(),
 	})

@@ -56,11 +56,10 @@ fi
 const forgetAddresses = `printf 'networkaddress.cache.%s=0\n' ttl negative.ttl >java.security
 `
 
-// hostsScript adds the member's name in the membership to what the kubelet has written.
-const hostsScript = `set -e
-cat /etc/hosts >/pinned/hosts
-printf '\n%s %s\n' "$ZK_ADDRESS" "$BALLAST_POD.$ZK_DOMAIN" >>/pinned/hosts
-`
+// hostsScript adds the member's name in the membership to what the kubelet has written, in hostsFile.
+const hostsScript = `{ cat /etc/hosts && printf '\n%s %s\n' "$ZK_ADDRESS" "$BALLAST_POD.$ZK_DOMAIN"; } >` + dataPath + `/` + hostsFile
+
+const hostsFile = "hosts"
 
 // readyScript succeeds while the member is part of a quorum. It starts no second process.
 const readyScript = `exec 3<>/dev/tcp/127.0.0.1/2181 && printf srvr >&3 && read -rd '' answer <&3; [[ $answer == *'Mode: '* ]]`

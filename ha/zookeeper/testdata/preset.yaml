@@ -145,17 +145,15 @@ Template:
           - ALL
       volumeMounts:
       - mountPath: /etc/hosts
-        name: zookeeper-hosts
+        name: data
         readOnly: true
         subPath: hosts
     initContainers:
     - command:
       - bash
       - -c
-      - |
-        set -e
-        cat /etc/hosts >/pinned/hosts
-        printf '\n%s %s\n' "$ZK_ADDRESS" "$BALLAST_POD.$ZK_DOMAIN" >>/pinned/hosts
+      - '{ cat /etc/hosts && printf ''\n%s %s\n'' "$ZK_ADDRESS" "$BALLAST_POD.$ZK_DOMAIN";
+        } >/data/hosts'
       env:
       - name: ZK_DOMAIN
         value: store-zookeeper-headless
@@ -173,8 +171,8 @@ Template:
           drop:
           - ALL
       volumeMounts:
-      - mountPath: /pinned
-        name: zookeeper-hosts
+      - mountPath: /data
+        name: data
     securityContext:
       fsGroup: 1000
       fsGroupChangePolicy: OnRootMismatch
@@ -183,8 +181,5 @@ Template:
       runAsUser: 1000
       seccompProfile:
         type: RuntimeDefault
-    volumes:
-    - emptyDir: {}
-      name: zookeeper-hosts
 Update: ""
 Username: ""

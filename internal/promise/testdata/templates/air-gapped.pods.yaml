@@ -1,7 +1,7 @@
 --- # store-zookeeper
 metadata:
   annotations:
-    ballast.dev/revision: d99f9c8b62c71231
+    ballast.dev/revision: 9a487bd1aba41c24
   labels:
     ballast.dev/cluster: store
     ballast.dev/component: zookeeper
@@ -126,7 +126,7 @@ spec:
         - ALL
     volumeMounts:
     - mountPath: /etc/hosts
-      name: zookeeper-hosts
+      name: data
       readOnly: true
       subPath: hosts
     - mountPath: /data
@@ -136,10 +136,8 @@ spec:
   - command:
     - bash
     - -c
-    - |
-      set -e
-      cat /etc/hosts >/pinned/hosts
-      printf '\n%s %s\n' "$ZK_ADDRESS" "$BALLAST_POD.$ZK_DOMAIN" >>/pinned/hosts
+    - '{ cat /etc/hosts && printf ''\n%s %s\n'' "$ZK_ADDRESS" "$BALLAST_POD.$ZK_DOMAIN";
+      } >/data/hosts'
     env:
     - name: BALLAST_POD
       valueFrom:
@@ -165,8 +163,8 @@ spec:
         drop:
         - ALL
     volumeMounts:
-    - mountPath: /pinned
-      name: zookeeper-hosts
+    - mountPath: /data
+      name: data
   securityContext:
     fsGroup: 1000
     fsGroupChangePolicy: OnRootMismatch
@@ -175,9 +173,6 @@ spec:
     runAsUser: 1000
     seccompProfile:
       type: RuntimeDefault
-  volumes:
-  - emptyDir: {}
-    name: zookeeper-hosts
 --- # store-minio
 metadata:
   annotations:
