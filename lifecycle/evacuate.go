@@ -32,7 +32,7 @@ func evacuate(c *component) step {
 	return step{warnings: next.waits, recheck: next.recheck}
 }
 
-// switchOver carries out a person's request, or gives it up at the deadline.
+// switchOver carries out a person's request, or gives it up.
 func switchOver(c *component) step {
 	asked := c.facts.Asked
 	leader, leads := c.group.Primary()
@@ -40,13 +40,28 @@ func switchOver(c *component) step {
 		c.facts.Asked = record.Asked{}
 		return step{}
 	}
-	move := c.successor(func(m ha.Member) string { return lo.Ternary(asked.To == "" || asked.To == m.Name, "", "not asked for") })
-	if c.overdue(asked.At) || !c.canSwitchOver() {
+	giveUp := func(why string) step {
 		c.facts.Asked = record.Asked{}
-		c.refuse(asked.Request, "it was given up at the progress deadline: "+lo.CoalesceOrEmpty(move.Message, "the engine did not move the lead"))
+		c.refuse(asked.Request, "it was given up"+why)
 		return step{}
 	}
-	return c.handOver(move, plan.SwitchoverRequested, "it was asked for").after(asked.At.Add(c.desired.Spec.Deadline()).Sub(c.Now))
+	if asked.To != "" && ordinalOf(asked.To) >= max(c.facts.Memo.Members, c.spec.Size()) {
+		return giveUp(": " + asked.To + " is no longer a member")
+	}
+	move := c.successor(func(m ha.Member) string { return lo.Ternary(asked.To == "" || asked.To == m.Name, "", "not asked for") })
+	if c.overdue(asked.At) || !c.canSwitchOver() {
+		return giveUp(" at the progress deadline: " + lo.CoalesceOrEmpty(move.Message, "the engine did not move the lead"))
+	}
+	left := asked.At.Add(c.desired.Spec.Deadline()).Sub(c.Now)
+	// Waiting mends nothing about a member that keeps up and is still barred, as all but one are in synchronous mode.
+	if m, _ := c.group.Member(asked.To); m.Ready && m.Report.Following == ha.Yes && m.Report.CanLead == ha.No && m.Report.Lag != nil {
+		grace := lo.Latest(asked.At, c.lastChange()).Add(handoverDeadline).Sub(c.Now)
+		if grace <= 0 {
+			return giveUp(": " + move.Message)
+		}
+		left = min(left, grace)
+	}
+	return c.handOver(move, plan.SwitchoverRequested, "it was asked for").after(left)
 }
 
 // nodeWarnings says what a drain will run into.

@@ -18,18 +18,34 @@ func TestInSynchronousModeOnlyTheSynchronousReplicaTakesOver(t *testing.T) {
 	s.pg.Write(5000)
 	done := s.disruptions()
 	s.run("request switchover shop-pg-1")
-	s.Advance(time.Minute)
+	s.Advance(20 * time.Second)
 	for _, why := range []string{"shop-pg-1: the engine would not promote it", "shop-pg-2: not replicating", "shop-pg-3: not replicating"} {
 		s.expectEqual("the plan says "+why, strings.Contains(s.plans[len(s.plans)-1], why), true)
 	}
-	s.Advance(time.Hour)
+	s.Advance(20 * time.Second)
 	s.expectWarning(plan.RequestRefused, "given up", "not synchronous")
+
+	s.run("request switchover shop-pg-2") // it may yet catch up
+	s.Advance(time.Hour)
+	s.expectWarning(plan.RequestRefused, "given up at the progress deadline", "shop-pg-2: not replicating")
 	s.expectEqual("disruptions", done(), []string{})
 
 	s.run("request switchover pg")
 	s.Advance(time.Minute)
 	s.expectEqual("the primary", s.pg.Primary(), "shop-pg-4")
 	s.expectNoLoss()
+}
+
+func TestASwitchoverToAMemberThatHasLeftIsGivenUp(t *testing.T) {
+	s := running(t, with("replicas=4"))
+	s.pg.Stall("shop-pg-3")
+	s.pg.Write(5000)
+	s.run("request switchover shop-pg-3")
+	s.Advance(10 * time.Second)
+	s.edit(with("replicas=3"))
+	s.Advance(time.Minute)
+	s.expectWarning(plan.RequestRefused, "shop-pg-3 is no longer a member")
+	s.expectReady("shop-pg-0")
 }
 
 func TestARolloutInSynchronousModeMakesOneSwitchover(t *testing.T) {
