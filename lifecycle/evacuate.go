@@ -53,8 +53,7 @@ func switchOver(c *component) step {
 		return giveUp(" at the progress deadline: " + lo.CoalesceOrEmpty(move.Message, "the engine did not move the lead"))
 	}
 	left := asked.At.Add(c.desired.Spec.Deadline()).Sub(c.Now)
-	// Waiting mends nothing about a member that keeps up and is still barred, as all but one are in synchronous mode.
-	if m, _ := c.group.Member(asked.To); m.Ready && m.Report.Following == ha.Yes && m.Report.CanLead == ha.No && m.Report.Lag != nil {
+	if m, _ := c.group.Member(asked.To); barred(m) { // waiting will not mend that
 		grace := lo.Latest(asked.At, c.lastChange()).Add(handoverDeadline).Sub(c.Now)
 		if grace <= 0 {
 			return giveUp(": " + move.Message)

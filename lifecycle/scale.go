@@ -94,10 +94,7 @@ func (c *component) scaleIn(have, want int32) step {
 	move := below(want)
 	// In synchronous mode, only a leaver may be fit to lead. Removing those above the primary, and
 	// then handing the lead downwards, gets to a member that stays.
-	barred := slices.ContainsFunc(c.members(), func(m ha.Member) bool {
-		return m.Ordinal < want && m.Ready && m.Report.Following == ha.Yes && m.Report.CanLead == ha.No && m.Report.Lag != nil
-	})
-	if move.To == "" && barred {
+	if move.To == "" && slices.ContainsFunc(c.members(), func(m ha.Member) bool { return m.Ordinal < want && barred(m) }) {
 		if leader.Ordinal+1 < have && !c.hasMembership() {
 			return c.shrink(have, leader.Ordinal+1)
 		}

@@ -74,6 +74,11 @@ func (c *component) successor(objection func(ha.Member) string) ha.Move {
 	return c.confirmed(c.policy().Successor(c.counted(), objection))
 }
 
+// barred reports a replica that follows, and yet would not be promoted, like all but one in synchronous mode.
+func barred(m ha.Member) bool {
+	return m.Ready && m.Report.Following == ha.Yes && m.Report.CanLead == ha.No && m.Report.Lag != nil
+}
+
 // confirmed has the primary vouch for a move: a replica can look ready and current, and be neither.
 func (c *component) confirmed(move ha.Move) ha.Move {
 	if move.From == "" || c.engine().Probe == nil {
