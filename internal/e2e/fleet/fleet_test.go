@@ -73,7 +73,7 @@ func settledCPU(b *testing.B, fleets [2]fleet) (each [2]time.Duration) {
 	}
 	for i, f := range fleets {
 		each[i] = (f.cpu() - each[i]) / renewals
-		if f.awaitIdle(); f.requests()-requests[i] > 30 { // a watch is renewed now and then
+		if f.awaitIdle(); f.requests()-requests[i] > 20 { // a watch is renewed now and then
 			b.Errorf("%.0f requests for %d settled reconciles", f.requests()-requests[i], renewals)
 		}
 	}
