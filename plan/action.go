@@ -40,7 +40,8 @@ func (r Ref) String() string {
 type Action struct {
 	_ [0]func()
 
-	// Stage orders the actions. Those of one stage may be applied in any order, or at once.
+	// Stage orders the actions. Actions of the same stage may be applied in any order, or
+	// concurrently.
 	Stage   int    `json:"stage"`
 	Verb    Verb   `json:"verb"`
 	Target  Ref    `json:"target"`
@@ -48,8 +49,8 @@ type Action struct {
 	Reason  Reason `json:"reason"`
 	Message string `json:"message"`
 
-	// Preconditions are what the decision took for granted about the target. Send them with a
-	// Delete or an Evict; Object and Patch hold them already. If they fail, plan again.
+	// Preconditions identify the version of the target that the decision was based on. Send them with
+	// a Delete or an Evict; Object and Patch already include them. If they fail, plan again.
 	Preconditions Preconditions `json:"preconditions,omitzero"`
 
 	// Object is the whole object to Create or Update.
@@ -64,7 +65,7 @@ type Action struct {
 	Call *Call `json:"call,omitempty"`
 }
 
-// Preconditions pin an action to the object that was observed. An empty field pins nothing.
+// Preconditions restrict an action to the object that was observed. An empty field is not checked.
 type Preconditions struct {
 	_ [0]struct{}
 
@@ -72,7 +73,7 @@ type Preconditions struct {
 	ResourceVersion string    `json:"resourceVersion,omitempty"`
 }
 
-// API returns the preconditions as client-go takes them.
+// API returns the preconditions in the form that client-go takes.
 func (p Preconditions) API() *metav1.Preconditions {
 	var out metav1.Preconditions
 	if p.UID != "" {
@@ -90,7 +91,7 @@ type Call struct {
 
 	Component string `json:"component"`
 	Member    string `json:"member"`
-	// Successor is the member that a Switchover hands the lead to.
+	// Successor is the member that becomes primary in a Switchover.
 	Successor string `json:"successor,omitempty"`
 }
 
@@ -103,31 +104,32 @@ const (
 	Update Verb = "Update"
 	Patch  Verb = "Patch"
 	Delete Verb = "Delete"
-	// Evict removes a pod through the Eviction API, which obeys its budget.
+	// Evict removes a pod through the Eviction API, which respects its PodDisruptionBudget.
 	Evict Verb = "Evict"
 )
 
 // Requests to an engine.
 const (
-	// Switchover moves the lead from one member to another.
+	// Switchover makes another member the primary.
 	Switchover Verb = "Switchover"
-	// Restart restarts a member's server inside its pod, if its settings call for that.
+	// Restart restarts a member's server inside its pod, if a changed setting requires it.
 	Restart Verb = "Restart"
-	// Admit announces a new member before it starts, and Join makes it a full one after.
+	// Admit registers a new member before it starts. Join makes it a full member after it has
+	// started.
 	Admit Verb = "Admit"
 	Join  Verb = "Join"
-	// Leave takes a member off the roster before it stops.
+	// Leave removes a member from the engine's membership list before it stops.
 	Leave Verb = "Leave"
 )
 
-// Risk is what an action can cost. Treat a value that you do not know as the worst.
+// Risk is the harm that an action can do. Treat a value that you do not know as the worst.
 type Risk string
 
 // The risks, from least to worst.
 const (
 	// Safe actions interrupt nothing.
 	Safe Risk = "Safe"
-	// Disruptive actions take a member down or move the lead.
+	// Disruptive actions take a member down or change the primary.
 	Disruptive Risk = "Disruptive"
 	// DestroysData actions cannot be undone.
 	DestroysData Risk = "DestroysData"

@@ -1,8 +1,14 @@
-// Package plan is the vocabulary between deciding and doing: a [Plan] of actions to apply and
-// waits to report, each with its reason.
+// Package plan defines the [Plan], which separates deciding what to do from doing it.
 //
-// A plan is plain data. It holds no closure and no password. Its JSON and its reason codes are
-// stable; its text is for people, and may change.
+// A planner compares a cluster's spec with the observed objects and returns a Plan. The plan lists
+// the actions to apply next, the conditions that the cluster is waiting for, and the reason for
+// each. It covers one step, not a whole operation. In a rollout, for example, one plan evicts a
+// replica's pod, the following plans only wait for its replacement, and a later one evicts the next
+// pod. The caller applies each plan, observes the result and plans again.
+//
+// A plan is plain data that holds no closures and no passwords, so it can be previewed, logged and
+// compared in tests. Its JSON form and its reason codes are stable. Its messages are meant for
+// people and may change.
 package plan
 
 import (
@@ -12,24 +18,24 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// Plan is the next thing to do about one cluster. Apply it, then observe and plan again.
+// Plan is the next step for one cluster. Apply it, then observe and plan again.
 type Plan struct {
 	_ [0]func()
 
 	// Subject is the namespace and name of what the plan is about.
 	Subject string
-	// Phase says in one code what the subject is doing.
+	// Phase summarizes what the subject is doing.
 	Phase Reason
 
-	// Needs is what the planner must be shown before it can decide. A plan with needs holds
-	// nothing else: meet them, in their order, and plan again.
+	// Needs lists the observations that the planner requires before it can decide. A plan with needs
+	// holds nothing else: make the observations in order, then plan again.
 	Needs []Need
 
 	// Actions are sorted by stage. Apply no action before all of the earlier stages have succeeded.
 	Actions []Action
-	// Waits are what stands between now and the spec, besides the actions.
+	// Waits lists what else must happen, besides the actions, before the cluster matches its spec.
 	Waits []Wait
-	// Warnings deserve a look, but hold nothing up.
+	// Warnings lists problems that need attention but do not block progress.
 	Warnings []Wait
 
 	// Status describes what was observed, not what the actions will bring about.
@@ -46,17 +52,19 @@ func (p Plan) Blocked() bool {
 	return slices.ContainsFunc(p.Waits, func(w Wait) bool { return w.Blocked })
 }
 
-// Wait is something that has to happen before the work goes on.
+// Wait describes something that must happen before the work can continue.
 type Wait struct {
 	_ [0]func()
 
 	Reason Reason `json:"reason"`
 	// Target is the object to look at.
 	Target Ref `json:"target,omitzero"`
-	// Container is the one whose log tells more, if Target is a pod and that is known.
+	// Container names the container whose log explains the wait. It is set only if Target is a pod
+	// and the container is known.
 	Container string `json:"container,omitempty"`
 	Message   string `json:"message"`
-	// Remedy says what a person can do. Commands in it are complete, and stand in backticks.
+	// Remedy says what a person can do about it. Commands in it are complete and enclosed in
+	// backticks.
 	Remedy string `json:"remedy,omitempty"`
 	// Since is when the wait began. Zero means unknown, and then no deadline applies.
 	Since time.Time `json:"since,omitzero"`
@@ -64,14 +72,15 @@ type Wait struct {
 	Blocked bool `json:"blocked,omitempty"`
 }
 
-// Need asks for an observation.
+// Need is a request for an observation that the planner does not have yet.
 type Need struct {
 	_ [0]struct{}
 
 	Ref Ref `json:"ref"`
-	// From is the least that will do: a live read also meets a need for a cached one.
+	// From is the weakest acceptable source. A live read also satisfies a need for a cached one.
 	From Source `json:"from"`
-	// Optional says that the plan can do without it, if the right to read it is missing.
+	// Optional means that the planner can do without the observation if the caller lacks permission
+	// to read it.
 	Optional bool `json:"optional,omitempty"`
 }
 
@@ -84,13 +93,13 @@ const (
 	Cached Source = "Cached"
 	// Live is a read from the API server itself.
 	Live Source = "Live"
-	// Probe is the engine's answer from the member whose pod the need refers to.
+	// Probe is the engine's report from the member whose pod the need refers to.
 	Probe Source = "Probe"
-	// Events are those about the object that the need refers to.
+	// Events are the Kubernetes events about the object that the need refers to.
 	Events Source = "Events"
-	// Turn is the fleet gate's answer to whether this cluster may begin a rollout. The cluster
-	// has its turn for as long as each reconcile needs one.
+	// Turn asks for a rollout slot from the gate that limits how many clusters roll out at once. The
+	// cluster keeps its slot for as long as every reconcile asks for one.
 	Turn Source = "Turn"
-	// HeldTurn is the same for a rollout that is under way.
+	// HeldTurn asks for a rollout slot for a rollout that is already in progress.
 	HeldTurn Source = "HeldTurn"
 )

@@ -1,10 +1,10 @@
 package plan
 
-// Reason is a stable code for why an action is taken or a wait goes on. It is also the reason of
-// conditions and events. Later versions may add codes.
+// Reason is a stable code that says why an action is taken or why the cluster is waiting. It is
+// also used as the reason of conditions and events. Later versions may add codes.
 type Reason string
 
-// Phases: what a cluster as a whole is doing.
+// Phases, which say what a cluster as a whole is doing.
 const (
 	Running  Reason = "Running"
 	Creating Reason = "Creating"
@@ -22,42 +22,49 @@ const AsExpected Reason = "AsExpected"
 
 // Reasons for actions.
 const (
-	AddFinalizer        Reason = "AddFinalizer"
-	ReleaseFinalizer    Reason = "ReleaseFinalizer"
-	Remember            Reason = "Remember"
-	CreateObject        Reason = "CreateObject"
-	UpdateObject        Reason = "UpdateObject"
-	AdoptObject         Reason = "AdoptObject"
-	RepairDrift         Reason = "RepairDrift"
-	RemoveObject        Reason = "RemoveObject"
-	KeepData            Reason = "KeepData"
-	RemoveData          Reason = "RemoveData"
-	RemoveStray         Reason = "RemoveStray"
-	ConfigureEngine     Reason = "ConfigureEngine"
-	ClearStaleRole      Reason = "ClearStaleRole"
-	CheckOrdinals       Reason = "CheckOrdinals"
-	StopReplicas        Reason = "StopReplicas"
-	StopPrimary         Reason = "StopPrimary"
-	StopMembers         Reason = "StopMembers"
-	StartPrimary        Reason = "StartPrimary"
-	StartReplicas       Reason = "StartReplicas"
-	StartMembers        Reason = "StartMembers"
-	Reinitialize        Reason = "Reinitialize"
-	ReplaceBroken       Reason = "ReplaceBroken"
-	RestartMember       Reason = "RestartMember"
-	RestartTogether     Reason = "RestartTogether"
-	RebuildMember       Reason = "RebuildMember"
-	ScaleOut            Reason = "ScaleOut"
-	ScaleIn             Reason = "ScaleIn"
-	RemoveRetired       Reason = "RemoveRetired"
-	GrowVolume          Reason = "GrowVolume"
+	AddFinalizer     Reason = "AddFinalizer"
+	ReleaseFinalizer Reason = "ReleaseFinalizer"
+	// Remember saves the record: the state that Ballast keeps about a cluster between reconciles.
+	Remember     Reason = "Remember"
+	CreateObject Reason = "CreateObject"
+	UpdateObject Reason = "UpdateObject"
+	AdoptObject  Reason = "AdoptObject"
+	RepairDrift  Reason = "RepairDrift"
+	RemoveObject Reason = "RemoveObject"
+	KeepData     Reason = "KeepData"
+	RemoveData   Reason = "RemoveData"
+	// RemoveStray deletes a surplus PVC that was created by scaling the StatefulSet manually.
+	RemoveStray     Reason = "RemoveStray"
+	ConfigureEngine Reason = "ConfigureEngine"
+	// ClearStaleRole removes the primary label from a pod that is not the primary.
+	ClearStaleRole Reason = "ClearStaleRole"
+	// CheckOrdinals verifies that the API server supports a StatefulSet's spec.ordinals.
+	CheckOrdinals   Reason = "CheckOrdinals"
+	StopReplicas    Reason = "StopReplicas"
+	StopPrimary     Reason = "StopPrimary"
+	StopMembers     Reason = "StopMembers"
+	StartPrimary    Reason = "StartPrimary"
+	StartReplicas   Reason = "StartReplicas"
+	StartMembers    Reason = "StartMembers"
+	Reinitialize    Reason = "Reinitialize"
+	ReplaceBroken   Reason = "ReplaceBroken"
+	RestartMember   Reason = "RestartMember"
+	RestartTogether Reason = "RestartTogether"
+	RebuildMember   Reason = "RebuildMember"
+	ScaleOut        Reason = "ScaleOut"
+	ScaleIn         Reason = "ScaleIn"
+	// RemoveRetired deletes the PVCs left by a scale-in, so that a new member starts empty.
+	RemoveRetired Reason = "RemoveRetired"
+	GrowVolume    Reason = "GrowVolume"
+	// AdjustBudget updates the PodDisruptionBudget.
 	AdjustBudget        Reason = "AdjustBudget"
 	NodeCordoned        Reason = "NodeCordoned"
 	NodeDraining        Reason = "NodeDraining"
 	SwitchoverRequested Reason = "SwitchoverRequested"
-	ProvePull           Reason = "ProvePull"
-	RunHook             Reason = "RunHook"
-	AssignRole          Reason = "AssignRole"
+	// ProvePull runs the image pull check: a pod that pulls the new images before a rollout.
+	ProvePull  Reason = "ProvePull"
+	RunHook    Reason = "RunHook"
+	AssignRole Reason = "AssignRole"
 )
 
 // Reasons for waits that usually end by themselves.
@@ -68,27 +75,35 @@ const (
 	MemberNotReady       Reason = "MemberNotReady"
 	MemberNotReplicating Reason = "MemberNotReplicating"
 	MemberOutdated       Reason = "MemberOutdated"
-	PrimaryNotLeading    Reason = "PrimaryNotLeading"
-	NoPrimary            Reason = "NoPrimary"
-	ObjectTerminating    Reason = "ObjectTerminating"
-	ControllerBehind     Reason = "ControllerBehind"
-	SwitchingOver        Reason = "SwitchingOver"
-	SwitchoverFailed     Reason = "SwitchoverFailed"
-	NoSuccessor          Reason = "NoSuccessor"
-	BudgetClosed         Reason = "BudgetClosed"
-	OutsideWindow        Reason = "OutsideWindow"
-	GateClosed           Reason = "GateClosed"
-	SettingsSpreading    Reason = "SettingsSpreading"
-	VolumeResizing       Reason = "VolumeResizing"
-	ProvingPull          Reason = "ProvingPull"
-	HookRunning          Reason = "HookRunning"
-	MembershipChanging   Reason = "MembershipChanging"
+	// PrimaryNotLeading means that the member that starts first has not become primary yet.
+	PrimaryNotLeading Reason = "PrimaryNotLeading"
+	NoPrimary         Reason = "NoPrimary"
+	ObjectTerminating Reason = "ObjectTerminating"
+	// ControllerBehind means that a Kubernetes controller has not acted on a change yet.
+	ControllerBehind Reason = "ControllerBehind"
+	SwitchingOver    Reason = "SwitchingOver"
+	SwitchoverFailed Reason = "SwitchoverFailed"
+	NoSuccessor      Reason = "NoSuccessor"
+	// BudgetClosed means that the PodDisruptionBudget does not allow an eviction.
+	BudgetClosed Reason = "BudgetClosed"
+	// OutsideWindow means that a restart is waiting for the next maintenance window.
+	OutsideWindow Reason = "OutsideWindow"
+	// GateClosed means that the cluster is waiting for a rollout slot.
+	GateClosed Reason = "GateClosed"
+	// SettingsSpreading means that the members are still applying changed parameters.
+	SettingsSpreading Reason = "SettingsSpreading"
+	VolumeResizing    Reason = "VolumeResizing"
+	// ProvingPull means that the image pull check is still running.
+	ProvingPull        Reason = "ProvingPull"
+	HookRunning        Reason = "HookRunning"
+	MembershipChanging Reason = "MembershipChanging"
 )
 
-// Reasons for waits that need a person.
+// Reasons for waits that end only when a person acts.
 const (
-	InvalidSpec          Reason = "InvalidSpec"
-	Paused               Reason = "Paused"
+	InvalidSpec Reason = "InvalidSpec"
+	Paused      Reason = "Paused"
+	// NameTaken means that an unmanaged object has a name that the cluster needs.
 	NameTaken            Reason = "NameTaken"
 	WriteRefused         Reason = "WriteRefused"
 	RecordUnreadable     Reason = "RecordUnreadable"
@@ -99,18 +114,22 @@ const (
 	PrimaryVolumeMissing Reason = "PrimaryVolumeMissing"
 	PrimaryUnknown       Reason = "PrimaryUnknown"
 	OrdinalsUnsupported  Reason = "OrdinalsUnsupported"
-	ClaimsNotRetained    Reason = "ClaimsNotRetained"
-	RolledBack           Reason = "RolledBack"
-	ShrinkRefused        Reason = "ShrinkRefused"
-	SourceMissing        Reason = "SourceMissing"
-	HookFailed           Reason = "HookFailed"
-	DeletionHeld         Reason = "DeletionHeld"
+	// ClaimsNotRetained means that the StatefulSet's retention policy would delete PVCs.
+	ClaimsNotRetained Reason = "ClaimsNotRetained"
+	RolledBack        Reason = "RolledBack"
+	ShrinkRefused     Reason = "ShrinkRefused"
+	SourceMissing     Reason = "SourceMissing"
+	HookFailed        Reason = "HookFailed"
+	// DeletionHeld means that the termination policy prevents the deletion.
+	DeletionHeld Reason = "DeletionHeld"
 )
 
-// Reasons for waits whose cause is known. They count as blocked once the progress deadline passes.
+// Reasons for a pod that is stuck for a known cause. They count as blocked once the progress
+// deadline passes.
 const (
 	NodeUnreachable Reason = "NodeUnreachable"
 	Unschedulable   Reason = "Unschedulable"
+	// ClaimUnbound means that a member's PVC is not bound to a volume.
 	ClaimUnbound    Reason = "ClaimUnbound"
 	MountFailed     Reason = "MountFailed"
 	ConfigMissing   Reason = "ConfigMissing"

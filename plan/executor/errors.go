@@ -25,14 +25,15 @@ func (e *actionError) Error() string {
 
 func (e *actionError) Unwrap() error { return e.cause }
 
-// IsStale reports whether every failure in err means only that the plan was made from an outdated
-// observation: a conflict, a failed precondition, an object to create that exists, or one to update
-// or patch that does not. That is routine behind a cache: plan again, and report nothing.
+// IsStale reports whether every failure in err only means that the plan was made from a stale
+// observation. That is the case for a conflict, a failed precondition, a Create of an object that
+// already exists, and an Update or Patch of one that does not. Such failures are routine when
+// reading from a cache: plan again, and do not report them.
 //
-// It sees through wrapped and joined errors. It is false for nil.
+// It looks inside wrapped and joined errors. It returns false for nil.
 func IsStale(err error) bool { return stale("", err) }
 
-// stale judges err as the failure of an action with the given verb, if it is known.
+// stale implements IsStale. verb is that of the failed action, or empty if it is not known yet.
 func stale(verb plan.Verb, err error) bool {
 	switch e := err.(type) { //nolint:errorlint // errors.As would stop at the first of several failures
 	case nil:
@@ -43,7 +44,8 @@ func stale(verb plan.Verb, err error) bool {
 		return !slices.ContainsFunc(e.Unwrap(), func(err error) bool { return !stale(verb, err) })
 	case apierrors.APIStatus:
 		if apierrors.IsNotFound(err) {
-			// What a Create does not find is its namespace, and planning again will not bring that.
+			// NotFound from a Create means that the namespace is missing, which planning again will not
+			// fix.
 			return verb == plan.Update || verb == plan.Patch
 		}
 		return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || verb == plan.Patch && replaced(e.Status())
@@ -52,8 +54,9 @@ func stale(verb plan.Verb, err error) bool {
 	}
 }
 
-// replaced reports whether a patch met another object of the same name. The server takes the UID
-// in a patch not as a precondition, but as an attempt to change an immutable field.
+// replaced reports whether a patch failed because the object was replaced by another of the same
+// name. The server treats a different UID in a patch as an attempt to change an immutable field,
+// not as a failed precondition.
 func replaced(s metav1.Status) bool {
 	return s.Reason == metav1.StatusReasonInvalid && s.Details != nil &&
 		slices.ContainsFunc(s.Details.Causes, func(c metav1.StatusCause) bool { return c.Field == "metadata.uid" })

@@ -17,17 +17,18 @@ import (
 // answerGrace is how long the client may take to return once the server has begun to answer.
 const answerGrace = time.Second
 
-// evict asks once for a pod's eviction.
+// evict requests a pod's eviction exactly once.
 //
-// A spent budget answers 429, which the client returns at once. A budget that its controller has
-// yet to see adds "Retry-After: 10", on which client-go sleeps and asks again, up to ten times: the
-// pod could go long after the facts that chose it. controller-runtime cannot turn that off, so the
-// request is cancelled if the client has its answer and still does not return. A plain deadline
-// would also cut off a slow admission webhook.
+// If the PodDisruptionBudget allows no disruption, the server answers 429 and the client returns
+// immediately. But if the disruption controller has not processed the PDB yet, the answer also
+// carries "Retry-After: 10", and client-go sleeps and retries up to ten times. The pod could then
+// be evicted long after the observation that made it safe. controller-runtime cannot disable those
+// retries, so the request is cancelled if the client has received an answer and still does not
+// return. A plain deadline would not do, because it would also cut off a slow admission webhook.
 func (e Executor) evict(ctx context.Context, a plan.Action) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	postponed := apierrors.NewTooManyRequests("the API server put the eviction off; try again later", 0)
+	postponed := apierrors.NewTooManyRequests("the API server postponed the eviction; try again later", 0)
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotFirstResponseByte: func() { time.AfterFunc(answerGrace, func() { cancel(postponed) }) },
 	})

@@ -1,7 +1,8 @@
-// Package executor applies a [plan.Plan].
+// Package executor applies a [plan.Plan] by sending each action to the API server or to an engine.
 //
-// It decides nothing, retries nothing and never waits for an effect. Whatever the result, the
-// caller's next step is to observe and plan again.
+// The executor makes no decisions, does not retry, and does not wait for an action to take effect.
+// Whatever the result, the caller's next step is to observe and plan again. A retry would act on an
+// observation that may have become stale, whereas a new plan starts from the current state.
 package executor
 
 import (
@@ -22,17 +23,17 @@ const defaultParallelism = 8
 type Executor struct {
 	_ [0]func()
 
-	// Client takes the requests to the API server. Nothing is read through it.
+	// Client sends the requests to the API server. The executor reads nothing through it.
 	Client client.Client
-	// Call takes every action that has a Call, whatever its verb, perhaps several at once. It must
-	// not modify the action. Without it, a plan that holds such an action is refused.
+	// Call handles every action that has a Call, whatever its verb. It may be called concurrently and
+	// must not modify the action. If it is nil, a plan that holds such an action is refused.
 	Call func(context.Context, plan.Action) error
 	// Parallelism is how many actions of a stage may be under way at once. The default is 8.
 	// With 1, they are applied in the plan's order, on the calling goroutine.
 	Parallelism int
 }
 
-// Outcome is what became of one action. With neither Applied nor Err, it was not tried.
+// Outcome is the result of one action. If neither Applied nor Err is set, the action was not tried.
 type Outcome struct {
 	_ [0]func()
 
@@ -41,14 +42,14 @@ type Outcome struct {
 	// Err names the action and wraps the cause. A request whose answer was lost may still have
 	// taken effect.
 	Err error
-	// Object is the server's answer to a Create, an Update or a Patch; that to a Patch is
-	// unstructured. Unlike the plan, it holds the generated values of a Secret: do not log it.
+	// Object is the server's response to a Create, an Update or a Patch. The response to a Patch is
+	// unstructured. Unlike the plan, it holds the generated values of a Secret, so do not log it.
 	Object plan.Object
 }
 
-// Apply applies the stages of p in order. It tries every action of a stage, and begins no further
-// stage once one has failed or ctx is done. If it cannot make sense of some action, such as one
-// with an unknown verb, it applies none.
+// Apply applies the stages of p in order. It tries every action of a stage, and starts no further
+// stage once an action has failed or ctx is done. If any action is malformed, for example because
+// its verb is unknown, it applies none of them.
 //
 // It returns one outcome for each action, in the plan's order, and their errors joined; see
 // [IsStale]. It does not modify p.
@@ -100,7 +101,7 @@ func (e Executor) applyStage(ctx context.Context, stage []Outcome) {
 		return
 	}
 
-	// A failure cancels no sibling: that would only turn a known outcome into an unknown one.
+	// A failure does not cancel the other actions, because that would leave their outcome unknown.
 	var group errgroup.Group
 	group.SetLimit(limit)
 	for i := range stage {
@@ -114,7 +115,8 @@ func (e Executor) applyStage(ctx context.Context, stage []Outcome) {
 			return nil
 		})
 	}
-	// A controller survives a panic in its own goroutine. One in ours would end the process.
+	// A controller recovers from a panic in its own goroutine, but a panic in one of ours would end
+	// the process. Raise it again on the caller's goroutine.
 	if panicked := group.Wait(); panicked != nil {
 		panic(panicked)
 	}

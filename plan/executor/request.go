@@ -15,7 +15,7 @@ import (
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// check says why an action cannot be sent.
+// check returns an error if the action cannot be sent.
 func (e Executor) check(a plan.Action) error {
 	switch {
 	case a.Call != nil && e.Call == nil:
@@ -64,7 +64,7 @@ func (e Executor) send(ctx context.Context, a plan.Action) (answer plan.Object, 
 		answer = body(a)
 		err = e.Client.Update(ctx, answer)
 	case plan.Patch:
-		answer = handle(a.Target)
+		answer = objectFor(a.Target)
 		err = e.Client.Patch(ctx, answer, client.RawPatch(types.MergePatchType, a.Patch))
 	case plan.Delete:
 		err = client.IgnoreNotFound(e.delete(ctx, a))
@@ -75,12 +75,13 @@ func (e Executor) send(ctx context.Context, a plan.Action) (answer plan.Object, 
 }
 
 func (e Executor) delete(ctx context.Context, a plan.Action) error {
-	// The server's default depends on the kind: a Job would leave its pods behind.
+	// Always set the propagation policy. The server's default depends on the kind, and for a Job it
+	// would leave the pods behind.
 	propagation := metav1.DeletePropagationBackground
 	if a.Orphan {
 		propagation = metav1.DeletePropagationOrphan
 	}
-	return e.Client.Delete(ctx, handle(a.Target),
+	return e.Client.Delete(ctx, objectFor(a.Target),
 		client.Preconditions(*a.Preconditions.API()), client.PropagationPolicy(propagation))
 }
 
@@ -92,7 +93,7 @@ func body(a plan.Action) plan.Object {
 			if secret.Data == nil {
 				secret.Data = map[string][]byte{}
 			}
-			// A value that exists may be the only key to some data.
+			// Never overwrite an existing value: it may be the only password for existing data.
 			if len(secret.Data[key]) == 0 {
 				secret.Data[key] = []byte(rand.Text())
 			}
@@ -101,8 +102,9 @@ func body(a plan.Action) plan.Object {
 	return object
 }
 
-// handle returns an object that only names its target, whose kind the client's scheme need not know.
-func handle(target plan.Ref) *unstructured.Unstructured {
+// objectFor returns an object that holds only the target's kind and name. It is unstructured, so
+// the client's scheme does not need to know the kind.
+func objectFor(target plan.Ref) *unstructured.Unstructured {
 	var u unstructured.Unstructured
 	u.SetGroupVersionKind(target.GroupVersionKind())
 	u.SetNamespace(target.Namespace)
