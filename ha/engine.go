@@ -12,43 +12,45 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// Engine teaches Ballast one system. Every function is optional: with only a Name, it is the
-// generic engine, whose members have no roles and start together.
+// Engine adapts one system to Ballast. Every function is optional. An Engine with only a Name is
+// the generic engine, whose members have no roles and start together.
 type Engine struct {
 	_ [0]func()
 
 	// Name is what a component's engine field says.
 	Name string
 
-	// The planner calls the next four. They must be pure, and must not modify their arguments.
+	// The planner calls the next four functions. They must be pure and must not modify their
+	// arguments.
 
-	// Validate returns the component's errors, under at, its path in the spec.
+	// Validate returns the errors in the component. at is the component's path in the spec.
 	Validate func(site Site, at *field.Path) field.ErrorList
 	// Preset says how to run a component that Validate accepted.
 	Preset func(Site) Preset
-	// Interpret reads roles and history from the evidence. During a teardown the Site may hold
-	// nothing but names.
+	// Interpret derives the members' roles and history from the evidence. During a teardown, the Site
+	// may hold only names.
 	Interpret func(Evidence) Group
 	// Amend returns the state objects that must change, as changed copies, or as new objects
 	// where they are missing. They are written before any member starts. Use it for settings that
 	// live in the engine's state, and to act on Evidence.DataID and Evidence.Chosen.
 	Amend func(Evidence) []plan.Object
 
-	// The rest do I/O. Each must be safe to repeat, and must return when its context ends.
+	// The remaining functions do I/O. Each must be safe to repeat, and must return when its context
+	// ends.
 
 	// Probe asks one member about itself.
 	Probe func(ctx context.Context, c Conn, member string) (Report, error)
-	// Switchover moves the lead from call.Member to call.Successor. It must do nothing if
-	// call.Member does not lead. An error means that the outcome is unknown.
+	// Switchover makes call.Successor the primary in place of call.Member. It must do nothing if
+	// call.Member is not the primary. An error means that the outcome is unknown.
 	Switchover func(ctx context.Context, c Conn, call plan.Call) error
-	// Restart restarts call.Member's server inside its pod, without moving the lead. It must do
-	// nothing unless the member's settings call for a restart.
+	// Restart restarts call.Member's server inside its pod, without changing the primary. It must do
+	// nothing unless the member's settings require a restart.
 	Restart func(ctx context.Context, c Conn, call plan.Call) error
 
-	// With Join or Leave, members come and go one at a time, and Interpret must give a Roster.
-	// Each is called until the roster shows its effect.
+	// If Join or Leave is set, members are added and removed one at a time, and Interpret must return
+	// a Roster. Each function is called repeatedly until the roster shows its effect.
 
-	// Admit announces call.Member before it starts, after which it is at least Admitted.
+	// Admit registers call.Member before it starts. Afterwards the member is at least Admitted.
 	Admit func(ctx context.Context, c Conn, call plan.Call) error
 	// Join makes call.Member Joined, once its pod runs.
 	Join func(ctx context.Context, c Conn, call plan.Call) error
@@ -56,7 +58,7 @@ type Engine struct {
 	Leave func(ctx context.Context, c Conn, call plan.Call) error
 }
 
-// Site is one component in its place.
+// Site is one component together with its context: its namespace, its cluster and its history.
 type Site struct {
 	_ [0]func()
 
@@ -66,19 +68,22 @@ type Site struct {
 	// more than the spec's replicas.
 	Members int32
 
-	// The rest is history. It changes without an edit, so keep it out of the template unless the
-	// members must restart for it. A Conn's Site has none of it.
+	// The remaining fields describe the component's history. They change without an edit of the spec,
+	// so keep them out of the pod template unless the members must restart when they change. They are
+	// not set in a Conn's Site.
 
 	// Current is how many members there are now.
 	Current int32
-	// Initialized says that the system has run, so a blank member must join it and not found another.
+	// Initialized means that the system has run before, so an empty member must join it rather than
+	// bootstrap a new one.
 	Initialized bool
-	// Sizes are the numbers of members that a component whose preset updates Together has had, and
-	// is about to, in rising order. For any other, only the last one or two are there.
+	// Sizes lists the member counts that the component has had or is about to have, in ascending
+	// order. The list is complete only if the preset's Update is Together. Otherwise it holds just
+	// the last one or two.
 	Sizes []int32
 }
 
-// Domain returns the DNS name under which the members have theirs. It leaves out the cluster's
+// Domain returns the DNS domain of the members' host names. It omits the Kubernetes cluster's
 // domain, which a pod's search path adds.
 func (s Site) Domain() string { return s.Names().HeadlessService() + "." + s.Namespace + ".svc" }
 
@@ -106,21 +111,22 @@ type Order string
 const (
 	// Together suits quorum systems, where a member that starts alone waits for the others.
 	Together Order = "Together"
-	// PrimaryFirst suits primary-replica systems, where a replica that starts alone may take the
-	// lead without the newest writes.
+	// PrimaryFirst suits primary-replica systems, where a replica that starts alone may become
+	// primary without the newest writes.
 	PrimaryFirst Order = "PrimaryFirst"
 )
 
-// Preset is how an engine runs a component, before the spec's own fields are laid over it.
+// Preset is an engine's default way to run a component. The fields of the spec are merged over it.
 type Preset struct {
 	_ [0]func()
 
-	// Template must name its main container after the component. A change to it restarts every
-	// member, so keep out of it whatever need not.
+	// Template is the pod template. Its main container must be named after the component. Any change
+	// to it restarts every member, so leave out settings that can change without a restart.
 	Template corev1.PodTemplateSpec
-	// Ports are offered by the Services.
+	// Ports are exposed by the Services.
 	Ports []topology.Port
-	// DataPath is where the volume named "data" is mounted. Without such a volume, an emptyDir is.
+	// DataPath is where the volume named "data" is mounted. If the component has no such volume, an
+	// emptyDir is mounted there.
 	DataPath string
 	// Objects are further objects that the members need, such as their RBAC.
 	Objects []plan.Object
@@ -133,7 +139,7 @@ type Preset struct {
 	// Roles is the label by which members publish their role. Without it, the main Service
 	// reaches every member.
 	Roles RoleLabel
-	// OwnEndpoints says that the members write the main Service's Endpoints themselves.
+	// OwnEndpoints means that the members write the main Service's Endpoints themselves.
 	OwnEndpoints bool
 
 	// Start is the order of a start. The default is Together.
@@ -141,14 +147,16 @@ type Preset struct {
 	// Update is Together if members that differ in image, command, variables or files cannot work
 	// with each other. Otherwise they restart one at a time, the primary last.
 	Update Order
-	// Quorum is how many of Site.Current members must be ready for the system to serve. The budget
-	// never goes below it. Zero means all of them, or where there is a primary, that one.
+	// Quorum is how many of Site.Current members must be ready for the system to serve. The
+	// PodDisruptionBudget never allows fewer. Zero means all members, or just the primary if the
+	// system has one.
 	Quorum int32
-	// SettingsDelay is the longest that a running member takes to notice changed parameters, and
-	// to say whether it needs a restart.
+	// SettingsDelay is the longest time that a running member takes to notice changed parameters and
+	// report whether it needs a restart.
 	SettingsDelay time.Duration
 	// State lists the objects in which the members keep their shared state. They must carry the
-	// component's labels. They are handed to Interpret, and kept or removed with the volumes.
+	// component's labels. They are passed to Interpret, and are kept or deleted together with the
+	// volumes.
 	State []plan.Ref
 }
 
@@ -168,16 +176,16 @@ type Evidence struct {
 	Site Site
 	// Pods are in the order of their ordinals.
 	Pods []*corev1.Pod
-	// State holds those of Preset.State that exist.
+	// State holds the objects in Preset.State that exist.
 	State []plan.Object
 	// Reports are the results of probes, by member.
 	Reports map[string]Report
 
-	// DataID is the Group.DataID under which data is known to exist, or empty. If the engine's
-	// state has lost it, Amend should put it back, or blank members would start an empty system.
+	// DataID is the Group.DataID of the data that is known to exist, or empty. If the engine's state
+	// has lost it, Amend should restore it. Otherwise empty members would bootstrap a new system.
 	DataID string
-	// Chosen is a member that a person has told to lead, although it may lag. Amend should lift
-	// whatever would hold it back.
+	// Chosen is a member that a user has chosen to become primary, even though it may lag. Amend
+	// should remove whatever would prevent its promotion.
 	Chosen string
 }
 
@@ -191,7 +199,7 @@ type Conn struct {
 	Site Site
 	Pods []*corev1.Pod
 	Dial DialFunc
-	// Secret reads one key of a Secret in the component's namespace. It may cost a request to
-	// the API server, so a probe that runs on a settled cluster should do without.
+	// Secret reads one key of a Secret in the component's namespace. It may cost a request to the API
+	// server, so avoid it in a probe that runs on a settled cluster.
 	Secret func(ctx context.Context, name, key string) (string, error)
 }

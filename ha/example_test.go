@@ -7,7 +7,7 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 )
 
-// After a node dies, its pod goes on saying that it leads. The lock tells the two claims apart.
+// After a node dies, its pod still reports primary. The lock shows which of the two is the primary.
 func ExampleGroup_Primary() {
 	start := time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
 	group := ha.Group{Members: []ha.Member{
@@ -25,7 +25,7 @@ func ExampleGroup_Primary() {
 	// with the lock: true db-1
 }
 
-// The caller saw db-0 lead, but db-2 took over just before the last pod stopped.
+// The caller last saw db-0 as the primary, but db-2 took over just before the last pod stopped.
 func ExampleGroup_LastPrimary() {
 	stopped := ha.Group{LastLeader: "db-2", Epoch: 4}
 	fmt.Println(stopped.LastPrimary("db-0", 3))

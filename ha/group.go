@@ -1,7 +1,15 @@
-// Package ha holds what is common to replicated systems: members, their roles, and who leads.
-// An [Engine] translates one system into these terms.
+// Package ha models a replicated system: its members, their roles, and which one is the primary.
 //
-// The package is pure. It declares the types of an engine's I/O functions, and calls none.
+// An [Engine] translates one system, such as Patroni or ZooKeeper, into this model. It turns the
+// observed pods, state objects and probe results ([Evidence]) into a [Group]. The decisions that
+// are the same for every system are then made on the Group: which member is the primary
+// ([Group.Primary]), which one restarts next ([Group.NextToRestart]), and which replica takes over
+// in a switchover ([Policy.Successor]).
+//
+// Observations can be missing or stale, so most answers are a [Fact] with three values. That keeps
+// "not known to be replicating" apart from "known not to be replicating".
+//
+// The package is pure. It declares the types of an engine's I/O functions but never calls them.
 package ha
 
 import (
@@ -30,7 +38,7 @@ func FactOf(b bool) Fact {
 	return No
 }
 
-// Role is what a member says that it is. The empty value means that it has not said.
+// Role is the role that a member reports. The empty value means that it has not reported one.
 type Role string
 
 // The roles.
@@ -39,40 +47,42 @@ const (
 	Replica Role = "Replica"
 )
 
-// Standing is a member's place on an engine's roster.
+// Standing is a member's status in the engine's own membership list, the roster.
 type Standing int8
 
 // The standings. The zero value is Absent.
 const (
 	Absent Standing = iota
-	// Admitted is announced, but without a vote, as a learner is.
+	// Admitted means that the member is registered but has no vote, like a Raft learner.
 	Admitted
 	Joined
 )
 
-// Report is what the engine knows about one member. The zero value knows nothing.
+// Report is what the engine knows about one member. The zero value means that nothing is known.
 type Report struct {
 	_ [0]func()
 
 	Role Role
-	// HasData is No for a blank member, which never counts as the primary.
+	// HasData is No for an empty member, which never counts as the primary.
 	HasData Fact
-	// CanLead is No for a member that the engine would not promote.
+	// CanLead says whether the member can become primary. It is No if the engine would not promote
+	// it.
 	CanLead Fact
-	// Following is Yes for a replica that receives the primary's writes, and No for one that
-	// does not, however ready its pod is.
+	// Following says whether a replica is replicating from the primary. It is No for a replica that
+	// does not receive the primary's writes, even if its pod is ready.
 	Following Fact
 	// Lag is how far a replica is behind, in the engine's own unit. Nil means unknown.
 	Lag *int64
 	// Epoch is the term or timeline that the member is on. Zero means unknown.
 	Epoch int64
-	// NeedsRestart says that the member has settings that it cannot take up while it runs.
+	// NeedsRestart means that the member has changed settings that take effect only after a restart.
 	NeedsRestart bool
 
-	// Followers is a primary's own account of its replicas, by name, from a probe. Nil means that
-	// it gave none; a replica that is missing from an account is not following.
+	// Followers lists the replicas by name, as the primary reported them in a probe. Nil means that
+	// it reported no list. A replica that is missing from the list is not replicating.
 	Followers map[string]Report
-	// Roster is a member's account of who belongs, from a probe. Nil means that it gave none.
+	// Roster is the membership list that the member reported in a probe. Nil means that it reported
+	// none.
 	Roster map[string]Standing
 	// Err says why a probe got no answer.
 	Err string
@@ -84,12 +94,12 @@ type Member struct {
 
 	Name    string
 	Ordinal int32
-	// Created is when the pod was. Evidence from before then is about its predecessor.
+	// Created is when the pod was created. Older evidence is about an earlier pod of the same name.
 	Created time.Time
 	// Ready is the pod's readiness. It is false for a terminating pod.
 	Ready       bool
 	Terminating bool
-	// Node is where the pod runs. It is nil if that is not known; an engine leaves it so.
+	// Node is the node that the pod runs on, or nil if that is not known. Engines leave it nil.
 	Node   *corev1.Node
 	Report Report
 }
@@ -106,8 +116,8 @@ func MemberOf(pod *corev1.Pod) Member {
 	return m
 }
 
-// CaughtUp reports whether the member is a ready replica that holds, or is being sent, the
-// primary's newest writes. Where the engine can tell nothing of that, readiness has to do.
+// CaughtUp reports whether the member is a ready replica that has, or is receiving, the primary's
+// newest writes. If the engine reports nothing about replication, readiness alone decides.
 func (m Member) CaughtUp() bool {
 	r := m.Report
 	if !m.Ready || r.Role == Primary || r.HasData == No || r.Following == No {
@@ -117,11 +127,11 @@ func (m Member) CaughtUp() bool {
 	return level || r.CanLead != No && (r.Following == Yes || r.Lag == nil && r.Epoch == 0)
 }
 
-// Lock is an engine's record of who may lead.
+// Lock is an engine's leader lock, which records the member that may be primary.
 type Lock struct {
 	_ [0]func()
 
-	// Holder is empty when the lock is free. A holder may be long dead.
+	// Holder is empty when the lock is free. The holder may have died long ago.
 	Holder  string
 	Renewed time.Time
 }
@@ -134,18 +144,18 @@ type Group struct {
 	Members []Member
 	// Lock is nil for an engine that has none.
 	Lock *Lock
-	// LastLeader is the member that began Epoch, by the engine's own history. It is empty where
-	// there is no such history.
+	// LastLeader is the last primary according to the engine's own history: the member that began
+	// Epoch. It is empty if there is no such history.
 	LastLeader string
 	Epoch      int64
 	// Initialized is Yes once the engine's state says that data exists.
 	Initialized Fact
 	// DataID is the engine's own name for that data, if it has one.
 	DataID string
-	// Roster says who belongs, by name, where the engine keeps a list of its own. Nil means unknown.
+	// Roster is the engine's own membership list, by member name, if it keeps one. Nil means unknown.
 	Roster map[string]Standing
-	// Ask lists the members to probe because the objects alone leave a doubt. It must not depend
-	// on Evidence.Reports.
+	// Ask lists the members to probe, because the Kubernetes objects alone are inconclusive. It must
+	// not depend on Evidence.Reports.
 	Ask []string
 }
 
@@ -159,39 +169,41 @@ func (g Group) Member(name string) (Member, bool) {
 	return Member{}, false
 }
 
-// Primary returns the member that leads now. A claim counts only if:
+// Primary returns the current primary. A member that reports primary counts only if:
 //
-//  1. the member's own pod is ready, is not blank, and says that it leads;
+//  1. the member's own pod is ready, has data, and reports primary;
 //  2. where there is a lock, the member holds it and has renewed it since its pod was created;
-//  3. no other claim counts.
+//  3. no other member meets these conditions.
 //
-// Rival claims are never settled by ordinal or age: then nobody leads.
+// If several members qualify, there is no primary. The tie is never broken by ordinal or age.
 func (g Group) Primary() (Member, bool) {
 	var primary Member
-	claims := 0
+	candidates := 0
 	for _, m := range g.Members {
-		if m.Ready && m.Report.Role == Primary && m.Report.HasData != No && g.Lock.admits(m) {
+		if m.Ready && m.Report.Role == Primary && m.Report.HasData != No && g.Lock.heldBy(m) {
 			primary = m
-			claims++
+			candidates++
 		}
 	}
-	if claims != 1 {
+	if candidates != 1 {
 		return Member{}, false
 	}
 	return primary, true
 }
 
-func (l *Lock) admits(m Member) bool {
-	// Creation times are cut to the second, so the predecessor may have renewed within that second.
+// heldBy reports whether the member's current pod holds the lock. It is true if there is no lock.
+func (l *Lock) heldBy(m Member) bool {
+	// Creation times are truncated to the second, so a renewal within that second may have come from
+	// the previous pod.
 	return l == nil || l.Holder == m.Name && !l.Renewed.Before(m.Created.Add(time.Second))
 }
 
-// LastPrimary returns the member that holds the newest data, and its epoch, given what the caller
-// remembers. The first of these that exists wins:
+// LastPrimary returns the member that holds the newest data, and its epoch. The arguments are the
+// last primary and epoch that the caller recorded. The first of these that exists wins:
 //
-//  1. the member that leads now;
+//  1. the current primary;
 //  2. the lock's holder, which an unclean stop leaves behind;
-//  3. the last leader in the engine's history, unless the caller remembers a later epoch;
+//  3. the last primary in the engine's history, unless the caller remembers a later epoch;
 //  4. the remembered member, which may be empty.
 func (g Group) LastPrimary(remembered string, epoch int64) (string, int64) {
 	if m, ok := g.Primary(); ok {

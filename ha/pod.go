@@ -5,9 +5,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// RestrictedPod returns a start for a preset's template. It passes restricted Pod Security, runs as
-// the user and group id, which own its volumes, and prefers a node that has no other member.
-// Its only container is main, with the component's name and image, and with no privileges.
+// RestrictedPod returns a base pod spec for a preset's template. The pod meets the restricted Pod
+// Security Standard and prefers a node that has no other member. It runs with id as its user and
+// group, which also own its volumes. Its only container is main, which gets the component's name
+// and image and no privileges.
 func (s Site) RestrictedPod(id int64, main corev1.Container) corev1.PodSpec {
 	main.Name, main.Image = s.Component.Name, s.Component.Image
 	main.SecurityContext = &corev1.SecurityContext{

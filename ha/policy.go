@@ -13,8 +13,8 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// Policy says which nodes a primary should leave. The zero value ignores cordons, and heeds the
-// drain taints of the cluster autoscaler and of Karpenter.
+// Policy says which nodes a primary should move away from. The zero value ignores cordons, and
+// respects the drain taints of the cluster autoscaler and of Karpenter.
 type Policy struct {
 	_ [0]func()
 
@@ -22,7 +22,8 @@ type Policy struct {
 	// DrainTaints are the keys of the taints that announce a drain. Nil means
 	// [DefaultDrainTaints]; an empty list means none.
 	DrainTaints []string
-	// Prefer, if set, puts some members before others that are as fit to take over.
+	// Prefer, if set, ranks the members for which it returns true ahead of otherwise equal
+	// candidates.
 	Prefer func(Member) bool
 }
 
@@ -32,22 +33,23 @@ func DefaultDrainTaints() []string {
 	return []string{"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"}
 }
 
-// Move is a decision about the lead. The zero value says that there is nothing to decide.
+// Move is a decision about a switchover. The zero value means that none is needed.
 type Move struct {
 	_ [0]struct{}
 
-	// From is the primary. To takes over; if it is empty, nobody can, and Message says why.
+	// From is the current primary and To is its successor. If To is empty, no member can take over,
+	// and Message says why.
 	From, To string
 	Reason   plan.Reason
 	Message  string
 }
 
-// Evacuate decides whether the primary should leave its node, and for which member. It needs each
-// member's Node. The lead never moves to a node that it would have to leave again.
+// Evacuate decides whether to switch over because of the primary's node, and to which member. It
+// needs each member's Node. It never chooses a member whose node would require another switchover.
 func (p Policy) Evacuate(g Group) Move {
-	primary, leads := g.Primary()
+	primary, hasPrimary := g.Primary()
 	reason, why := p.Retiring(primary.Node)
-	if !leads || reason == "" {
+	if !hasPrimary || reason == "" {
 		return Move{}
 	}
 	move := p.Successor(g, func(m Member) string {
@@ -62,7 +64,8 @@ func (p Policy) Evacuate(g Group) Move {
 	return move
 }
 
-// Retiring says why a primary should leave a node, or nothing if it may stay. The node may be nil.
+// Retiring returns the reason why a primary should move off a node, which is a drain or a cordon.
+// It returns empty values if the primary may stay. The node may be nil.
 func (p Policy) Retiring(node *corev1.Node) (reason plan.Reason, why string) {
 	if node == nil {
 		return "", ""
@@ -82,9 +85,10 @@ func (p Policy) Retiring(node *corev1.Node) (reason plan.Reason, why string) {
 	return "", ""
 }
 
-// Successor chooses who takes over from the primary. A candidate has caught up, is one that the
-// engine would promote, and draws no objection, which is a reason in words or "". objection may be
-// nil. Among the candidates, the first of these decides:
+// Successor chooses the member to switch over to. A candidate must have caught up, and the engine
+// must be willing to promote it. The optional objection function can exclude further members: it
+// returns the reason in words, or "" to accept the member. Candidates are ranked by these criteria,
+// in order:
 //
 //  1. a node that is not retiring;
 //  2. Prefer;
@@ -92,10 +96,11 @@ func (p Policy) Retiring(node *corev1.Node) (reason plan.Reason, why string) {
 //  4. the least lag;
 //  5. the lowest ordinal, which a scale-in removes last.
 //
-// A pod's own word is not enough to go on: put the primary's account into the reports first.
+// A replica's own report is not enough to show that it has caught up. Merge the primary's view of
+// its replicas into the reports before calling Successor.
 func (p Policy) Successor(g Group, objection func(Member) string) Move {
-	primary, leads := g.Primary()
-	if !leads {
+	primary, hasPrimary := g.Primary()
+	if !hasPrimary {
 		return Move{Reason: plan.NoPrimary, Message: "no member leads"}
 	}
 	var fit []Member
@@ -146,33 +151,35 @@ func (p Policy) compare(a, b Member) int {
 		if m.Report.Lag != nil {
 			lag = *m.Report.Lag
 		}
-		return []int64{last(retiring != ""), last(p.Prefer != nil && !p.Prefer(m)), last(m.Node != nil && m.Node.Spec.Unschedulable), lag, int64(m.Ordinal)}
+		return []int64{sortLast(retiring != ""), sortLast(p.Prefer != nil && !p.Prefer(m)), sortLast(m.Node != nil && m.Node.Spec.Unschedulable), lag, int64(m.Ordinal)}
 	}
 	return cmp.Or(slices.Compare(rank(a), rank(b)), cmp.Compare(a.Name, b.Name))
 }
 
-func last(is bool) int64 {
+// sortLast returns a sort key that puts the members for which a condition holds after the others.
+func sortLast(is bool) int64 {
 	if is {
 		return 1
 	}
 	return 0
 }
 
-// NextToRestart chooses which of the due members to restart. The first of these decides:
+// NextToRestart chooses the next member to restart among the outdated ones. Members are ranked by
+// these criteria, in order:
 //
 //  1. a replica before the primary;
-//  2. one that is of no use as it stands;
+//  2. one that is not ready or not replicating;
 //  3. one that the engine would not promote, so that a synchronous replica goes late;
 //  4. the highest ordinal.
 //
-// It says who is next, not that now is the time.
-func (g Group) NextToRestart(due func(Member) bool) (Member, bool) {
-	members := slices.DeleteFunc(slices.Clone(g.Members), func(m Member) bool { return !due(m) })
+// It only chooses the member. The caller decides whether a restart is safe at this moment.
+func (g Group) NextToRestart(outdated func(Member) bool) (Member, bool) {
+	members := slices.DeleteFunc(slices.Clone(g.Members), func(m Member) bool { return !outdated(m) })
 	if len(members) == 0 {
 		return Member{}, false
 	}
 	rank := func(m Member) []int64 {
-		return []int64{last(m.Report.Role == Primary), last(m.Ready && m.Report.Following != No), last(m.Report.CanLead != No), -int64(m.Ordinal)}
+		return []int64{sortLast(m.Report.Role == Primary), sortLast(m.Ready && m.Report.Following != No), sortLast(m.Report.CanLead != No), -int64(m.Ordinal)}
 	}
 	return slices.MinFunc(members, func(a, b Member) int { return slices.Compare(rank(a), rank(b)) }), true
 }

@@ -30,7 +30,7 @@ func stranded(m *ha.Member) { m.Report.Following = ha.No }
 func barred(m *ha.Member)   { m.Report.CanLead = ha.No }
 func untouched(*ha.Member)  {}
 
-// trio returns the primary db-0 and two replicas that follow it, each after its edit.
+// trio returns the primary db-0 and two replicas that replicate from it, each after its edit.
 func trio(edits ...func(*ha.Member)) ha.Group {
 	var g ha.Group
 	for i, role := range []ha.Role{ha.Primary, ha.Replica, ha.Replica} {

@@ -1,4 +1,9 @@
-// Package minio runs MinIO with one drive a member. Each growth adds a server pool, and nothing shrinks.
+// Package minio runs MinIO with one drive per member.
+//
+// MinIO cannot resize a server pool, so each scale-out adds a new pool, and scale-in is refused.
+// The pools are derived from the sizes that the component has had: growing from 4 to 8 members
+// gives one pool of members 0 to 3 and another of members 4 to 7. Every member's command line lists
+// all pools, so all members restart together.
 //
 // docs/minio.md lists the parameters, the sizes that work, and what an image must contain.
 package minio
@@ -19,8 +24,8 @@ type Options struct {
 	_ [0]func()
 }
 
-// Engine returns the engine named "minio". Members have no roles, and their readiness says all
-// there is to know, so it does no I/O.
+// Engine returns the engine named "minio". Its members have no roles and their readiness is all
+// that Ballast needs to know, so the engine does no I/O.
 func Engine(Options) ha.Engine {
 	return ha.Engine{Name: "minio", Validate: validate, Preset: preset}
 }

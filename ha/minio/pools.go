@@ -11,12 +11,13 @@ import (
 // maxSetSize is the most drives that MinIO puts into one erasure set.
 const maxSetSize = 16
 
-// pool is the members from first up to end, which is not one of them.
+// pool is a server pool: the members with ordinals from first up to, but not including, end.
 type pool struct{ first, end int32 }
 
 func (p pool) size() int32 { return p.end - p.first }
 
-// setSize is the size of the pool's erasure sets: the largest that divides it. It is 1 if none does.
+// setSize returns the size of the pool's erasure sets: the largest divisor of the pool's size that
+// is at most maxSetSize.
 func (p pool) setSize() int32 {
 	size := int32(maxSetSize)
 	for p.size()%size != 0 {
@@ -25,7 +26,8 @@ func (p pool) setSize() int32 {
 	return size
 }
 
-// poolsOf returns at least one pool. Each size that the component has had ends one.
+// poolsOf returns the component's pools, of which there is at least one. Each size that the
+// component has had marks the end of a pool.
 func poolsOf(site ha.Site) []pool {
 	var pools []pool
 	var first int32
@@ -37,15 +39,16 @@ func poolsOf(site ha.Site) []pool {
 	return pools
 }
 
-// parity is MinIO's default. The first pool decides it for all.
+// parity returns MinIO's default parity. The first pool determines it for all pools.
 func parity(pools []pool) int32 { return min(pools[0].setSize()/2, 4) }
 
-// quorum is how many members must be up for every erasure set to take writes, whichever are down.
+// quorum returns how many members must be up for every erasure set to accept writes, regardless of
+// which members are down.
 func quorum(site ha.Site) int32 {
 	pools := poolsOf(site)
 	spare := parity(pools)
 	for _, p := range pools {
-		// Half of a set may not write, or the other half could as well.
+		// Writes need more than half of a set, or both halves could write independently.
 		if p.end <= site.Current {
 			spare = min(spare, (p.setSize()-1)/2)
 		}

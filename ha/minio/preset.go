@@ -17,7 +17,8 @@ const (
 
 	minioID  int64 = 1000 // the user and the group
 	dataPath       = "/data"
-	// drivePath is below the volume's root, where a lost+found may lie that MinIO cannot read.
+	// drivePath is a subdirectory, because the volume's root may hold a lost+found that MinIO cannot
+	// read.
 	drivePath = dataPath + "/drive"
 )
 
@@ -34,8 +35,9 @@ func preset(site ha.Site) ha.Preset {
 	}
 }
 
-// command names the pools, so a new one restarts every member, as MinIO requires. The hosts leave
-// out the namespace: MinIO knows a pool by this text, and a restore may go elsewhere.
+// command returns the server's command line. It lists the pools, so adding one restarts every
+// member, as MinIO requires. The host names omit the namespace, because MinIO identifies a pool by
+// this text and a backup may be restored into another namespace.
 func command(site ha.Site) []string {
 	// The kubelet would expand $(NAME).
 	binary := strings.ReplaceAll(cmp.Or(site.Component.Parameters[binaryParameter], "minio"), "$", "$$")
@@ -63,8 +65,9 @@ func template(site ha.Site) corev1.PodTemplateSpec {
 			{Name: "MINIO_ROOT_PASSWORD", ValueFrom: credential("password")},
 			{Name: "MINIO_UPDATE", Value: "off"},
 			{Name: "MINIO_BROWSER", Value: "off"},
-			// A new pod is ready once it reaches its peers. For as long as they keep its old address,
-			// 30 seconds by default, they count it as down, and the next restart costs their quorum.
+			// A new pod is ready as soon as it reaches its peers, but they count it as down while they
+			// cache its old address, which is 30 seconds by default. Restarting the next member during
+			// that time would cost them their quorum.
 			{Name: "MINIO_DNS_CACHE_TTL", Value: "1s"},
 			{Name: "HOME", Value: "/tmp"}, // it creates a folder for certificates there
 		},

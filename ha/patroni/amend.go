@@ -9,6 +9,8 @@ import (
 	"github.com/ballast-k8s/ballast/plan"
 )
 
+// amend returns the changes to Patroni's state objects: the dynamic configuration, the marker that
+// data exists, and a forced failover if a user has chosen the member to start from.
 func amend(e ha.Evidence) []plan.Object {
 	s := settingsOf(e.Site)
 	state := storeOf(e.Site, s)
@@ -23,16 +25,17 @@ func amend(e ha.Evidence) []plan.Object {
 	}
 	changed = append(changed, state.edit(e.State, configSuffix, func(annotations map[string]string) {
 		config := dynamicConfig(e.Site, s)
-		// Patroni ends a bootstrap without making any slot, and sleeps for loop_wait, while no replica
-		// can stream. It wakes when its configuration changes, so the slots come with the first lock.
+		// Patroni finishes a bootstrap without creating any replication slot and then sleeps for
+		// loop_wait, during which no replica can stream. A configuration change wakes it, so the slots
+		// are added only once the first leader lock exists.
 		if lock != nil || !isNew(annotations, e) {
 			addSlots(config, e.Site)
 		}
 		configure(annotations, config)
-		guardData(annotations, e)
+		protectInitializeKey(annotations, e)
 		if promote {
-			// The history tells of timelines that the chosen member may never have seen. If it
-			// then begins one with the same number, Patroni would go on naming the old leader.
+			// The history lists timelines that the chosen member may never have seen. If that member
+			// began a timeline with the same number, the history would still name the old primary.
 			delete(annotations, historyKey)
 			resume(annotations)
 		}
@@ -48,7 +51,7 @@ func amend(e ha.Evidence) []plan.Object {
 	return changed
 }
 
-// isNew reports a configuration that was written before there was data, and has had no slots since.
+// isNew reports whether the configuration was written before there was data and has no slots yet.
 func isNew(annotations map[string]string, e ha.Evidence) bool {
 	if owned := annotations[ownedKey]; owned != "" {
 		return !strings.Contains(owned, slotsPath)
@@ -56,24 +59,26 @@ func isNew(annotations map[string]string, e ha.Evidence) bool {
 	return e.DataID == ""
 }
 
-// guardData keeps the initialize key true. A blank member runs initdb if the key is missing, and
-// waits if it is there.
-func guardData(annotations map[string]string, e ha.Evidence) {
+// protectInitializeKey keeps Patroni's initialize key consistent with whether data exists. An empty
+// member runs initdb if the key is missing, and waits if it is present.
+func protectInitializeKey(annotations map[string]string, e ha.Evidence) {
 	switch {
 	case annotations[initializeKey] != "":
 	case e.DataID != "":
 		annotations[initializeKey] = e.DataID
 	case len(e.Pods) == 0:
-		// An empty key is one member's claim to run initdb. It never expires, and that member is gone.
+		// An empty value is the lock that a member takes to run initdb. It never expires, and with no
+		// pods left, its holder is gone.
 		delete(annotations, initializeKey)
 	}
 }
 
-// edit returns the object with that suffix as change leaves it, or nothing if it is so already.
+// edit applies change to a copy of the object with that suffix. It returns the copy, or nothing if
+// the object is already up to date.
 func (s store) edit(state []plan.Object, suffix string, change func(annotations map[string]string)) []plan.Object {
 	o := s.find(state, suffix)
 	if o == nil {
-		o = s.blank(suffix)
+		o = s.newObject(suffix)
 	}
 	annotations, labels := map[string]string{}, map[string]string{}
 	maps.Copy(annotations, o.GetAnnotations())

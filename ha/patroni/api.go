@@ -15,10 +15,11 @@ import (
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// maxAnswer bounds what is read from a member.
+// maxAnswer limits the size of a response from a member.
 const maxAnswer = 1 << 20
 
-// probe needs no credentials, and so no request to the API server.
+// probe asks a member's REST API for its status. It needs no credentials, so it makes no request to
+// the API server.
 func probe(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
 	request, err := newRequest(ctx, c, member, http.MethodGet, "/patroni", "")
 	if err != nil {
@@ -48,10 +49,11 @@ func probe(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
 	return r, nil
 }
 
-// switchover returns nil once Patroni has decided, even against it. Only the next observation
-// tells who leads: a 200 may name another winner than the successor.
+// switchover asks Patroni for a switchover. It returns nil once Patroni has decided, even if it
+// refused. Only the next observation shows which member is primary, because a 200 may name a member
+// other than the successor.
 func switchover(ctx context.Context, c ha.Conn, call plan.Call) error {
-	// With the leader's name in it, a repeat cannot move the lead a second time.
+	// The request names the current primary, so repeating it cannot cause a second switchover.
 	code, answer, err := post(ctx, c, call.Member, "/switchover", document{"leader": call.Member, "candidate": call.Successor})
 	switch {
 	case err != nil:
@@ -63,7 +65,8 @@ func switchover(ctx context.Context, c ha.Conn, call plan.Call) error {
 	}
 }
 
-// restart leaves it to the member to say whether a restart is still pending, so a repeat does nothing.
+// restart restarts PostgreSQL only if the member still has a restart pending, so it is safe to
+// repeat.
 func restart(ctx context.Context, c ha.Conn, call plan.Call) error {
 	const notPending = "restart conditions are not satisfied" // it shares its status code with failures
 	code, answer, err := post(ctx, c, call.Member, "/restart", document{"restart_pending": true})
@@ -91,7 +94,8 @@ func post(ctx context.Context, c ha.Conn, member, path string, body document) (c
 	return send(c, request)
 }
 
-// newRequest takes the address from the pod's status, never from the annotation, which members write.
+// newRequest builds a request to a member. It takes the address from the pod's status, never from
+// the annotation, which members can write.
 func newRequest(ctx context.Context, c ha.Conn, member, method, path, body string) (*http.Request, error) {
 	for _, pod := range c.Pods {
 		if pod.Name == member && pod.Status.PodIP != "" {
@@ -102,8 +106,8 @@ func newRequest(ctx context.Context, c ha.Conn, member, method, path, body strin
 	return nil, fmt.Errorf("member %s has no address", member)
 }
 
-// send uses no proxy, follows no redirect and keeps no connection: a pod's address may be
-// another pod's a moment later.
+// send sends one request. It uses no proxy, follows no redirects and does not reuse connections,
+// because a pod's address may belong to another pod a moment later.
 func send(c ha.Conn, request *http.Request) (code int, answer []byte, err error) {
 	transport := &http.Transport{DialContext: c.Dial, DisableKeepAlives: true}
 	response, err := transport.RoundTrip(request)

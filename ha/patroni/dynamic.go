@@ -10,9 +10,9 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 )
 
-// ownedKey is an annotation beside Patroni's dynamic configuration. It lists the paths in it that
-// come from the spec, so that one which leaves the spec is removed, and what people have set
-// with patronictl stays.
+// ownedKey is an annotation next to Patroni's dynamic configuration that lists the paths that come
+// from the spec. With it, a setting that is removed from the spec can be deleted, while settings
+// made with patronictl are kept.
 const ownedKey = "ballast.dev/patroni-settings"
 
 // pathSeparator joins the keys of a path. Names of parameters may hold dots, but not this.
@@ -29,12 +29,12 @@ func dynamicConfig(site ha.Site, s settings) map[string]any {
 		// A lone member has no standby to wait for. Patroni 3.0 can go on waiting for one that left
 		// just as it was chosen, and then no commit returns until the mode is turned off.
 		"synchronous_mode": s.synchronous && len(memberNames(site)) > 1,
-		// A member that has missed a failover refuses to lead.
+		// This keeps a member that has missed a failover from becoming primary.
 		"check_timeline":                  true,
 		"postgresql/use_pg_rewind":        true,
 		"postgresql/use_slots":            true,
 		server + "password_encryption":    "scram-sha-256",
-		server + "max_slot_wal_keep_size": fmt.Sprintf("%dMB", slotBudgetMB(site)),
+		server + "max_slot_wal_keep_size": fmt.Sprintf("%dMB", maxSlotWALMB(site)),
 	}
 	for name, value := range s.server {
 		config[server+name] = value
@@ -44,17 +44,18 @@ func dynamicConfig(site ha.Site, s settings) map[string]any {
 
 const slotsPath = "slots" + pathSeparator
 
-// addSlots makes the members' slots permanent. Patroni drops the slot of a member without a pod. A primary
-// that runs alone, as it does in every stop and start, would then recycle the WAL that its replicas need.
+// addSlots makes the members' replication slots permanent. Otherwise Patroni drops the slot of a
+// member that has no pod. A primary that runs alone, as it does in every stop and start, would then
+// recycle the WAL that its replicas need.
 func addSlots(config map[string]any, site ha.Site) {
 	for _, member := range memberNames(site) {
 		config[slotsPath+slotName(member)+"/type"] = "physical"
 	}
 }
 
-// slotBudgetMB is how much WAL the slots may hold back: a quarter of the volume, so that a replica
-// that stays away cannot fill the primary's disk.
-func slotBudgetMB(site ha.Site) int64 {
+// maxSlotWALMB returns how much WAL the replication slots may retain. It is a quarter of the
+// volume, so that an absent replica cannot fill the primary's disk.
+func maxSlotWALMB(site ha.Site) int64 {
 	const least, most, withoutVolume = 64, 1<<31 - 1, 1024
 	v, ok := dataVolume(site)
 	if !ok {
@@ -68,7 +69,7 @@ func slotName(member string) string {
 	return strings.NewReplacer("-", "_", ".", "_").Replace(member)
 }
 
-// configure lays want over the dynamic configuration in the annotations of the -config object.
+// configure merges want into the dynamic configuration in the annotations of the -config object.
 func configure(annotations map[string]string, want map[string]any) {
 	paths := slices.Sorted(maps.Keys(want))
 	editConfig(annotations, func(config document) {
@@ -89,7 +90,8 @@ func resume(annotations map[string]string) {
 	editConfig(annotations, func(config document) { delete(config, "pause") })
 }
 
-// editConfig keeps the text as it is unless its meaning changes: Patroni orders keys its own way.
+// editConfig applies change to the dynamic configuration. It rewrites the text only if the content
+// changes, because Patroni orders the keys differently.
 func editConfig(annotations map[string]string, change func(document)) {
 	config := decodeConfig(annotations[configKey])
 	before := encode(config)
@@ -99,7 +101,8 @@ func editConfig(annotations map[string]string, change func(document)) {
 	}
 }
 
-// decodeConfig takes what is not a JSON object for an empty one, as Patroni does.
+// decodeConfig parses the dynamic configuration. Like Patroni, it treats anything but a JSON object
+// as empty.
 func decodeConfig(text string) document {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
@@ -124,7 +127,8 @@ func set(d document, path string, value any) {
 	set(child, rest, value)
 }
 
-// unset also removes the objects that it leaves empty: to Patroni, an empty slot is still a slot.
+// unset deletes a path, and any objects that this leaves empty. To Patroni, an empty slot is still
+// a slot.
 func unset(d document, path string) {
 	key, rest, nested := strings.Cut(path, pathSeparator)
 	if nested {

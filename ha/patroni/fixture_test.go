@@ -19,7 +19,7 @@ import (
 )
 
 // The files in testdata were captured from real clusters that ran the preset, and cut down to
-// the fields that the engine reads. In each of them m2 leads.
+// the fields that the engine reads. In each of them m2 is the primary.
 const (
 	fresh       = "v3.0-new.json"
 	restarted   = "v3.0-restarted.json"             // stopped and started once

@@ -13,7 +13,8 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// Whatever a replica and the state say, the lead goes to nobody but the lock's holder, and amending comes to rest.
+// Whatever a replica and the state say, only the lock's holder is the primary, and amending
+// converges.
 func FuzzAnnotations(f *testing.F) {
 	f.Add(`{"role":"master","state":"running","timeline":9,"xlog_location":-1}`, `[[1,2,"why","when","x"],[1e300]]`, `{"synchronous_mode":"quorum","postgresql":[]}`)
 	f.Add(`{"role":"replica","state":"running","tags":{"nofailover":[],"failover_priority":0}}`, `[[]]`, `null`)

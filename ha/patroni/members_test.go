@@ -57,7 +57,7 @@ func TestReplicas(t *testing.T) {
 	replica := func(canLead, following ha.Fact, lag *int64, timeline int64) ha.Report {
 		return ha.Report{Role: ha.Replica, HasData: ha.Yes, CanLead: canLead, Following: following, Lag: lag, Epoch: timeline}
 	}
-	blank := ha.Report{HasData: ha.No, CanLead: ha.No, Following: ha.No}
+	empty := ha.Report{HasData: ha.No, CanLead: ha.No, Following: ha.No}
 	for name, c := range map[string]struct {
 		status string
 		want   ha.Report
@@ -75,8 +75,8 @@ func TestReplicas(t *testing.T) {
 		"starting":          {`{"state": "starting"}`, replica(ha.Unknown, ha.No, nil, 2), false},
 		"tagged nofailover": {`{"tags": {"nofailover": true}}`, replica(ha.No, ha.Yes, new(int64), 2), false},
 		"of priority 0":     {`{"tags": {"failover_priority": 0}}`, replica(ha.No, ha.Yes, new(int64), 2), false},
-		"blank":             {`{"role": "uninitialized", "state": "stopped"}`, blank, false},
-		"cloning":           {`{"state": "creating replica"}`, blank, false},
+		"empty":             {`{"role": "uninitialized", "state": "stopped"}`, empty, false},
+		"cloning":           {`{"state": "creating replica"}`, empty, false},
 		"demoted":           {`{"role": "demoted", "state": "stopped"}`, ha.Report{HasData: ha.Yes, Epoch: 2}, false},
 		"unreadable":        {`{"timeline": "two"}`, ha.Report{}, false},
 	} {

@@ -107,8 +107,8 @@ func (s *settings) setServer(name, value string, at *field.Path) *field.Error {
 	}
 	s.server[name] = value
 
-	// Patroni passes some parameters on the command line. Given a value that it dislikes, it
-	// runs with its default, or does not start.
+	// Patroni passes some parameters on the command line. If it rejects a value, it falls back to its
+	// default or fails to start, so check those values here.
 	atLeast := func(least int64) *field.Error { return setInt(new(int64), value, least, math.MaxInt32, at) }
 	switch name {
 	case "max_connections":

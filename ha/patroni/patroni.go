@@ -1,5 +1,10 @@
 // Package patroni runs PostgreSQL under Patroni 3 or 4, with Patroni's state in the Kubernetes API.
 //
+// Patroni elects the primary and handles failover by itself. This package configures it, and reads
+// the members' roles from the annotations that Patroni writes on pods and on its ConfigMaps or
+// Endpoints. It uses Patroni's REST API to confirm what the annotations say, and to request a
+// switchover or a restart.
+//
 // [Engine] gives the engine to a planner. [Members] reads a Patroni cluster out of objects that
 // the caller manages. docs/patroni.md lists the parameters, and what an image must contain.
 package patroni

@@ -40,7 +40,7 @@ func preset(site ha.Site) ha.Preset {
 		Template:     template(site, s),
 		Ports:        []topology.Port{{Name: postgresPortName, Port: postgresPort, Protocol: corev1.ProtocolTCP}},
 		DataPath:     dataPath,
-		Objects:      access(site, state),
+		Objects:      rbacObjects(site, state),
 		Username:     superuser,
 		InternalKeys: []string{apiPasswordKey, replicationPasswordKey},
 		Roles:        ha.RoleLabel{Key: roleLabel, Primary: primaryLabelValue, Replica: replicaLabelValue},
@@ -77,9 +77,10 @@ func memberNames(site ha.Site) []string {
 	return names
 }
 
-// access lets the members change their own state and their own pods, and nothing else that exists.
-// RBAC cannot limit a create, or a list by labels, to names.
-func access(site ha.Site, state store) []plan.Object {
+// rbacObjects returns the RBAC objects that let the members change their own state objects and
+// pods, but no other existing object. The create, list and watch rules are wider, because RBAC
+// cannot restrict a create, or a list by labels, to names.
+func rbacObjects(site ha.Site, state store) []plan.Object {
 	name := site.Names().Workload()
 	meta := func() metav1.ObjectMeta {
 		return metav1.ObjectMeta{Namespace: site.Namespace, Name: name, Labels: site.Names().Labels()}

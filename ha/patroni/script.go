@@ -1,28 +1,29 @@
 package patroni
 
-// startScript is the main container's command. It holds no text of the user's, and nothing that
-// the kubelet would expand.
+// startScript is the main container's command. It contains no user input, and nothing that the
+// kubelet would expand.
 //
-// The shell stays as process 1. In that place Patroni ignores a SIGTERM that comes in its first
-// seconds, and then runs, and may be promoted, until the grace period ends.
+// The shell remains process 1. If Patroni were process 1, it would ignore a SIGTERM during its
+// first seconds, and could then keep running, and be promoted, until the grace period ends.
 const startScript = `trap 'exit 143' TERM
 data=$PATRONI_POSTGRESQL_DATA_DIR
-` + dropHalfClone + findPrograms + fixMode + stopPatroni + `printf '%s\n' "$BALLAST_PATRONI_CONFIG" >/tmp/patroni.yaml || exit
+` + removePartialClone + findPrograms + fixMode + stopPatroni + `printf '%s\n' "$BALLAST_PATRONI_CONFIG" >/tmp/patroni.yaml || exit
 patroni /tmp/patroni.yaml &
 trap stop TERM
 wait "$!"
 `
 
-// dropHalfClone removes what an interrupted pg_basebackup leaves, on which Patroni would wait for
-// ever. A clone begins with backup_label and ends with pg_control, and leaves out postmaster.opts,
-// which is there wherever a server has run. So this never was a database.
-const dropHalfClone = `if [ -e "$data/backup_label" ] && [ ! -e "$data/global/pg_control" ] && [ ! -e "$data/postmaster.opts" ]; then
+// removePartialClone removes the files of an interrupted pg_basebackup, on which Patroni would wait
+// forever. A clone writes backup_label first and pg_control last. It never copies postmaster.opts,
+// which exists wherever a server has run. A directory with only the first of the three was
+// therefore never a database.
+const removePartialClone = `if [ -e "$data/backup_label" ] && [ ! -e "$data/global/pg_control" ] && [ ! -e "$data/postmaster.opts" ]; then
   echo "removing an interrupted clone from $data"
   rm -rf "$data"
 fi
 `
 
-// findPrograms takes those of the data's own version, or else the newest.
+// findPrograms selects the PostgreSQL binaries that match the data's version, or else the newest.
 const findPrograms = `if [ -z "$PATRONI_POSTGRESQL_BIN_DIR" ]; then
   version='[1-9][0-9]'
   [ ! -s "$data/PG_VERSION" ] || read -r version <"$data/PG_VERSION"
@@ -36,8 +37,9 @@ fi
 const fixMode = `[ ! -d "$data" ] || chmod 0700 "$data"
 `
 
-// stopPatroni lets a bootstrap finish first, for up to 30 seconds: Patroni never resumes one, and
-// half a database has no roles. Patroni saves patroni.dynamic.json as it begins to create those.
+// stopPatroni waits up to 30 seconds for a bootstrap to finish before it stops Patroni. Patroni
+// never resumes a bootstrap, and a half-initialized database has no roles. The script watches for
+// patroni.dynamic.json, which Patroni saves as it begins to create the roles.
 const stopPatroni = `stop() {
   pause=0
   for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15; do

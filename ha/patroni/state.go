@@ -11,13 +11,15 @@ import (
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// shared is the annotations of one cluster's state objects. Those of a missing object are nil.
-type shared struct{ lock, config, sync map[string]string }
+// sharedState holds the annotations of one cluster's state objects. They are nil for a missing
+// object.
+type sharedState struct{ lock, config, sync map[string]string }
 
-// sharedOf needs no scope. It knows the lock by its contents, because under Endpoints the lock's
-// name is the scope alone, which may end in anything.
-func sharedOf(state []plan.Object) shared {
-	var s shared
+// sharedStateOf sorts the state objects by purpose, without knowing the scope. It recognizes the
+// lock by its contents, because with Endpoints the lock's name is just the scope, which may have
+// any suffix.
+func sharedStateOf(state []plan.Object) sharedState {
+	var s sharedState
 	for _, o := range state {
 		switch annotations := o.GetAnnotations(); {
 		case isService(o):
@@ -32,9 +34,9 @@ func sharedOf(state []plan.Object) shared {
 	return s
 }
 
-// group returns all of a Group but its members.
-func (s shared) group() ha.Group {
-	// A time that does not parse stays zero, and so admits no member.
+// group returns the Group without its members.
+func (s sharedState) group() ha.Group {
+	// A time that does not parse stays zero, so no member counts as holding the lock.
 	renewed, _ := time.Parse(time.RFC3339Nano, s.lock[renewTimeKey])
 	g := ha.Group{
 		Lock: &ha.Lock{Holder: s.lock[leaderKey], Renewed: renewed.UTC()},
@@ -46,8 +48,9 @@ func (s shared) group() ha.Group {
 	return g
 }
 
-// lastPromotion returns who began the newest timeline, and its number. Each line of the history
-// ends a timeline: [timeline, position, reason, time, new leader]. The last two may be missing.
+// lastPromotion returns the member that began the newest timeline, and that timeline's number. Each
+// line of the history ends a timeline: [timeline, position, reason, time, new leader]. The last two
+// may be missing.
 func lastPromotion(history string) (leader string, timeline int64) {
 	var lines [][]any
 	if json.Unmarshal([]byte(history), &lines) != nil || len(lines) == 0 {
@@ -70,7 +73,7 @@ type election struct {
 	maxLag     int64
 }
 
-func (s shared) election() election {
+func (s sharedState) election() election {
 	config := decodeConfig(s.config[configKey])
 	e := election{maxLag: defaultMaxLag}
 	if n, ok := config["maximum_lag_on_failover"].(json.Number); ok {

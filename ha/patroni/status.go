@@ -42,7 +42,7 @@ func statusOf(pod *corev1.Pod) status {
 
 func (s status) running() bool { return s.State == "running" || s.State == "streaming" }
 
-// report returns what the status says without a look at the other members.
+// report converts the status into a report, without comparing it with the other members.
 func (s status) report() ha.Report {
 	r := ha.Report{Epoch: s.Timeline, HasData: ha.Yes, NeedsRestart: s.PendingRestart}
 	switch {
@@ -66,8 +66,9 @@ func (s status) report() ha.Report {
 	return r
 }
 
-// receivesNothing reports whether a replica would say so if it were streaming, and does not.
-func (s status) receivesNothing() bool {
+// reportsNotStreaming reports whether a replica's Patroni version publishes the replication state,
+// and that state is not streaming.
+func (s status) reportsNotStreaming() bool {
 	switch s.Version {
 	case "", "3.0.0", "3.0.1", "3.0.2", "3.0.3":
 		return false

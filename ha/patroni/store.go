@@ -16,7 +16,7 @@ const (
 	failoverSuffix = "-failover"
 )
 
-// The annotations that hold it.
+// The annotations in which Patroni keeps its state.
 const (
 	leaderKey      = "leader"       // on the lock, on -sync and on -failover
 	renewTimeKey   = "renewTime"    // on the lock alone
@@ -53,7 +53,8 @@ func (s store) resource() string {
 
 func (s store) name(suffix string) string {
 	if s.endpoints && suffix == lockSuffix {
-		// The lock is the main Service's Endpoints, so one write moves the lead and the traffic.
+		// The lock is the main Service's Endpoints, so one write changes the primary and redirects
+		// traffic.
 		suffix = ""
 	}
 	return s.site.Names().Workload() + suffix
@@ -84,8 +85,8 @@ func (s store) find(state []plan.Object, suffix string) plan.Object {
 	return nil
 }
 
-// blank returns a new, empty object with that suffix.
-func (s store) blank(suffix string) plan.Object {
+// newObject returns a new, empty object with that suffix.
+func (s store) newObject(suffix string) plan.Object {
 	kind := metav1.TypeMeta{APIVersion: "v1", Kind: s.kind()}
 	if s.endpoints {
 		return &corev1.Endpoints{TypeMeta: kind, ObjectMeta: s.meta(suffix)} //nolint:staticcheck // Patroni has no EndpointSlice mode.

@@ -14,8 +14,8 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 )
 
-// template depends on neither the number of members nor a dynamic setting, so that a change to
-// those restarts nobody.
+// template returns the pod template. It depends on neither the number of members nor any dynamic
+// setting, so changing those restarts no member.
 func template(site ha.Site, s settings) corev1.PodTemplateSpec {
 	const shm = "patroni-shm"
 	pod := site.RestrictedPod(postgresID, corev1.Container{
@@ -63,7 +63,7 @@ func environment(site ha.Site, s settings) []corev1.EnvVar {
 		fromField("PATRONI_KUBERNETES_POD_IP", "status.podIP"),
 		{Name: "PATRONI_POSTGRESQL_CONNECT_ADDRESS", Value: "$(PATRONI_KUBERNETES_POD_IP):" + strconv.Itoa(postgresPort)},
 		{Name: "PATRONI_RESTAPI_CONNECT_ADDRESS", Value: "$(PATRONI_KUBERNETES_POD_IP):" + strconv.Itoa(apiPort)},
-		// A directory below the mount, which may hold lost+found and which Patroni cannot rename.
+		// Use a subdirectory, because the mount point may hold lost+found and Patroni cannot rename it.
 		literal("PATRONI_POSTGRESQL_DATA_DIR", path.Join(mount, "pgdata")),
 		fromSecret("PATRONI_SUPERUSER_USERNAME", credentials, corev1.BasicAuthUsernameKey),
 		fromSecret("PATRONI_SUPERUSER_PASSWORD", credentials, corev1.BasicAuthPasswordKey),
@@ -99,8 +99,8 @@ func fromSecret(name, secret, key string) corev1.EnvVar {
 	}}
 }
 
-// staticConfig returns Patroni's configuration file. It is JSON, which is YAML in which no
-// string can be taken for anything else.
+// staticConfig returns Patroni's configuration file. It is written as JSON, which is valid YAML and
+// quotes every string, so no value can be misread as another type.
 func staticConfig(site ha.Site, s settings) string {
 	kubernetes := document{
 		"labels":      site.Names().Labels(),
@@ -111,7 +111,7 @@ func staticConfig(site ha.Site, s settings) string {
 		"standby_leader_label_value": primaryLabelValue,
 	}
 	if s.endpoints {
-		// The leader writes these into the main Service's Endpoints, where they must match by name.
+		// The primary writes these into the main Service's Endpoints, where they must match by name.
 		ports := []document{{"name": postgresPortName, "port": postgresPort}}
 		for _, p := range site.Component.Ports {
 			ports = append(ports, document{"name": p.Name, "port": p.Port, "protocol": cmp.Or(p.Protocol, corev1.ProtocolTCP)})

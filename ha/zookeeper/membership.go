@@ -12,11 +12,12 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// serverID is never 0, which some of ZooKeeper's tools take for none.
+// serverID returns a member's server ID. It is never 0, which some ZooKeeper tools treat as unset.
 func serverID(ordinal int32) int64 { return int64(ordinal) + 1 }
 
-// serverLine describes a voting member. Its host leaves out the namespace: the line is kept on the
-// volume, and a copy that is restored elsewhere must not call the original.
+// serverLine returns the configuration line of a voting member. The host name omits the namespace,
+// because the line is stored on the volume, and a copy restored into another namespace must not
+// contact the original ensemble.
 func serverLine(names topology.Names, ordinal int32) string {
 	return fmt.Sprintf("server.%d=%s.%s:%d:%d:participant;0.0.0.0:%d",
 		serverID(ordinal), names.Member(ordinal), names.HeadlessService(), quorumPort, electionPort, clientPort)
@@ -39,22 +40,23 @@ func parseMembership(text string) (membership, error) {
 		if number, ok := strings.CutPrefix(key, "server."); ok {
 			id, err := strconv.ParseInt(number, 10, 64)
 			if err != nil {
-				return membership{}, fmt.Errorf("%.100q names no server", line)
+				return membership{}, fmt.Errorf("%.100q has an invalid server ID", line)
 			}
 			m.servers[id] = line
 		}
 		if key == "version" && len(m.servers) > 0 {
 			var err error
 			if m.version, err = strconv.ParseInt(value, 16, 64); err != nil || m.version < 0 {
-				return membership{}, fmt.Errorf("%.100q names no version", line)
+				return membership{}, fmt.Errorf("%.100q has an invalid version", line)
 			}
 			return m, nil
 		}
 	}
-	return membership{}, errors.New("the answer holds no membership")
+	return membership{}, errors.New("the response contains no membership")
 }
 
-// roster leaves out the servers whose IDs no member can have, such as an observer that was added by hand.
+// roster converts the membership into a roster. It omits servers whose IDs no member can have, such
+// as an observer that was added manually.
 func (m membership) roster(names topology.Names) map[string]ha.Standing {
 	roster := map[string]ha.Standing{}
 	for ordinal := range int32(maxMembers) {
@@ -68,7 +70,8 @@ func (m membership) roster(names topology.Names) map[string]ha.Standing {
 	return roster
 }
 
-// with returns the lines once a server has the given one, or none if that is empty.
+// with returns all server lines, with that of the given server replaced. An empty line removes the
+// server.
 func (m membership) with(id int64, line string) []string {
 	servers := maps.Clone(m.servers)
 	if servers[id] = line; line == "" {

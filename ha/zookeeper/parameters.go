@@ -48,12 +48,14 @@ func parse(c topology.Component, at *field.Path) (settings, field.ErrorList) {
 		"tickTime": "2000", "initLimit": "10", "syncLimit": "5",
 		"autopurge.purgeInterval": "1",
 		"admin.enableServer":      "false",
-		// A member looks its peers up again only when it repeats its vote, and by default it doubles
-		// the pause up to a minute. A connection to a pod that is gone holds up the next attempt.
+		// A member resolves its peers again only when it repeats its vote, and by default the pause
+		// between votes doubles up to a minute. A connection to a deleted pod also delays the next
+		// attempt.
 		"fastleader.maxNotificationInterval": "1000",
 		"cnxTimeout":                         "2000",
-		// By default a follower gives a new leader half a second to open its port. Then it votes again,
-		// while that leader waits for it for all of initLimit, and three members less one have no quorum.
+		// By default a follower gives a new leader half a second to open its port and then votes again,
+		// while that leader waits for it for all of initLimit. With one of three members down, there is
+		// no quorum during that time.
 		"leaderConnectDelayDuringRetryMs": "1000",
 		"leader.maxTimeToWaitForEpoch":    "3000",
 	}}
@@ -73,14 +75,14 @@ func parse(c topology.Component, at *field.Path) (settings, field.ErrorList) {
 	return s, errs
 }
 
-// ownConfig is what the engine cannot work without.
+// ownConfig returns the settings that the engine depends on, which users cannot override.
 func ownConfig() map[string]string {
 	return map[string]string{
 		"dataDir": dataPath, "clientPort": strconv.Itoa(clientPort),
 		"reconfigEnabled": "true", "standaloneEnabled": "false",
 		// Peers may reach a pod at any of its addresses.
 		"quorumListenOnAllIPs": "true",
-		// A blank member has no vote until it has copied the data.
+		// An empty member has no vote until it has copied the data.
 		"db.autocreate": "false",
 	}
 }
@@ -110,7 +112,8 @@ func (s *settings) set(key, value string, at *field.Path) *field.Error {
 
 var (
 	configName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
-	// managed matches the membership, and what would let any client change it.
+	// managed matches the membership settings, and those that would let any client change the
+	// membership.
 	managed = regexp.MustCompile(`^(server\.|group|weight|dynamicConfigFile|peerType|clientPort|skipACL$|DigestAuthenticationProvider\.)`)
 )
 

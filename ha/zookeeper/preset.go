@@ -41,14 +41,15 @@ func preset(site ha.Site) ha.Preset {
 
 func ensembleName(names topology.Names) string { return names.Workload() + "-ensemble" }
 
-// ensemble tells a blank member whom to contact. A container reads it when it starts, so a change
-// restarts nobody.
+// ensemble returns the ConfigMap that tells an empty member which servers to contact. A container
+// reads it only when it starts, so a change restarts no member.
 func ensemble(site ha.Site) *corev1.ConfigMap {
 	var servers []string
 	for ordinal := range site.Current {
 		servers = append(servers, serverLine(site.Names(), ordinal))
 	}
-	// Without a volume, the data goes with the pods, and those that follow must be free to begin again.
+	// Without a volume, the data is lost with the pods, so their replacements must be allowed to
+	// bootstrap a new ensemble.
 	durable := slices.ContainsFunc(site.Component.AllVolumes(), func(v topology.Volume) bool { return v.Name == topology.DataVolume })
 	return &corev1.ConfigMap{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
@@ -60,7 +61,7 @@ func ensemble(site ha.Site) *corev1.ConfigMap {
 	}
 }
 
-// template depends on neither the number of members nor their history.
+// template returns the pod template. It depends on neither the number of members nor their history.
 func template(site ha.Site, s settings) corev1.PodTemplateSpec {
 	names := site.Names()
 	pod := site.RestrictedPod(zookeeperID, corev1.Container{
@@ -97,11 +98,12 @@ func template(site ha.Site, s settings) corev1.PodTemplateSpec {
 
 // pinOwnName puts the member's name into its /etc/hosts, which only an init container can prepare.
 //
-// ZooKeeper looks its own name up once, when DNS may have no record yet, or that of the last pod. A leader
-// that finds another address in a new membership takes itself for removed. If that is the ensemble's
-// first membership, it goes on leading, every member is ready, and no write is ever committed.
+// ZooKeeper resolves its own name only once, when DNS may have no record yet or still have the
+// previous pod's. A leader that finds a different address in a new membership concludes that it was
+// removed. If that is the ensemble's first membership, it remains the leader and every member is
+// ready, but no write is ever committed.
 func pinOwnName(pod *corev1.PodSpec, site ha.Site) {
-	// The file is on the data volume, as an emptyDir would hold up a plain drain.
+	// The file is on the data volume, because an emptyDir would block a plain kubectl drain.
 	main := &pod.Containers[0]
 	main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: topology.DataVolume, MountPath: "/etc/hosts", SubPath: hostsFile, ReadOnly: true})
 	pod.InitContainers = append(pod.InitContainers, corev1.Container{

@@ -11,16 +11,17 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 )
 
-// maxAnswer bounds what is read from a member.
+// maxAnswer limits the size of a response from a member.
 const maxAnswer = 1 << 20
 
-// probe needs no credentials, and so no request to the API server.
+// probe asks a member for its role, and the leader also for the membership. It needs no
+// credentials, so it makes no request to the API server.
 func probe(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
 	r, err := status(ctx, c, member)
 	if err != nil || r.Role != ha.Primary {
 		return r, err
 	}
-	answer, err := ask(ctx, c, member, "conf")
+	answer, err := sendCommand(ctx, c, member, "conf")
 	if err != nil {
 		return ha.Report{}, err
 	}
@@ -33,18 +34,19 @@ func probe(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
 }
 
 func status(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
-	answer, err := ask(ctx, c, member, "srvr")
+	answer, err := sendCommand(ctx, c, member, "srvr")
 	if err != nil {
 		return ha.Report{}, err
 	}
 	r, ok := parseStatus(answer)
 	if !ok {
-		return ha.Report{}, fmt.Errorf("%s is in no quorum: it answered %.200q", member, strings.TrimSpace(answer))
+		return ha.Report{}, fmt.Errorf("%s is not part of a quorum: it answered %.200q", member, strings.TrimSpace(answer))
 	}
 	return r, nil
 }
 
-// parseStatus reads the answer to srvr. A member has a mode only while it is in step with a quorum.
+// parseStatus parses the response to srvr. A member reports a mode only while it is in sync with a
+// quorum.
 func parseStatus(answer string) (r ha.Report, ok bool) {
 	for line := range strings.Lines(answer) {
 		switch key, value, _ := strings.Cut(strings.TrimSpace(line), ": "); {
@@ -63,8 +65,9 @@ func parseStatus(answer string) (r ha.Report, ok bool) {
 	return ha.Report{}, false
 }
 
-// ask sends a four-letter word. The server answers, and hangs up.
-func ask(ctx context.Context, c ha.Conn, member, word string) (string, error) {
+// sendCommand sends one of ZooKeeper's four-letter commands. The server responds and closes the
+// connection.
+func sendCommand(ctx context.Context, c ha.Conn, member, word string) (string, error) {
 	conn, err := dial(ctx, c, member)
 	if err != nil {
 		return "", fmt.Errorf("ask %s for %s: %w", member, word, err)
@@ -83,7 +86,7 @@ func ask(ctx context.Context, c ha.Conn, member, word string) (string, error) {
 	return string(answer), nil
 }
 
-// dial goes to the pod's address, which needs neither the cluster's DNS nor a ready pod.
+// dial connects to the pod's IP address, which needs neither the cluster's DNS nor a ready pod.
 func dial(ctx context.Context, c ha.Conn, member string) (net.Conn, error) {
 	for _, pod := range c.Pods {
 		if pod.Name == member && pod.Status.PodIP != "" {

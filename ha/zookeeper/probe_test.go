@@ -30,14 +30,14 @@ func TestProbe(t *testing.T) {
 			srvr: leads, conf: "server.1=a:1:2:participant\nserver.2=b:1:2:observer\nserver.900=c:1:2:observer\nversion=0",
 			want: primary(map[string]ha.Standing{m0: ha.Joined, m1: ha.Admitted}),
 		},
-		"no quorum":                 {srvr: notServing, wantErr: m0 + " is in no quorum"},
+		"no quorum":                 {srvr: notServing, wantErr: m0 + " is not part of a quorum"},
 		"a server on its own":       {srvr: "Mode: standalone\n", wantErr: "Mode: standalone"},
-		"a read-only server":        {srvr: "Mode: read-only\n", wantErr: "in no quorum"},
+		"a read-only server":        {srvr: "Mode: read-only\n", wantErr: "not part of a quorum"},
 		"no answer":                 {wantErr: `answered ""`},
 		"conf is not allowed":       {srvr: leads, conf: "conf is not executed because it is not in the whitelist.\n", wantErr: "no membership"},
 		"a roster that is cut off":  {srvr: leads, conf: strings.Split(conf, "server.3")[0], wantErr: "no membership"},
-		"a server without a number": {srvr: leads, conf: "server.x=a\nversion=1", wantErr: `"server.x=a" names no server`},
-		"a garbled version":         {srvr: leads, conf: "server.1=a\nversion=-1", wantErr: "names no version"},
+		"a server without a number": {srvr: leads, conf: "server.x=a\nversion=1", wantErr: `"server.x=a" has an invalid server ID`},
+		"a garbled version":         {srvr: leads, conf: "server.1=a\nversion=-1", wantErr: "has an invalid version"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := engine.Probe(t.Context(), connect(&server{srvr: c.srvr, conf: c.conf}), m0)

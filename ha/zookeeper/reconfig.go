@@ -19,14 +19,14 @@ const (
 	statusTimeout  = 2 * time.Second
 )
 
-// join gives a member its vote once it has copied the data. Before that, it would raise the quorum
-// and be unable to help reach it.
+// join gives a member its vote once it has copied the data. Any earlier, the member would raise the
+// quorum size without being able to vote.
 func join(ctx context.Context, c ha.Conn, call plan.Call) error {
 	ordinal, err := ordinalOf(c, call.Member)
 	if err != nil {
 		return err
 	}
-	if _, err := briefStatus(ctx, c, call.Member); err != nil {
+	if _, err := statusWithTimeout(ctx, c, call.Member); err != nil {
 		if starting(c, call.Member) {
 			return nil // it is asked again, and there is nothing to report
 		}
@@ -35,7 +35,7 @@ func join(ctx context.Context, c ha.Conn, call plan.Call) error {
 	return reconfigure(ctx, c, serverID(ordinal), serverLine(c.Site.Names(), ordinal))
 }
 
-// leave may remove the leader, which then names its successor.
+// leave removes a member from the ensemble. If that is the leader, it names its own successor.
 func leave(ctx context.Context, c ha.Conn, call plan.Call) error {
 	ordinal, err := ordinalOf(c, call.Member)
 	if err != nil {
@@ -47,7 +47,7 @@ func leave(ctx context.Context, c ha.Conn, call plan.Call) error {
 func ordinalOf(c ha.Conn, member string) (int32, error) {
 	prefix, ordinal, ok := topology.Ordinal(member)
 	if !ok || prefix != c.Site.Names().Workload() {
-		return 0, fmt.Errorf("%q is no member of %s", member, c.Site.Names().Workload())
+		return 0, fmt.Errorf("%q is not a member of %s", member, c.Site.Names().Workload())
 	}
 	return ordinal, nil
 }
@@ -61,17 +61,17 @@ func starting(c ha.Conn, member string) bool {
 	return false
 }
 
-// briefStatus keeps one silent member from using up the time of a whole call.
-func briefStatus(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
+// statusWithTimeout keeps one unresponsive member from using up the deadline of a whole call.
+func statusWithTimeout(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	return status(ctx, c, member)
 }
 
 func findLeader(ctx context.Context, c ha.Conn) (string, error) {
-	errs := []error{errors.New("no member leads")}
+	errs := []error{errors.New("no member is the leader")}
 	for _, pod := range c.Pods {
-		r, err := briefStatus(ctx, c, pod.Name)
+		r, err := statusWithTimeout(ctx, c, pod.Name)
 		if r.Role == ha.Primary {
 			return pod.Name, nil
 		}
@@ -80,9 +80,9 @@ func findLeader(ctx context.Context, c ha.Conn) (string, error) {
 	return "", errors.Join(errs...)
 }
 
-// reconfigure gives a server a line, or takes it away. It sends the whole list: for an increment,
-// the leader would compare the new address with those that it remembers, and refuse a reused one.
-// The version makes a late or repeated request fail.
+// reconfigure sets a server's line in the membership, or removes it if line is empty. It sends the
+// whole list, because for an incremental change the leader would compare the new address with those
+// that it has cached, and reject a reused one. The version makes a late or repeated request fail.
 func reconfigure(ctx context.Context, c ha.Conn, id int64, line string) error {
 	password, err := c.Secret(ctx, c.Site.Names().InternalSecret(), superPasswordKey)
 	if err != nil {
@@ -108,12 +108,13 @@ func reconfigure(ctx context.Context, c ha.Conn, id int64, line string) error {
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("have %s reconfigure server %d: %w", leader, id, err)
+		return fmt.Errorf("reconfigure server %d through %s: %w", id, leader, err)
 	}
 	return nil
 }
 
-// inSession ends the session with the context, which the client itself does not take.
+// inSession calls use with a session to the member. The client takes no context, so the session is
+// closed when ctx ends.
 func inSession(ctx context.Context, c ha.Conn, member string, use func(*zk.Conn) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -147,7 +148,8 @@ func (h *oneHost) Init(addresses []string) error { h.address = addresses[0]; ret
 func (*oneHost) Len() int                        { return 1 }
 func (*oneHost) Connected()                      {}
 
-// Next calls each attempt but the first a retry, upon which the client fails its requests and pauses.
+// Next reports every attempt after the first as a retry, which makes the client fail its pending
+// requests and pause.
 func (h *oneHost) Next() (address string, retry bool) {
 	retry, h.tried = h.tried, true
 	return h.address, retry

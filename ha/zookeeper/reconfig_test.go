@@ -35,8 +35,8 @@ func TestJoinAndLeave(t *testing.T) {
 		"a follower leaves":      {call: engine.Leave, member: m2, want: sets(0, 1)},
 		"the leader leaves":      {call: engine.Leave, member: m1, want: sets(0, 2)},
 		"a leave is repeated":    {call: engine.Leave, member: m3, want: looks},
-		"another's pod joins":    {call: engine.Join, member: "other-zookeeper-0", wantErr: "is no member of store-zookeeper"},
-		"no pod's name is given": {call: engine.Leave, member: "store-zookeeper", wantErr: "is no member of store-zookeeper"},
+		"another's pod joins":    {call: engine.Join, member: "other-zookeeper-0", wantErr: "is not a member of store-zookeeper"},
+		"no pod's name is given": {call: engine.Leave, member: "store-zookeeper", wantErr: "is not a member of store-zookeeper"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			leads := leader(t)
@@ -51,7 +51,7 @@ func TestJoinAndLeave(t *testing.T) {
 func TestAMemberWithoutTheDataGetsNoVote(t *testing.T) {
 	leads := leader(t)
 	c := connect(leads, follower(t), follower(t), &server{srvr: notServing})
-	wantError(t, engine.Join(t.Context(), c, plan.Call{Member: m3}), m3+" is in no quorum")
+	wantError(t, engine.Join(t.Context(), c, plan.Call{Member: m3}), m3+" is not part of a quorum")
 	c.Pods[3].Status.Conditions = nil // while it starts, that is nothing to report
 	wantError(t, engine.Join(t.Context(), c, plan.Call{Member: m3}), "")
 	if got := leads.heard(); len(got) > 0 {
@@ -61,7 +61,7 @@ func TestAMemberWithoutTheDataGetsNoVote(t *testing.T) {
 
 func TestAFailedReconfigurationSaysWhy(t *testing.T) {
 	leave := plan.Call{Member: m2}
-	wantError(t, engine.Leave(t.Context(), connect(follower(t), nil), leave), "no member leads")
+	wantError(t, engine.Leave(t.Context(), connect(follower(t), nil), leave), "no member is the leader")
 
 	outdated := leader(t)
 	outdated.refusal = -103

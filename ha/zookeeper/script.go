@@ -1,23 +1,24 @@
 package zookeeper
 
-// startScript is the main container's command. It holds no text of the user's, and nothing that
-// the kubelet would expand. The configuration lives on the volume, because ZooKeeper records each
-// change of membership beside it.
+// startScript is the main container's command. It contains no user input, and nothing that the
+// kubelet would expand. The configuration lives on the volume, because ZooKeeper records each
+// membership change next to it.
 const startScript = `set -eo pipefail
 trap 'exit 143' TERM
 mkdir -p ` + dataPath + `/conf
 cd ` + dataPath + `/conf
 id=$((${BALLAST_POD##*-} + 1))
 echo "$id" >../myid
-` + findMembership + writeConfig + findClasspath + forgetAddresses + `exec java "-Xmx$ZK_HEAP" -XX:+ExitOnOutOfMemoryError "-Djava.security.properties=$PWD/java.security" \
+` + findMembership + writeConfig + findClasspath + disableDNSCache + `exec java "-Xmx$ZK_HEAP" -XX:+ExitOnOutOfMemoryError "-Djava.security.properties=$PWD/java.security" \
   -Dorg.slf4j.simpleLogger.showDateTime=true -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS \
   -Dorg.slf4j.simpleLogger.log.org.apache.zookeeper.server.NIOServerCnxn=warn \
   -cp "$ZK_CLASSPATH" org.apache.zookeeper.server.quorum.QuorumPeerMain "$PWD/zoo.cfg"
 `
 
 // findMembership keeps the membership that ZooKeeper recorded, if this member is in it. Otherwise
-// it writes a seed, which only has to lead to the others: their version of it wins. Unless the
-// ensemble is new, the member gives itself no vote there, so that blank members never found a rival.
+// it writes a seed list, which only has to be good enough to reach the other members, because their
+// version replaces it. Unless the ensemble is new, the member lists itself without a vote, so that
+// empty members can never form a second ensemble.
 const findMembership = `members=
 [ ! -e zoo.cfg ] || members=$(sed -n 's/^dynamicConfigFile=//p' zoo.cfg)
 if [[ $members != *.dynamic.* ]] || ! grep -qs "^server\.$id=" "$members"; then
@@ -51,12 +52,14 @@ const findClasspath = `if [ -z "$ZK_CLASSPATH" ]; then
 fi
 `
 
-// forgetAddresses turns off the JVM's DNS cache, which holds a pod's old address for 30 seconds,
-// and its lack of one for 10. The JDK's own security file outranks a system property for the latter.
-const forgetAddresses = `printf 'networkaddress.cache.%s=0\n' ttl negative.ttl >java.security
+// disableDNSCache turns off the JVM's DNS cache, which keeps a pod's old address for 30 seconds and
+// a failed lookup for 10. It needs a security file, because the JDK's own overrides the system
+// property for failed lookups.
+const disableDNSCache = `printf 'networkaddress.cache.%s=0\n' ttl negative.ttl >java.security
 `
 
-// hostsScript adds the member's name in the membership to what the kubelet has written, in hostsFile.
+// hostsScript writes hostsFile: the kubelet's /etc/hosts plus the name that the member has in the
+// membership.
 const hostsScript = `{ cat /etc/hosts && printf '\n%s %s\n' "$ZK_ADDRESS" "$BALLAST_POD.$ZK_DOMAIN"; } >` + dataPath + `/` + hostsFile
 
 const hostsFile = "hosts"

@@ -1,5 +1,9 @@
-// Package zookeeper runs an Apache ZooKeeper ensemble, of version 3.6 or later. Members come and go
-// by dynamic reconfiguration, so scaling restarts none of those that stay.
+// Package zookeeper runs an Apache ZooKeeper ensemble, version 3.6 or later.
+//
+// Members are added and removed one at a time by dynamic reconfiguration, so scaling does not
+// restart the other members. A new member starts without a vote and gets one only after it has
+// copied the data. ZooKeeper publishes nothing to Kubernetes, so the engine probes the members for
+// their roles. ZooKeeper's leader is what Ballast calls the primary.
 //
 // docs/zookeeper.md lists the parameters, and what an image must contain.
 package zookeeper
@@ -13,8 +17,8 @@ type Options struct {
 
 // Engine returns the engine named "zookeeper".
 func Engine(Options) ha.Engine {
-	// There is no Admit. ZooKeeper lets a stranger follow without a vote, and counts that one, unlike
-	// an observer, towards the quorum that a new configuration needs.
+	// There is no Admit. ZooKeeper lets an unlisted server replicate without a vote. Unlike an
+	// observer, such a server counts towards the quorum that a new configuration needs.
 	return ha.Engine{
 		Name:      "zookeeper",
 		Validate:  validate,
@@ -26,7 +30,8 @@ func Engine(Options) ha.Engine {
 	}
 }
 
-// interpret asks every ready member, because no object says who leads.
+// interpret has every ready member probed, because no Kubernetes object says which one is the
+// leader.
 func interpret(e ha.Evidence) ha.Group {
 	var g ha.Group
 	for _, pod := range e.Pods {
@@ -38,7 +43,7 @@ func interpret(e ha.Evidence) ha.Group {
 		g.Members = append(g.Members, m)
 	}
 	// A follower's copy of the configuration may be behind.
-	if leader, leads := g.Primary(); leads {
+	if leader, hasPrimary := g.Primary(); hasPrimary {
 		g.Roster, g.Epoch = leader.Report.Roster, leader.Report.Epoch
 	}
 	return g
