@@ -20,9 +20,9 @@ import (
 type Use struct {
 	_ [0]struct{}
 
-	// Path is such as spec.template.spec.initContainers[0].image.
+	// Path is the field's path, such as spec.template.spec.initContainers[0].image.
 	Path string
-	// Name is the container's or the volume's.
+	// Name is the name of the container or the volume.
 	Name string
 	// Image is the name to pull, and Original the name as it was written.
 	Image, Original string
@@ -30,9 +30,9 @@ type Use struct {
 	Err error
 }
 
-// List returns the images of an object, typed or unstructured: those of its containers, its init
-// and ephemeral containers, and its image volumes. In a kind that is not built in, it finds
-// whatever has the shape of a pod spec.
+// List returns the images of a typed or unstructured object: those of its containers, its init and
+// ephemeral containers, and its image volumes. In a custom kind, it searches everything that has
+// the shape of a pod spec.
 func List(object runtime.Object) ([]Use, error) {
 	r := rewriter{resolve: func(image string) (string, error) { return image, nil }}
 	err := r.object(object.DeepCopyObject())
@@ -60,7 +60,7 @@ func (p Policy) RewritePodSpec(spec corev1.PodSpec) (corev1.PodSpec, []Use, erro
 	return *out, r.uses, errors.Join(err, r.refusals())
 }
 
-// rewriter edits objects in place, and notes what it finds.
+// rewriter edits objects in place and records the images that it finds.
 type rewriter struct {
 	resolve func(string) (string, error)
 	secrets []string
@@ -82,7 +82,8 @@ func (r *rewriter) refusals() error {
 	return errors.Join(errs...)
 }
 
-// image leaves an empty name alone: in a template, something else is to fill it in.
+// image resolves one image and records its use. It skips an empty name, which in a template is
+// filled in later by something else.
 func (r *rewriter) image(path, owner, written string) string {
 	if written == "" {
 		return ""

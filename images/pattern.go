@@ -11,7 +11,8 @@ import (
 
 // pattern is a set of repositories.
 type pattern struct {
-	// host is a registry, or if wild the end of one: empty for any, or else beginning with a dot.
+	// host is a registry. If wild is set, it is a host suffix instead: either empty, which matches
+	// any host, or beginning with a dot.
 	host, path string
 	wild       bool
 }
@@ -30,7 +31,7 @@ func parsePattern(text string) (pattern, error) {
 	case host != "localhost" && !strings.ContainsAny(host, ".:"):
 		return pattern{}, errors.New("must begin with a registry, as in docker.io/library/busybox")
 	}
-	// Whatever can begin an image's name is valid.
+	// A pattern is valid if an image name can begin with it, so complete it to a name and parse that.
 	sample := join(strings.Repeat("x", len(text)-len(strings.TrimPrefix(text, "*")))+host, path, "x", "x")
 	if named, err := reference.ParseNamed(sample); err != nil || named.Name() != sample || !strings.HasSuffix(reference.Domain(named), host) {
 		return pattern{}, errors.New("must be a registry, or a registry and a path in lower case, with no tag or digest")
@@ -38,7 +39,7 @@ func parsePattern(text string) (pattern, error) {
 	return pattern{host: host, path: path, wild: wild}, nil
 }
 
-// canonicalHost gives one name to the hosts that are one registry.
+// canonicalHost returns the same name for all aliases of a registry.
 func canonicalHost(host string) string {
 	lower := strings.ToLower(host)
 	if lower == "index.docker.io" || lower == "registry-1.docker.io" {
@@ -58,7 +59,7 @@ func (p pattern) covers(other pattern) bool {
 	return (p.wild || !other.wild) && p.matches(other.host, other.path)
 }
 
-// length ranks the patterns that match one name. Any registry outranks any wildcard.
+// length ranks the patterns that match the same image. An exact registry outranks any wildcard.
 func (p pattern) length() int {
 	if p.wild {
 		return len(p.host)
@@ -73,7 +74,8 @@ func (p pattern) String() string {
 	return join(p.host, p.path)
 }
 
-// segment turns a registry into a path segment. No host has an underscore, so no two meet.
+// segment turns a registry into a path segment. Host names cannot contain an underscore, so
+// different registries never produce the same segment.
 func segment(host string) string {
 	if strings.HasPrefix(host, "[") {
 		return fmt.Sprintf("ipv6__%x", host)

@@ -1,9 +1,15 @@
 // +kubebuilder:object:generate=true
 
-// Package images points container images at a mirror, and refuses those that are not allowed.
-// It works alone, on an image name, a pod spec or any workload.
+// Package images rewrites container images to pull from a mirror, and rejects images that are not
+// allowed.
 //
-// The package is pure: it does no I/O, and returns copies.
+// A [Policy] is applied to each image in three steps. The mirror rule with the longest match
+// rewrites the name, the allow-list checks the result, and a pin adds a digest. For example, a
+// mirror from docker.io to registry.example.com/hub turns postgres:17 into
+// registry.example.com/hub/library/postgres:17.
+//
+// The package can be used without the rest of Ballast, on an image name, a pod spec or any
+// workload. It is pure: it does no I/O, and returns copies of its inputs.
 package images
 
 import (
@@ -18,8 +24,9 @@ import (
 
 // Policy says where images come from. The zero value changes nothing and allows everything.
 type Policy struct {
-	// Mirrors rewrite names. The rule with the longest match wins. An image that lies under some
-	// rule's destination already stays there, so rewriting twice is rewriting once.
+	// Mirrors rewrite image names. The rule with the longest match wins. An image that is already
+	// under a rule's destination is left unchanged, so rewriting twice gives the same result as
+	// rewriting once.
 	// +optional
 	Mirrors []Mirror `json:"mirrors,omitempty"`
 
@@ -27,8 +34,8 @@ type Policy struct {
 	// +optional
 	Pins []Pin `json:"pins,omitempty"`
 
-	// Allow lists where images may come from after mirroring, in the form of a mirror's from.
-	// If it is empty, they may come from anywhere.
+	// Allow lists where images may come from after mirroring, in the same format as a mirror's from
+	// field. If it is empty, images may come from anywhere.
 	// +optional
 	Allow []string `json:"allow,omitempty"`
 
@@ -36,34 +43,36 @@ type Policy struct {
 	// +optional
 	PullSecrets []string `json:"pullSecrets,omitempty"`
 
-	// SkipProof lets a template change without a pod that first proves that its images pull.
+	// SkipProof disables the image pull check. By default, a template changes only after a test pod
+	// has pulled its images.
 	// +optional
 	SkipProof bool `json:"skipProof,omitempty"`
 }
 
-// Mirror sends one source to one destination. Tags and digests stay as they are.
+// Mirror redirects the images of one source to one destination. Tags and digests are unchanged.
 type Mirror struct {
 	// From is a registry, such as docker.io; a registry and a path, such as docker.io/library,
 	// which matches whole path segments; hosts, such as *.gcr.io; or * for any image. A port must
 	// match exactly.
 	From string `json:"from"`
 
-	// To is a registry, with a path or without, and takes the place of what From matched. Under *,
-	// the source's registry is added to it as a path segment, so that sources stay apart.
+	// To is a registry with an optional path. It replaces the part of the name that From matched. If
+	// From is *, the source registry is appended as a path segment, so that images from different
+	// registries do not collide.
 	To string `json:"to"`
 }
 
-// Pin fixes what a tag stands for.
+// Pin fixes an image tag to a digest.
 type Pin struct {
 	// Image is a name and a tag, as written or as mirrored.
 	Image string `json:"image"`
-	// Digest is such as sha256:4e07….
+	// Digest is the image's digest, such as sha256:4e07….
 	Digest string `json:"digest"`
 }
 
-// Under returns a cluster's policy as it applies at a site. The longest match still wins, whoever
-// wrote it; between equals, the cluster's mirror or pin does. An image must pass both allow-lists,
-// so a cluster can narrow the site's and never widen it.
+// Under combines a cluster's policy with the site-wide policy. The longest match wins regardless of
+// which policy it comes from, and on a tie the cluster's mirror or pin wins. An image must pass
+// both allow-lists, so a cluster can narrow the site's list but never widen it.
 func (p Policy) Under(site Policy) Policy {
 	return Policy{
 		Mirrors:     slices.Concat(p.Mirrors, site.Mirrors),
@@ -74,10 +83,12 @@ func (p Policy) Under(site Policy) Policy {
 	}
 }
 
-// nothing allows no image: the name is reserved, and never resolves.
-const nothing = "nothing-that-the-site-allows.invalid"
+// allowNothing is an allow-list entry that matches no real image, because the .invalid domain is
+// reserved. An empty list would allow everything.
+const allowNothing = "nothing-that-the-site-allows.invalid"
 
-// intersect returns what both allow-lists allow. Two patterns never overlap in part.
+// intersect returns the patterns that both allow-lists allow. Two patterns are either disjoint or
+// one contains the other, so it is enough to keep the narrower of each pair.
 func intersect(a, b []string) []string {
 	if len(a) == 0 || len(b) == 0 {
 		return slices.Concat(a, b)
@@ -98,7 +109,7 @@ func intersect(a, b []string) []string {
 		}
 	}
 	if len(both) == 0 {
-		return []string{nothing}
+		return []string{allowNothing}
 	}
 	return both
 }
@@ -143,7 +154,7 @@ func (p Policy) compile(at *field.Path) (compiled, field.ErrorList) {
 		c.mirrors = append(c.mirrors, r)
 	}
 	if len(errs) == 0 {
-		errs = c.chains(p.Mirrors, at.Child("mirrors"))
+		errs = c.validateNoChains(p.Mirrors, at.Child("mirrors"))
 	}
 	for i, text := range p.Allow {
 		c.allow = append(c.allow, parse(text, at.Child("allow").Index(i)))
@@ -167,8 +178,8 @@ func (p Policy) compile(at *field.Path) (compiled, field.ErrorList) {
 	return c, errs
 }
 
-// chains refuses a rule whose results another rule would rewrite again.
-func (c compiled) chains(mirrors []Mirror, at *field.Path) field.ErrorList {
+// validateNoChains rejects a rule whose results another rule would rewrite again.
+func (c compiled) validateNoChains(mirrors []Mirror, at *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	for i, r := range c.mirrors {
 		for j, other := range c.mirrors {

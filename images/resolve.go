@@ -15,7 +15,8 @@ import (
 // ErrNotAllowed is wrapped by the error for an image that the allow-list refuses.
 var ErrNotAllowed = errors.New("not on the allow-list")
 
-// Resolve returns the name to pull. One that no rule or pin matches stays exactly as typed.
+// Resolve returns the name to pull. An image that matches no rule or pin is returned exactly as
+// written.
 func (p Policy) Resolve(image string) (string, error) {
 	c, errs := p.compile(field.NewPath("images"))
 	if len(errs) > 0 {
@@ -89,7 +90,9 @@ func (c compiled) mirror(image string) (name, error) {
 	return mirrored, nil
 }
 
-// ruleFor returns the first of the longest matches. Each destination counts as a rule to itself.
+// ruleFor returns the rule with the longest match, or the first such rule on a tie. Each
+// destination also counts as a rule that maps to itself, which keeps a mirrored image from being
+// mirrored again.
 func (c compiled) ruleFor(n name) (best rule, found bool) {
 	consider := func(r rule) {
 		if r.from.matches(n.host, n.path) && (!found || r.from.length() > best.from.length()) {

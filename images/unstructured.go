@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// object is decoded JSON. It is edited as such, so that fields unknown to this version survive.
+// object is decoded JSON. It is edited in that form so that unknown fields are preserved.
 type object = map[string]any
 
 // search finds every pod spec below a value.
@@ -18,7 +18,7 @@ func (r *rewriter) search(value any, at string) {
 		}
 	case object:
 		if _, isPod := v["containers"].([]any); isPod {
-			r.loosePod(v, at)
+			r.unstructuredPod(v, at)
 			return
 		}
 		for _, key := range slices.Sorted(maps.Keys(v)) {
@@ -29,7 +29,7 @@ func (r *rewriter) search(value any, at string) {
 	}
 }
 
-func (r *rewriter) loosePod(pod object, at string) {
+func (r *rewriter) unstructuredPod(pod object, at string) {
 	before := len(r.uses)
 	for _, list := range []string{"initContainers", "containers", "ephemeralContainers", "volumes"} {
 		items, _ := pod[list].([]any)

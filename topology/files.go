@@ -14,12 +14,13 @@ type File struct {
 	// Path is absolute.
 	Path string `json:"path"`
 
-	// Content is the file's text. $(BALLAST_…) stands for that variable of the wiring; $$( escapes it.
+	// Content is the file's text. $(BALLAST_…) is replaced by the value of that variable, which
+	// Ballast provides. Write $$( for a literal $(.
 	// +optional
 	Content string `json:"content,omitempty"`
 
-	// Live says that the program rereads the file by itself. A change then restarts nobody, and
-	// arrives within about a minute. The file's directory holds nothing but live files.
+	// Live means that the program rereads the file by itself. A change then restarts no member, and
+	// reaches the pods within about a minute. The file's directory may hold only live files.
 	// +optional
 	Live bool `json:"live,omitempty"`
 }
@@ -30,7 +31,7 @@ type Source struct {
 	// +kubebuilder:validation:Enum=Secret;ConfigMap
 	Kind string `json:"kind"`
 
-	// Name is the object's.
+	// Name is the name of the Secret or ConfigMap.
 	Name string `json:"name"`
 }
 
@@ -64,7 +65,7 @@ func (c Component) validateFiles(at *field.Path) field.ErrorList {
 		if s.Kind != "Secret" && s.Kind != "ConfigMap" {
 			errs = append(errs, field.NotSupported(at.Child("kind"), s.Kind, []string{"Secret", "ConfigMap"}))
 		}
-		errs = append(errs, each(at.Child("name"), s.Name, validation.IsDNS1123Subdomain(s.Name))...)
+		errs = append(errs, invalidForEach(at.Child("name"), s.Name, validation.IsDNS1123Subdomain(s.Name))...)
 	}
 	return errs
 }

@@ -8,15 +8,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// StartOrder returns the components' names in waves. Each needs only those of earlier waves, so a
-// wave can start, or be updated, all at once. The error names any cycle, with its path.
+// StartOrder returns the components' names, grouped into waves. A component depends only on those
+// in earlier waves, so all components of a wave can start or be updated at once. If the
+// dependencies form a cycle, the error shows its path.
 func (s Spec) StartOrder() ([][]string, error) { return s.waves(s.startGraph) }
 
 // StopOrder is [Spec.StartOrder] for stopping and deleting: dependants first, unless StopBefore
 // says otherwise.
 func (s Spec) StopOrder() ([][]string, error) { return s.waves(s.stopGraph) }
 
-// Outlives returns, for each component, the sorted names of those that must be down before it stops.
+// Outlives returns, for each component, the sorted names of the components that must stop before it
+// does.
 func (s Spec) Outlives() map[string][]string {
 	out := map[string][]string{}
 	for name, edges := range s.stopGraph(nil) {
@@ -29,12 +31,12 @@ func (s Spec) Outlives() map[string][]string {
 	return out
 }
 
-// graph holds, for each component, what it comes after.
+// graph maps each component to the components that must come before it.
 type graph map[string][]edge
 
 type edge struct {
 	after string
-	// at and value are the entry of the spec that makes the edge.
+	// at and value identify the spec entry that creates the edge, for error messages.
 	at    *field.Path
 	value string
 }
@@ -126,7 +128,7 @@ func (g graph) depths(components []Component, cycle string) (map[string]int, fie
 	return depths, errs
 }
 
-// validateGraph refuses a name that nothing has, and any cycle.
+// validateGraph rejects references to unknown components, and cycles.
 func (s Spec) validateGraph(at *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	start := s.startGraph(at)

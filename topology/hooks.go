@@ -17,19 +17,20 @@ type Event string
 
 // The events. With a hook for joining or leaving, members are added and removed one at a time.
 const (
-	// Initialize comes once, when the dependencies are ready and before the first member starts.
+	// Initialize occurs once, when the dependencies are ready and before the first member starts.
 	Initialize Event = "Initialize"
-	// AfterCreate comes once, when every member is first ready. Dependants wait for it.
+	// AfterCreate occurs once, when all members are ready for the first time. Dependants wait for it.
 	AfterCreate Event = "AfterCreate"
-	// BeforeJoin comes before a scale-out starts a member, and AfterJoin once that is ready.
+	// BeforeJoin occurs before a scale-out starts a member, and AfterJoin once the member is ready.
 	BeforeJoin Event = "BeforeJoin"
 	AfterJoin  Event = "AfterJoin"
-	// BeforeLeave comes before a scale-in stops a member, and AfterLeave once its pod is gone.
+	// BeforeLeave occurs before a scale-in stops a member, and AfterLeave once its pod is gone.
 	BeforeLeave Event = "BeforeLeave"
 	AfterLeave  Event = "AfterLeave"
-	// Switchover moves the lead of a generic component from a member to its successor.
+	// Switchover occurs when another member of a generic component is to become the primary. The hook
+	// performs the switchover.
 	Switchover Event = "Switchover"
-	// BeforeDelete comes before a running component is deleted, or removed from the spec.
+	// BeforeDelete occurs before a running component is deleted or removed from the spec.
 	BeforeDelete Event = "BeforeDelete"
 )
 
@@ -38,30 +39,30 @@ func Events() []Event {
 	return []Event{Initialize, AfterCreate, BeforeJoin, AfterJoin, BeforeLeave, AfterLeave, Switchover, BeforeDelete}
 }
 
-// Hook is a command that runs as a Job. It gets the main container's image, variables and files,
-// but none of its claims. It must be safe to repeat.
+// Hook is a command that runs as a Job. It gets the main container's image, environment variables
+// and files, but none of its PVCs. It must be safe to run more than once.
 type Hook struct {
-	// Event is when it runs. A component has at most one hook for each.
+	// Event says when the hook runs. A component has at most one hook for each event.
 	Event Event `json:"event"`
 
-	// Command must exit with 0.
+	// Command is the command to run. It must exit with 0 for the hook to succeed.
 	Command []string `json:"command"`
 
-	// Image replaces the main container's.
+	// Image is used instead of the main container's image.
 	// +optional
 	Image string `json:"image,omitempty"`
 
-	// Env is added to the main container's.
+	// Env is added to the main container's environment variables.
 	// +optional
 	Env []corev1.EnvVar `json:"env,omitempty"`
 
-	// Deadline bounds all attempts together. The default is 10m.
+	// Deadline limits the total time of all attempts. The default is 10m.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$`
 	Deadline *metav1.Duration `json:"deadline,omitempty"`
 
-	// Retries is how many attempts follow a failed one. The default is 3.
+	// Retries is how many times a failed attempt is retried. The default is 3.
 	// +optional
 	Retries *int32 `json:"retries,omitempty"`
 }

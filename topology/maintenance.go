@@ -31,8 +31,8 @@ type MaintenanceWindow struct {
 
 const week = 7 * 24 * time.Hour
 
-// NextMaintenance returns the first moment, from now on, that lies in a maintenance window. With
-// no window, that is now. It is zero if no window is valid.
+// NextMaintenance returns the earliest time at or after now that lies in a maintenance window. It
+// returns now if the spec has no windows, and the zero time if none of them is valid.
 func (s Spec) NextMaintenance(now time.Time) time.Time {
 	if len(s.MaintenanceWindows) == 0 {
 		return now
@@ -55,10 +55,10 @@ func (w MaintenanceWindow) next(now time.Time) time.Time {
 	year, month, today := now.In(zone).Date()
 	for day := today - 8; day <= today+8; day++ {
 		weekday := time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Weekday()
-		if len(w.Days) > 0 && !slices.ContainsFunc(w.Days, func(name string) bool { return names(name, weekday) }) {
+		if len(w.Days) > 0 && !slices.ContainsFunc(w.Days, func(name string) bool { return namesWeekday(name, weekday) }) {
 			continue
 		}
-		switch opens := onTheClock(time.Date(year, month, day, start.Hour(), start.Minute(), 0, 0, time.UTC), zone); {
+		switch opens := wallTimeIn(time.Date(year, month, day, start.Hour(), start.Minute(), 0, 0, time.UTC), zone); {
 		case opens.After(now):
 			return opens
 		case now.Before(opens.Add(w.Duration.Duration)):
@@ -68,15 +68,16 @@ func (w MaintenanceWindow) next(now time.Time) time.Time {
 	return time.Time{}
 }
 
-// onTheClock returns when a zone's clocks show what UTC's do at wall. A time that they skip comes
-// late; west of Greenwich, [time.Date] would make it early.
-func onTheClock(wall time.Time, zone *time.Location) time.Time {
+// wallTimeIn returns the moment at which the clocks of zone show the date and time of wall, which
+// is given in UTC. A time that daylight saving skips is moved later. [time.Date] alone would move
+// it earlier in zones west of Greenwich.
+func wallTimeIn(wall time.Time, zone *time.Location) time.Time {
 	at := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), 0, 0, zone)
 	_, offset := at.Zone()
 	return at.Add(max(0, wall.Sub(at)-time.Duration(offset)*time.Second))
 }
 
-func names(name string, day time.Weekday) bool {
+func namesWeekday(name string, day time.Weekday) bool {
 	return strings.EqualFold(name, day.String()) || strings.EqualFold(name, day.String()[:3])
 }
 
@@ -92,7 +93,7 @@ func (w MaintenanceWindow) zone() (*time.Location, error) {
 func (w MaintenanceWindow) validate(at *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	for i, name := range w.Days {
-		if !slices.ContainsFunc([]time.Weekday{0, 1, 2, 3, 4, 5, 6}, func(day time.Weekday) bool { return names(name, day) }) {
+		if !slices.ContainsFunc([]time.Weekday{0, 1, 2, 3, 4, 5, 6}, func(day time.Weekday) bool { return namesWeekday(name, day) }) {
 			errs = append(errs, field.NotSupported(at.Child("days").Index(i), name, []string{"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"}))
 		}
 	}

@@ -11,34 +11,37 @@ const (
 	ClusterLabel = "ballast.dev/cluster"
 	// ComponentLabel holds the component's name.
 	ComponentLabel = "ballast.dev/component"
-	// BackupLabel, with any value and beside [ClusterLabel], marks an object as a backup of that
-	// cluster: only the WipeOut policy removes it.
+	// BackupLabel marks an object as a backup of the cluster that its [ClusterLabel] names. The value
+	// is ignored. Only the WipeOut policy deletes such an object.
 	BackupLabel = "ballast.dev/backup"
 )
 
-// Finalizer is the only finalizer, and it is on the owner alone.
+// Finalizer is Ballast's only finalizer. It is set on the owner and on no other object.
 const Finalizer = "ballast.dev/teardown"
 
-// Annotations that people put on the owner. A request is acted on once for each value; to repeat
-// one, add "#" and any new text to it. IDENTITY is [ComponentStatus.Identity].
+// Annotations that users set on the owner to make a request. Each value is acted on once. To repeat
+// a request, append "#" and any new text to it. IDENTITY is [ComponentStatus.Identity].
 const (
-	// PausedAnnotation, unless it is "false", stops every write but the status.
+	// PausedAnnotation stops all writes except status updates, unless its value is "false".
 	PausedAnnotation = "ballast.dev/paused"
-	// StartFromAnnotation, MEMBER@IDENTITY, starts a component from another member than its last
-	// primary. Writes that never reached that member are lost.
+	// StartFromAnnotation starts a component from a member other than its last primary. Writes that
+	// never reached that member are lost. The value is MEMBER@IDENTITY.
 	StartFromAnnotation = "ballast.dev/start-from"
-	// ReinitializeAnnotation, IDENTITY, destroys a component's data and starts it empty.
+	// ReinitializeAnnotation destroys a component's data and starts it empty. The value is IDENTITY.
 	ReinitializeAnnotation = "ballast.dev/reinitialize"
-	// RebuildAnnotation, MEMBER@IDENTITY, gives a replica new volumes, so that it copies the data afresh.
+	// RebuildAnnotation gives a replica new volumes, so that it copies the data again. The value is
+	// MEMBER@IDENTITY.
 	RebuildAnnotation = "ballast.dev/rebuild"
-	// RestartAnnotation, COMPONENT or MEMBER, restarts members as a rollout does. With no name, it
-	// restarts every component.
+	// RestartAnnotation restarts members as a rollout does. The value is COMPONENT or MEMBER. Without
+	// a name, it restarts every component.
 	RestartAnnotation = "ballast.dev/restart"
-	// SwitchoverAnnotation, MEMBER or COMPONENT, moves the lead to that member, or to the best one.
+	// SwitchoverAnnotation requests a switchover. The value is the MEMBER to make primary, or a
+	// COMPONENT, whose best candidate is then chosen.
 	SwitchoverAnnotation = "ballast.dev/switchover"
-	// RerunHookAnnotation, COMPONENT/EVENT, runs a failed or a once-only hook again.
+	// RerunHookAnnotation runs a failed or a once-only hook again. The value is COMPONENT/EVENT.
 	RerunHookAnnotation = "ballast.dev/rerun-hook"
-	// SkipHookAnnotation, COMPONENT/EVENT, goes on as if the hook's present run had succeeded.
+	// SkipHookAnnotation continues as if the hook's current run had succeeded. The value is
+	// COMPONENT/EVENT.
 	SkipHookAnnotation = "ballast.dev/skip-hook"
 )
 
@@ -50,8 +53,8 @@ type Names struct {
 	Cluster, Component string
 }
 
-// Workload is the name of the StatefulSet, of its budget, and of the Service that reaches the
-// primary, or every member where there is no primary.
+// Workload is the name of the StatefulSet, of its PodDisruptionBudget, and of the main Service.
+// That Service selects the primary, or every member if the component has no primary.
 func (n Names) Workload() string { return n.Cluster + "-" + n.Component }
 
 // ReplicasService is the name of the Service that reaches the replicas.
@@ -69,10 +72,10 @@ func (n Names) CredentialsSecret() string { return n.Workload() + "-credentials"
 // InternalSecret is the name of the generated Secret that members use among themselves.
 func (n Names) InternalSecret() string { return n.Workload() + "-internal" }
 
-// Member is the name of a member, which is also its pod's.
+// Member is the name of a member and of its pod.
 func (n Names) Member(ordinal int32) string { return n.Workload() + "-" + strconv.Itoa(int(ordinal)) }
 
-// Claim is the name of a member's claim for a volume.
+// Claim is the name of the PVC that holds one of a member's volumes.
 func (n Names) Claim(volume string, ordinal int32) string { return volume + "-" + n.Member(ordinal) }
 
 // Labels returns the labels that all of the component's objects carry, and that select its members.
@@ -80,8 +83,8 @@ func (n Names) Labels() map[string]string {
 	return map[string]string{ClusterLabel: n.Cluster, ComponentLabel: n.Component}
 }
 
-// Ordinal splits the name of a StatefulSet's pod or claim into what precedes the ordinal, and the
-// ordinal. It reports false for any other name.
+// Ordinal splits the name of a StatefulSet's pod or PVC into a prefix and an ordinal. It reports
+// false for a name that does not end in an ordinal.
 func Ordinal(name string) (prefix string, ordinal int32, ok bool) {
 	i := strings.LastIndexByte(name, '-')
 	n, err := strconv.ParseInt(name[i+1:], 10, 32)

@@ -12,12 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// Port is a port of the main container, offered under the same number by the Services.
+// Port is a port of the main container. The Services expose it under the same number.
 type Port struct {
 	// Name is unique in the component, and at most 15 characters long.
 	Name string `json:"name"`
 
-	// Port is the number.
+	// Port is the port number.
 	Port int32 `json:"port"`
 
 	// Protocol is TCP (the default), UDP or SCTP.
@@ -25,7 +25,7 @@ type Port struct {
 	Protocol corev1.Protocol `json:"protocol,omitempty"`
 }
 
-// Service is a further Service of a component, named <cluster>-<component>-<name>.
+// Service is an additional Service of a component, named <cluster>-<component>-<name>.
 type Service struct {
 	// Name is a DNS label, unique in the component.
 	Name string `json:"name"`
@@ -34,12 +34,13 @@ type Service struct {
 	// +optional
 	Type corev1.ServiceType `json:"type,omitempty"`
 
-	// Ports names the component's ports to offer. The default is all of them.
+	// Ports names the component's ports to expose. The default is all of them.
 	// +optional
 	Ports []string `json:"ports,omitempty"`
 
-	// To is whom it reaches: Primary, Replicas, All, or Each, which makes one Service for each
-	// member, with the ordinal after its name. The default is Primary, or All where there is none.
+	// To selects the members behind the Service: Primary, Replicas, All or Each. Each creates one
+	// Service per member, with the ordinal appended to its name. The default is Primary, or All if
+	// the component has no primary.
 	// +optional
 	To Audience `json:"to,omitempty"`
 
@@ -50,7 +51,7 @@ type Service struct {
 
 // +kubebuilder:validation:Enum=Primary;Replicas;All;Each
 
-// Audience is whom a Service reaches.
+// Audience says which members a Service selects.
 type Audience string
 
 // The audiences.
@@ -66,7 +67,7 @@ type External struct {
 	// Name is a DNS label that no component has.
 	Name string `json:"name"`
 
-	// Address is handed to the dependants as it is, such as zk.example.com:2181.
+	// Address is passed to the dependants unchanged. An example is zk.example.com:2181.
 	Address string `json:"address"`
 }
 
@@ -84,8 +85,8 @@ type RoleLabel struct {
 	Replica string `json:"replica,omitempty"`
 
 	// Assigned is for systems that never fail over by themselves. Ballast then sets the label, and
-	// names the primary in BALLAST_PRIMARY: member 0, until a Switchover hook moves the lead.
-	// Otherwise each member labels its own pod, and is given the right to.
+	// names the primary in BALLAST_PRIMARY. The primary is member 0 until a Switchover hook changes
+	// it. If Assigned is false, each member labels its own pod and is given permission to do so.
 	// +optional
 	Assigned bool `json:"assigned,omitempty"`
 }
@@ -101,8 +102,8 @@ func (c Component) validateRoleLabel(at *field.Path) field.ErrorList {
 		return nil
 	}
 	primary, replica := r.Values()
-	errs := slices.Concat(each(at.Child("key"), r.Key, validation.IsQualifiedName(r.Key)),
-		each(at.Child("primary"), primary, validation.IsValidLabelValue(primary)), each(at.Child("replica"), replica, validation.IsValidLabelValue(replica)))
+	errs := slices.Concat(invalidForEach(at.Child("key"), r.Key, validation.IsQualifiedName(r.Key)),
+		invalidForEach(at.Child("primary"), primary, validation.IsValidLabelValue(primary)), invalidForEach(at.Child("replica"), replica, validation.IsValidLabelValue(replica)))
 	switch {
 	case c.Engine != "":
 		errs = append(errs, field.Forbidden(at, "the engine knows the members' roles"))
@@ -121,7 +122,7 @@ func (c Component) validateServices(cluster string, at *field.Path) field.ErrorL
 	audiences := []Audience{ToPrimary, ToReplicas, ToAll, ToEach}
 	for i, s := range c.Services {
 		at := at.Index(i)
-		errs = slices.Concat(errs, each(at.Child("name"), s.Name, validation.IsDNS1123Label(s.Name)), unique(names, s.Name, at.Child("name")))
+		errs = slices.Concat(errs, invalidForEach(at.Child("name"), s.Name, validation.IsDNS1123Label(s.Name)), unique(names, s.Name, at.Child("name")))
 		full := Names{Cluster: cluster, Component: c.Name}.Service(s.Name)
 		if s.To == ToEach {
 			full = fmt.Sprintf("%s-%d", full, c.Size()-1)
@@ -136,7 +137,7 @@ func (c Component) validateServices(cluster string, at *field.Path) field.ErrorL
 			errs = append(errs, field.NotSupported(at.Child("to"), s.To, audiences))
 		}
 		for _, key := range slices.Sorted(maps.Keys(s.Annotations)) {
-			errs = append(errs, each(at.Child("annotations"), key, validation.IsQualifiedName(strings.ToLower(key)))...)
+			errs = append(errs, invalidForEach(at.Child("annotations"), key, validation.IsQualifiedName(strings.ToLower(key)))...)
 		}
 	}
 	return errs
@@ -146,7 +147,7 @@ func (s Spec) validateExternal(components map[string]bool, at *field.Path) field
 	var errs field.ErrorList
 	for i, e := range s.External {
 		at := at.Index(i)
-		errs = slices.Concat(errs, each(at.Child("name"), e.Name, validation.IsDNS1123Label(e.Name)), unique(components, e.Name, at.Child("name")))
+		errs = slices.Concat(errs, invalidForEach(at.Child("name"), e.Name, validation.IsDNS1123Label(e.Name)), unique(components, e.Name, at.Child("name")))
 		if strings.TrimSpace(e.Address) == "" {
 			errs = append(errs, field.Required(at.Child("address"), ""))
 		}

@@ -13,8 +13,8 @@ type Parameters map[string]string
 
 // UnmarshalJSON accepts settings as people write them: numbers and booleans need no quotes, and
 // {"a": {"b": 1}} means {"a.b": "1"}. A list keeps its JSON text, for the engine to accept or
-// refuse. Any object decodes, because one resource that does not would stall the informer that
-// serves all the others.
+// reject. Every JSON object decodes without error, because a single resource that fails to decode
+// would stall the informer for all the others.
 func (p *Parameters) UnmarshalJSON(data []byte) error {
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal(data, &fields); err != nil {

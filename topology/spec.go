@@ -36,22 +36,24 @@ type Spec struct {
 	// +optional
 	TerminationPolicy TerminationPolicy `json:"terminationPolicy,omitempty"`
 
-	// CordonPolicy says what a cordon of the primary's node does: Ignore (the default) or Switchover.
+	// CordonPolicy says what happens when the primary's node is cordoned: Ignore (the default) or
+	// Switchover.
 	// +optional
 	CordonPolicy CordonPolicy `json:"cordonPolicy,omitempty"`
 
-	// MaintenanceWindows are when rollouts may restart members. With none, they may at any time.
-	// A stop, a repair, a drain and a person's request never wait for one.
+	// MaintenanceWindows limit when rollouts may restart members. If there are none, rollouts may run
+	// at any time. Stops, repairs, drains and user requests never wait for a window.
 	// +optional
 	MaintenanceWindows []MaintenanceWindow `json:"maintenanceWindows,omitempty"`
 
-	// AutoRollback puts the last template that worked back, if a member has not become ready on a
-	// new one by the progress deadline. The cluster is then Blocked until the spec changes.
+	// AutoRollback restores the last known good revision of the template if a member has not become
+	// ready on a new one by the progress deadline. The cluster is then Blocked until the spec
+	// changes.
 	// +optional
 	AutoRollback bool `json:"autoRollback,omitempty"`
 
-	// ProgressDeadline is how long a wait may last before the cluster is Blocked. Nothing that
-	// works is given up when it passes. The default is 10m.
+	// ProgressDeadline is how long a wait may last before the cluster is reported as Blocked. Nothing
+	// that works is given up when the deadline passes. The default is 10m.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$`
@@ -73,7 +75,7 @@ type TerminationPolicy string
 
 // The termination policies, from the one that keeps most to the one that keeps least.
 const (
-	// DoNotTerminate holds the deletion and keeps the system running.
+	// DoNotTerminate blocks the deletion and keeps the system running.
 	DoNotTerminate TerminationPolicy = "DoNotTerminate"
 	// Halt removes the workloads. It keeps volumes, credentials, engine state and the record,
 	// so that a cluster of the same name comes back with its data.
@@ -91,18 +93,20 @@ func (p TerminationPolicy) Known() bool {
 
 // +kubebuilder:validation:Enum=Ignore;Switchover
 
-// CordonPolicy says what a cordon of the primary's node does. The empty value means [CordonIgnore].
+// CordonPolicy says what happens when the primary's node is cordoned. The empty value means
+// [CordonIgnore].
 type CordonPolicy string
 
-// The cordon policies. Under both, a drain taint moves the primary.
+// The cordon policies. With either policy, a drain taint on the primary's node causes a switchover.
 const (
 	// CordonIgnore leaves the primary where it is. A drain still completes.
 	CordonIgnore CordonPolicy = "Ignore"
-	// CordonSwitchover moves the primary to a node that is not cordoned, if a member there can lead.
+	// CordonSwitchover switches over to a member on a node that is not cordoned, if one can become
+	// primary.
 	CordonSwitchover CordonPolicy = "Switchover"
 )
 
-// Component is a set of like members, run by one StatefulSet.
+// Component is a set of identically configured members, run by one StatefulSet.
 type Component struct {
 	// Name is a DNS label, unique in the cluster. The main container has this name.
 	Name string `json:"name"`
@@ -132,19 +136,20 @@ type Component struct {
 	// +optional
 	Env []corev1.EnvVar `json:"env,omitempty"`
 
-	// Ports are opened on the main container and on the Services, beside the engine's.
+	// Ports are exposed on the main container and on the Services, in addition to the engine's ports.
 	// +optional
 	Ports []Port `json:"ports,omitempty"`
 
-	// Services are further Services, beside the main, the -replicas and the -headless one.
+	// Services are created in addition to the main, -replicas and -headless Services.
 	// +optional
 	Services []Service `json:"services,omitempty"`
 
-	// Storage is short for one volume named "data", mounted where the engine keeps its data.
+	// Storage is shorthand for one volume named "data", mounted where the engine keeps its data.
 	// +optional
 	Storage *resource.Quantity `json:"storage,omitempty"`
 
-	// Volumes are claimed once for each member. The set cannot change once the component exists.
+	// Volumes lists persistent volumes. Each member gets its own PVC for each of them. Volumes cannot
+	// be added or removed once the component exists.
 	// +optional
 	Volumes []Volume `json:"volumes,omitempty"`
 
@@ -152,16 +157,18 @@ type Component struct {
 	// +optional
 	Files []File `json:"files,omitempty"`
 
-	// RestartOn lists Secrets and ConfigMaps of yours whose changes restart the members.
+	// RestartOn lists your own Secrets and ConfigMaps. A change to any of them restarts the members.
 	// +optional
 	RestartOn []Source `json:"restartOn,omitempty"`
 
-	// BlockDrains refuses the eviction of the component's member, while it has only one.
+	// BlockDrains prevents the eviction of the component's pod while the component has only one
+	// member.
 	// +optional
 	BlockDrains bool `json:"blockDrains,omitempty"`
 
-	// CredentialsSecret names a Secret of yours with the keys username and password. It is never
-	// changed or deleted. Without it, an engine that needs credentials gets generated ones.
+	// CredentialsSecret names your own Secret with the keys username and password. Ballast never
+	// changes or deletes it. If it is not set, credentials are generated for an engine that needs
+	// them.
 	// +optional
 	CredentialsSecret string `json:"credentialsSecret,omitempty"`
 
@@ -172,8 +179,8 @@ type Component struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Parameters Parameters `json:"parameters,omitempty"`
 
-	// DependsOn names the components and the external dependencies whose addresses this one gets.
-	// It starts and is updated after them, and stops before them.
+	// DependsOn names the components and external dependencies whose addresses this component
+	// receives. It starts and is updated after them, and stops before them.
 	// +optional
 	DependsOn []string `json:"dependsOn,omitempty"`
 
@@ -214,7 +221,7 @@ func (c Component) AllVolumes() []Volume {
 // DataVolume is the name of the volume that holds the engine's data.
 const DataVolume = "data"
 
-// Volume is storage that each member claims for itself.
+// Volume is persistent storage, for which each member gets its own PVC.
 type Volume struct {
 	// Name is a DNS label, unique in the component.
 	Name string `json:"name"`
@@ -227,7 +234,8 @@ type Volume struct {
 	// +optional
 	MountPath string `json:"mountPath,omitempty"`
 
-	// StorageClassName is the class to claim from. The default is the Kubernetes cluster's.
+	// StorageClassName is the PVC's storage class. The default is the Kubernetes cluster's default
+	// class.
 	// +optional
 	StorageClassName *string `json:"storageClassName,omitempty"`
 }

@@ -12,7 +12,7 @@ const (
 	// ConditionReady is true when the current spec is fully in effect and the system serves.
 	// A stopped cluster is not Ready.
 	ConditionReady = "Ready"
-	// ConditionProgressing is true while there is work that needs no person.
+	// ConditionProgressing is true while there is work that the operator can do by itself.
 	ConditionProgressing = "Progressing"
 	// ConditionStopped is true when a stop was asked for and no pod is left.
 	ConditionStopped = "Stopped"
@@ -20,11 +20,12 @@ const (
 	ConditionBlocked = "Blocked"
 	// ConditionStalled is the same as ConditionBlocked, under the name that kstatus knows.
 	ConditionStalled = "Stalled"
-	// ConditionWarning is true when something deserves a look but holds nothing up.
+	// ConditionWarning is true when something needs attention but does not block progress.
 	ConditionWarning = "Warning"
 )
 
-// Status is what a cluster is doing. It is derived afresh each time, so losing it loses nothing.
+// Status reports what a cluster is doing. It is recomputed on every reconcile, so it is safe to
+// lose.
 type Status struct {
 	// ObservedGeneration is the generation of the spec that this status describes.
 	// +optional
@@ -45,16 +46,16 @@ type Status struct {
 
 // ComponentStatus is the state of one component.
 type ComponentStatus struct {
-	// Name is the component's.
+	// Name is the component's name.
 	Name string `json:"name"`
 
-	// Primary is the pod that leads. While the component is stopped or starting, it is the one
-	// that led last and starts first.
+	// Primary is the name of the primary's pod. While the component is stopped or starting, it is the
+	// last primary, which starts first.
 	// +optional
 	Primary string `json:"primary,omitempty"`
 
-	// Identity names this component's data. A request that destroys data must quote it. It
-	// changes when the data is reinitialized or restored, so an old request never fits again.
+	// Identity identifies this component's data. A request that destroys data must include it. It
+	// changes when the data is reinitialized or restored, so an old request cannot apply to new data.
 	// +optional
 	Identity string `json:"identity,omitempty"`
 

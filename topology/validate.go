@@ -22,7 +22,7 @@ const (
 // Validate returns every error in the spec of the named cluster that needs no engine to find.
 // Errors are reported under at, the path of the spec in its resource.
 func (s Spec) Validate(cluster string, at *field.Path) field.ErrorList {
-	errs := each(field.NewPath("metadata", "name"), cluster, validation.IsDNS1035Label(cluster))
+	errs := invalidForEach(field.NewPath("metadata", "name"), cluster, validation.IsDNS1035Label(cluster))
 	if !s.TerminationPolicy.Known() {
 		errs = append(errs, field.NotSupported(at.Child("terminationPolicy"), s.TerminationPolicy,
 			[]TerminationPolicy{DoNotTerminate, Halt, Delete, WipeOut}))
@@ -68,7 +68,7 @@ func (s Spec) Validate(cluster string, at *field.Path) field.ErrorList {
 }
 
 func (c Component) validate(cluster string, at *field.Path) field.ErrorList {
-	errs := each(at.Child("name"), c.Name, validation.IsDNS1123Label(c.Name))
+	errs := invalidForEach(at.Child("name"), c.Name, validation.IsDNS1123Label(c.Name))
 	if name := (Names{Cluster: cluster, Component: c.Name}).Workload(); len(name) > maxWorkloadName {
 		errs = append(errs, field.Invalid(at.Child("name"), c.Name,
 			fmt.Sprintf("the StatefulSet's name %q would be longer than %d characters", name, maxWorkloadName)))
@@ -81,7 +81,7 @@ func (c Component) validate(cluster string, at *field.Path) field.ErrorList {
 		errs = append(errs, field.Invalid(at.Child("image"), c.Image, "must not begin or end with white space"))
 	}
 	if name := c.CredentialsSecret; name != "" {
-		errs = append(errs, each(at.Child("credentialsSecret"), name, validation.IsDNS1123Subdomain(name))...)
+		errs = append(errs, invalidForEach(at.Child("credentialsSecret"), name, validation.IsDNS1123Subdomain(name))...)
 	}
 	return slices.Concat(errs, validateEnv(c.Env, at.Child("env")), c.validateResources(at.Child("resources")), c.validatePorts(at.Child("ports")),
 		c.validateServices(cluster, at.Child("services")), c.validateVolumes(at), c.validateFiles(at),
@@ -91,7 +91,7 @@ func (c Component) validate(cluster string, at *field.Path) field.ErrorList {
 func validateEnv(env []corev1.EnvVar, at *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	for i, v := range env {
-		errs = append(errs, each(at.Index(i).Child("name"), v.Name, validation.IsRelaxedEnvVarName(v.Name))...)
+		errs = append(errs, invalidForEach(at.Index(i).Child("name"), v.Name, validation.IsRelaxedEnvVarName(v.Name))...)
 		if v.Value != "" && v.ValueFrom != nil {
 			errs = append(errs, field.Forbidden(at.Index(i).Child("valueFrom"), "may not be set together with value"))
 		}
@@ -116,9 +116,9 @@ func (c Component) validatePorts(at *field.Path) field.ErrorList {
 	names, protocols := map[string]bool{}, []corev1.Protocol{corev1.ProtocolTCP, corev1.ProtocolUDP, corev1.ProtocolSCTP}
 	for i, p := range c.Ports {
 		at := at.Index(i)
-		errs = append(errs, each(at.Child("name"), p.Name, validation.IsValidPortName(p.Name))...)
+		errs = append(errs, invalidForEach(at.Child("name"), p.Name, validation.IsValidPortName(p.Name))...)
 		errs = append(errs, unique(names, p.Name, at.Child("name"))...)
-		errs = append(errs, each(at.Child("port"), p.Port, validation.IsValidPortNum(int(p.Port)))...)
+		errs = append(errs, invalidForEach(at.Child("port"), p.Port, validation.IsValidPortNum(int(p.Port)))...)
 		if p.Protocol != "" && !slices.Contains(protocols, p.Protocol) {
 			errs = append(errs, field.NotSupported(at.Child("protocol"), p.Protocol, protocols))
 		}
@@ -134,7 +134,7 @@ func (c Component) validateVolumes(at *field.Path) field.ErrorList {
 	}
 	for i, v := range c.Volumes {
 		at := at.Child("volumes").Index(i)
-		errs = append(errs, each(at.Child("name"), v.Name, validation.IsDNS1123Label(v.Name))...)
+		errs = append(errs, invalidForEach(at.Child("name"), v.Name, validation.IsDNS1123Label(v.Name))...)
 		errs = append(errs, unique(names, v.Name, at.Child("name"))...)
 		if v.Size.Sign() <= 0 {
 			errs = append(errs, field.Invalid(at.Child("size"), v.Size.String(), "must be positive"))
@@ -146,8 +146,8 @@ func (c Component) validateVolumes(at *field.Path) field.ErrorList {
 	return errs
 }
 
-// each turns the messages of one of Kubernetes' own checks into errors.
-func each[T string | int32](at *field.Path, value T, messages []string) field.ErrorList {
+// invalidForEach turns the messages of a Kubernetes validation function into field errors.
+func invalidForEach[T string | int32](at *field.Path, value T, messages []string) field.ErrorList {
 	var errs field.ErrorList
 	for _, m := range messages {
 		errs = append(errs, field.Invalid(at, value, m))

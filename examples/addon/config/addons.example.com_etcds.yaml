@@ -57,8 +57,8 @@ spec:
             properties:
               clients:
                 description: |-
-                  Clients may connect, beside the controller. The default is every pod of the namespace.
-                  A client has every right: the addon sets up neither users nor TLS.
+                  Clients lists who may connect, besides the controller. The default is every pod in the
+                  namespace. A client has full access, because the addon sets up neither users nor TLS.
                 items:
                   description: |-
                     NetworkPolicyPeer describes a peer to allow traffic to/from. Only certain combinations of
@@ -196,8 +196,8 @@ spec:
                 description: Image must have etcd 3.4 or later on its path.
                 type: string
               members:
-                description: Members is how many members vote. They come and go one
-                  at a time.
+                description: Members is the number of voting members. They are added
+                  and removed one at a time.
                 format: int32
                 maximum: 9
                 minimum: 1
@@ -237,16 +237,16 @@ spec:
                   properties:
                     identity:
                       description: |-
-                        Identity names this component's data. A request that destroys data must quote it. It
-                        changes when the data is reinitialized or restored, so an old request never fits again.
+                        Identity identifies this component's data. A request that destroys data must include it. It
+                        changes when the data is reinitialized or restored, so an old request cannot apply to new data.
                       type: string
                     name:
-                      description: Name is the component's.
+                      description: Name is the component's name.
                       type: string
                     primary:
                       description: |-
-                        Primary is the pod that leads. While the component is stopped or starting, it is the one
-                        that led last and starts first.
+                        Primary is the name of the primary's pod. While the component is stopped or starting, it is the
+                        last primary, which starts first.
                       type: string
                     ready:
                       description: Ready is the number of members whose pod is ready.

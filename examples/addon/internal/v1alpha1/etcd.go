@@ -41,7 +41,7 @@ type EtcdSpec struct {
 	// Image must have etcd 3.4 or later on its path.
 	Image string `json:"image"`
 
-	// Members is how many members vote. They come and go one at a time.
+	// Members is the number of voting members. They are added and removed one at a time.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=9
 	Members int32 `json:"members"`
@@ -57,8 +57,8 @@ type EtcdSpec struct {
 	// +optional
 	TerminationPolicy topology.TerminationPolicy `json:"terminationPolicy,omitempty"`
 
-	// Clients may connect, beside the controller. The default is every pod of the namespace.
-	// A client has every right: the addon sets up neither users nor TLS.
+	// Clients lists who may connect, besides the controller. The default is every pod in the
+	// namespace. A client has full access, because the addon sets up neither users nor TLS.
 	// +optional
 	Clients []networkingv1.NetworkPolicyPeer `json:"clients,omitempty"`
 }

@@ -71,18 +71,21 @@ spec:
             properties:
               autoRollback:
                 description: |-
-                  AutoRollback puts the last template that worked back, if a member has not become ready on a
-                  new one by the progress deadline. The cluster is then Blocked until the spec changes.
+                  AutoRollback restores the last known good revision of the template if a member has not become
+                  ready on a new one by the progress deadline. The cluster is then Blocked until the spec
+                  changes.
                 type: boolean
               components:
                 description: Components are the parts of the system. Each becomes
                   one StatefulSet.
                 items:
-                  description: Component is a set of like members, run by one StatefulSet.
+                  description: Component is a set of identically configured members,
+                    run by one StatefulSet.
                   properties:
                     blockDrains:
-                      description: BlockDrains refuses the eviction of the component's
-                        member, while it has only one.
+                      description: |-
+                        BlockDrains prevents the eviction of the component's pod while the component has only one
+                        member.
                       type: boolean
                     command:
                       description: Command replaces the main container's command.
@@ -91,13 +94,14 @@ spec:
                       type: array
                     credentialsSecret:
                       description: |-
-                        CredentialsSecret names a Secret of yours with the keys username and password. It is never
-                        changed or deleted. Without it, an engine that needs credentials gets generated ones.
+                        CredentialsSecret names your own Secret with the keys username and password. Ballast never
+                        changes or deletes it. If it is not set, credentials are generated for an engine that needs
+                        them.
                       type: string
                     dependsOn:
                       description: |-
-                        DependsOn names the components and the external dependencies whose addresses this one gets.
-                        It starts and is updated after them, and stops before them.
+                        DependsOn names the components and external dependencies whose addresses this component
+                        receives. It starts and is updated after them, and stops before them.
                       items:
                         type: string
                       type: array
@@ -275,14 +279,14 @@ spec:
                           a component, init containers included.
                         properties:
                           content:
-                            description: Content is the file's text. $(BALLAST_…)
-                              stands for that variable of the wiring; $$( escapes
-                              it.
+                            description: |-
+                              Content is the file's text. $(BALLAST_…) is replaced by the value of that variable, which
+                              Ballast provides. Write $$( for a literal $(.
                             type: string
                           live:
                             description: |-
-                              Live says that the program rereads the file by itself. A change then restarts nobody, and
-                              arrives within about a minute. The file's directory holds nothing but live files.
+                              Live means that the program rereads the file by itself. A change then restarts no member, and
+                              reaches the pods within about a minute. The file's directory may hold only live files.
                             type: boolean
                           path:
                             description: Path is absolute.
@@ -296,21 +300,23 @@ spec:
                         in the component's life.
                       items:
                         description: |-
-                          Hook is a command that runs as a Job. It gets the main container's image, variables and files,
-                          but none of its claims. It must be safe to repeat.
+                          Hook is a command that runs as a Job. It gets the main container's image, environment variables
+                          and files, but none of its PVCs. It must be safe to run more than once.
                         properties:
                           command:
-                            description: Command must exit with 0.
+                            description: Command is the command to run. It must exit
+                              with 0 for the hook to succeed.
                             items:
                               type: string
                             type: array
                           deadline:
-                            description: Deadline bounds all attempts together. The
-                              default is 10m.
+                            description: Deadline limits the total time of all attempts.
+                              The default is 10m.
                             pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$
                             type: string
                           env:
-                            description: Env is added to the main container's.
+                            description: Env is added to the main container's environment
+                              variables.
                             items:
                               description: EnvVar represents an environment variable
                                 present in a Container.
@@ -471,8 +477,8 @@ spec:
                               type: object
                             type: array
                           event:
-                            description: Event is when it runs. A component has at
-                              most one hook for each.
+                            description: Event says when the hook runs. A component
+                              has at most one hook for each event.
                             enum:
                             - Initialize
                             - AfterCreate
@@ -484,11 +490,12 @@ spec:
                             - BeforeDelete
                             type: string
                           image:
-                            description: Image replaces the main container's.
+                            description: Image is used instead of the main container's
+                              image.
                             type: string
                           retries:
-                            description: Retries is how many attempts follow a failed
-                              one. The default is 3.
+                            description: Retries is how many times a failed attempt
+                              is retried. The default is 3.
                             format: int32
                             type: integer
                         required:
@@ -509,18 +516,18 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     ports:
-                      description: Ports are opened on the main container and on the
-                        Services, beside the engine's.
+                      description: Ports are exposed on the main container and on
+                        the Services, in addition to the engine's ports.
                       items:
-                        description: Port is a port of the main container, offered
-                          under the same number by the Services.
+                        description: Port is a port of the main container. The Services
+                          expose it under the same number.
                         properties:
                           name:
                             description: Name is unique in the component, and at most
                               15 characters long.
                             type: string
                           port:
-                            description: Port is the number.
+                            description: Port is the port number.
                             format: int32
                             type: integer
                           protocol:
@@ -597,8 +604,8 @@ spec:
                           type: object
                       type: object
                     restartOn:
-                      description: RestartOn lists Secrets and ConfigMaps of yours
-                        whose changes restart the members.
+                      description: RestartOn lists your own Secrets and ConfigMaps.
+                        A change to any of them restarts the members.
                       items:
                         description: Source is a Secret or a ConfigMap in the cluster's
                           namespace.
@@ -610,7 +617,7 @@ spec:
                             - ConfigMap
                             type: string
                           name:
-                            description: Name is the object's.
+                            description: Name is the name of the Secret or ConfigMap.
                             type: string
                         required:
                         - kind
@@ -624,8 +631,8 @@ spec:
                         assigned:
                           description: |-
                             Assigned is for systems that never fail over by themselves. Ballast then sets the label, and
-                            names the primary in BALLAST_PRIMARY: member 0, until a Switchover hook moves the lead.
-                            Otherwise each member labels its own pod, and is given the right to.
+                            names the primary in BALLAST_PRIMARY. The primary is member 0 until a Switchover hook changes
+                            it. If Assigned is false, each member labels its own pod and is given permission to do so.
                           type: boolean
                         key:
                           description: Key is the pod label that holds a member's
@@ -643,10 +650,10 @@ spec:
                       - key
                       type: object
                     services:
-                      description: Services are further Services, beside the main,
-                        the -replicas and the -headless one.
+                      description: Services are created in addition to the main, -replicas
+                        and -headless Services.
                       items:
-                        description: Service is a further Service of a component,
+                        description: Service is an additional Service of a component,
                           named <cluster>-<component>-<name>.
                         properties:
                           annotations:
@@ -658,15 +665,16 @@ spec:
                             description: Name is a DNS label, unique in the component.
                             type: string
                           ports:
-                            description: Ports names the component's ports to offer.
+                            description: Ports names the component's ports to expose.
                               The default is all of them.
                             items:
                               type: string
                             type: array
                           to:
                             description: |-
-                              To is whom it reaches: Primary, Replicas, All, or Each, which makes one Service for each
-                              member, with the ordinal after its name. The default is Primary, or All where there is none.
+                              To selects the members behind the Service: Primary, Replicas, All or Each. Each creates one
+                              Service per member, with the ordinal appended to its name. The default is Primary, or All if
+                              the component has no primary.
                             enum:
                             - Primary
                             - Replicas
@@ -691,8 +699,8 @@ spec:
                       anyOf:
                       - type: integer
                       - type: string
-                      description: Storage is short for one volume named "data", mounted
-                        where the engine keeps its data.
+                      description: Storage is shorthand for one volume named "data",
+                        mounted where the engine keeps its data.
                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
                       x-kubernetes-int-or-string: true
                     template:
@@ -701,11 +709,12 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     volumes:
-                      description: Volumes are claimed once for each member. The set
-                        cannot change once the component exists.
+                      description: |-
+                        Volumes lists persistent volumes. Each member gets its own PVC for each of them. Volumes cannot
+                        be added or removed once the component exists.
                       items:
-                        description: Volume is storage that each member claims for
-                          itself.
+                        description: Volume is persistent storage, for which each
+                          member gets its own PVC.
                         properties:
                           mountPath:
                             description: |-
@@ -724,8 +733,9 @@ spec:
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
                             x-kubernetes-int-or-string: true
                           storageClassName:
-                            description: StorageClassName is the class to claim from.
-                              The default is the Kubernetes cluster's.
+                            description: |-
+                              StorageClassName is the PVC's storage class. The default is the Kubernetes cluster's default
+                              class.
                             type: string
                         required:
                         - name
@@ -740,8 +750,9 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               cordonPolicy:
-                description: 'CordonPolicy says what a cordon of the primary''s node
-                  does: Ignore (the default) or Switchover.'
+                description: |-
+                  CordonPolicy says what happens when the primary's node is cordoned: Ignore (the default) or
+                  Switchover.
                 enum:
                 - Ignore
                 - Switchover
@@ -754,8 +765,8 @@ spec:
                     counts as ready.
                   properties:
                     address:
-                      description: Address is handed to the dependants as it is, such
-                        as zk.example.com:2181.
+                      description: Address is passed to the dependants unchanged.
+                        An example is zk.example.com:2181.
                       type: string
                     name:
                       description: Name is a DNS label that no component has.
@@ -770,18 +781,19 @@ spec:
                 properties:
                   allow:
                     description: |-
-                      Allow lists where images may come from after mirroring, in the form of a mirror's from.
-                      If it is empty, they may come from anywhere.
+                      Allow lists where images may come from after mirroring, in the same format as a mirror's from
+                      field. If it is empty, images may come from anywhere.
                     items:
                       type: string
                     type: array
                   mirrors:
                     description: |-
-                      Mirrors rewrite names. The rule with the longest match wins. An image that lies under some
-                      rule's destination already stays there, so rewriting twice is rewriting once.
+                      Mirrors rewrite image names. The rule with the longest match wins. An image that is already
+                      under a rule's destination is left unchanged, so rewriting twice gives the same result as
+                      rewriting once.
                     items:
-                      description: Mirror sends one source to one destination. Tags
-                        and digests stay as they are.
+                      description: Mirror redirects the images of one source to one
+                        destination. Tags and digests are unchanged.
                       properties:
                         from:
                           description: |-
@@ -791,8 +803,9 @@ spec:
                           type: string
                         to:
                           description: |-
-                            To is a registry, with a path or without, and takes the place of what From matched. Under *,
-                            the source's registry is added to it as a path segment, so that sources stay apart.
+                            To is a registry with an optional path. It replaces the part of the name that From matched. If
+                            From is *, the source registry is appended as a path segment, so that images from different
+                            registries do not collide.
                           type: string
                       required:
                       - from
@@ -802,10 +815,10 @@ spec:
                   pins:
                     description: Pins add a digest to an image that has none.
                     items:
-                      description: Pin fixes what a tag stands for.
+                      description: Pin fixes an image tag to a digest.
                       properties:
                         digest:
-                          description: Digest is such as sha256:4e07….
+                          description: Digest is the image's digest, such as sha256:4e07….
                           type: string
                         image:
                           description: Image is a name and a tag, as written or as
@@ -822,14 +835,15 @@ spec:
                       type: string
                     type: array
                   skipProof:
-                    description: SkipProof lets a template change without a pod that
-                      first proves that its images pull.
+                    description: |-
+                      SkipProof disables the image pull check. By default, a template changes only after a test pod
+                      has pulled its images.
                     type: boolean
                 type: object
               maintenanceWindows:
                 description: |-
-                  MaintenanceWindows are when rollouts may restart members. With none, they may at any time.
-                  A stop, a repair, a drain and a person's request never wait for one.
+                  MaintenanceWindows limit when rollouts may restart members. If there are none, rollouts may run
+                  at any time. Stops, repairs, drains and user requests never wait for a window.
                 items:
                   description: MaintenanceWindow is a time of the week in which a
                     rollout may restart members.
@@ -860,8 +874,8 @@ spec:
                 type: array
               progressDeadline:
                 description: |-
-                  ProgressDeadline is how long a wait may last before the cluster is Blocked. Nothing that
-                  works is given up when it passes. The default is 10m.
+                  ProgressDeadline is how long a wait may last before the cluster is reported as Blocked. Nothing
+                  that works is given up when the deadline passes. The default is 10m.
                 pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$
                 type: string
               stopped:
@@ -889,16 +903,16 @@ spec:
                   properties:
                     identity:
                       description: |-
-                        Identity names this component's data. A request that destroys data must quote it. It
-                        changes when the data is reinitialized or restored, so an old request never fits again.
+                        Identity identifies this component's data. A request that destroys data must include it. It
+                        changes when the data is reinitialized or restored, so an old request cannot apply to new data.
                       type: string
                     name:
-                      description: Name is the component's.
+                      description: Name is the component's name.
                       type: string
                     primary:
                       description: |-
-                        Primary is the pod that leads. While the component is stopped or starting, it is the one
-                        that led last and starts first.
+                        Primary is the name of the primary's pod. While the component is stopped or starting, it is the
+                        last primary, which starts first.
                       type: string
                     ready:
                       description: Ready is the number of members whose pod is ready.
