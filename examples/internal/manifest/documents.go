@@ -1,134 +1,95 @@
 package manifest
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	strictjson "sigs.k8s.io/json"
 )
 
-var errTooDeep = fmt.Errorf("it nests deeper than the limit of %d levels", MaxDepth)
-
-// eachDocument calls yield with each document of a text, until it returns false.
-func eachDocument(text string, yield func(*yaml.Node) bool) error {
-	// Not all JSON is YAML: jq prints one value after another, and Python escapes surrogate pairs.
-	if trimmed := strings.TrimSpace(text); strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") {
-		switch documents, err := jsonDocuments(text); {
-		case errors.Is(err, errTooDeep):
-			return err
-		case err == nil:
-			for _, n := range documents {
-				if !yield(n) {
-					break
-				}
-			}
-			return nil
-		}
+// readText returns a file's text in UTF-8, with Unix line endings.
+func readText(r io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	switch {
+	case err != nil:
+		return "", err
+	case len(data) > MaxSize:
+		return "", fmt.Errorf("it is larger than the limit of %d MiB", MaxSize>>20)
 	}
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
-		var document yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return explainSyntax(text, err)
-		case !yield(document.Content[0]):
-			return nil
-		}
-	}
-}
-
-// explainSyntax adds the likely cause, which an editor may not show.
-func explainSyntax(text string, err error) error {
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	if strings.Contains(message, "exceeded max depth") {
-		return errTooDeep
-	}
-	number := 0
-	for line := range strings.Lines(text) {
-		if number++; oddity(line) != "" {
-			return fmt.Errorf("%s; line %d %s", message, number, oddity(line))
-		}
-	}
-	return errors.New(message)
-}
-
-// oddity says what a line has that comes of pasting, or of another format's habits.
-func oddity(line string) string {
-	switch rest := strings.TrimLeft(line, " "); {
-	case strings.HasPrefix(rest, "\t"):
-		return "is indented with a tab, and YAML takes only spaces"
-	case strings.HasPrefix(rest, "\u00a0"):
-		return "is indented with no-break spaces, and YAML takes only plain ones"
-	case strings.Contains(rest, ":\u00a0"), strings.HasPrefix(rest, "-\u00a0"):
-		return "has a no-break space, and YAML takes only plain ones"
-	case strings.HasPrefix(line, "```"):
-		return "is a Markdown fence; take it off"
-	case strings.HasPrefix(rest, "//"), strings.HasPrefix(rest, "/*"):
-		return "is a comment, which JSON cannot have and YAML begins with #"
-	default:
-		return ""
-	}
-}
-
-// jsonReader makes of JSON the nodes that the same values would have in YAML.
-type jsonReader struct {
-	*json.Decoder
-	text string
-	// line is the number of the line at offset.
-	line, offset int
-}
-
-func jsonDocuments(text string) ([]*yaml.Node, error) {
-	r := jsonReader{Decoder: json.NewDecoder(strings.NewReader(text)), text: text, line: 1}
-	r.UseNumber()
-	var documents []*yaml.Node
-	for strings.TrimSpace(text[r.InputOffset():]) != "" {
-		n, err := r.node(0)
-		if err != nil {
-			return nil, err
-		}
-		documents = append(documents, n)
-	}
-	return documents, nil
-}
-
-func (r *jsonReader) node(depth int) (*yaml.Node, error) {
-	if depth > MaxDepth {
-		return nil, errTooDeep
-	}
-	token, err := r.Token()
+	data, _, err = transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
+	text := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(string(data))
 	if err != nil {
-		return nil, err
+		return "", fmt.Errorf("line %d is neither UTF-8 nor UTF-16 text; save the file as UTF-8", strings.Count(text, "\n")+1)
 	}
-	end := int(r.InputOffset())
-	r.line, r.offset = r.line+strings.Count(r.text[r.offset:end], "\n"), end
-	n := &yaml.Node{Kind: yaml.ScalarNode, Line: r.line}
-	switch token := token.(type) {
-	case nil:
-		n.Value = "null"
-	case bool:
-		n.Value = strconv.FormatBool(token)
-	case json.Number:
-		n.Value = token.String()
-	case string:
-		n.Value, n.Tag, n.Style = token, stringTag, yaml.DoubleQuotedStyle
-	case json.Delim:
-		if n.Kind = yaml.SequenceNode; token == '{' {
-			n.Kind = yaml.MappingNode
-		}
-		for r.More() {
-			child, err := r.node(depth + 1)
-			if err != nil {
-				return nil, err
-			}
-			n.Content = append(n.Content, child)
-		}
-		_, err = r.Token() // the closing bracket
-	}
-	return n, err
+	return text, nil
 }
+
+// readDocuments reads each of the parts that "---" separates.
+func (p *parser) readDocuments(text string) error {
+	// The YAML reader drops a last line that has no newline and exactly fills its buffer, so none may.
+	documents := utilyaml.NewYAMLReader(bufio.NewReaderSize(strings.NewReader(text), len(text)+1))
+	for linesBefore := 0; !p.gaveUp(); {
+		document, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := p.readValues(document, linesBefore); err != nil {
+			return explainSyntax(err, document, linesBefore)
+		}
+		linesBefore += countLines(document) + 1 // the reader drops the separator
+	}
+	return nil
+}
+
+// readValues reads a document: one value in YAML, or several in JSON, as jq prints them.
+func (p *parser) readValues(document []byte, linesBefore int) error {
+	decoder := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(document), len(document))
+	for rest := document; !p.gaveUp(); {
+		at := newPosition(p.file.Source, rest, linesBefore)
+		if err := p.checkNode(at, nil, 0); err != nil {
+			p.errs = append(p.errs, err)
+			return nil
+		}
+		var data json.RawMessage
+		switch err := decoder.Decode(&data); {
+		case err != nil && !errors.Is(err, io.EOF):
+			return err
+		case len(data) == 0: // nothing is left, or only comments
+			return nil
+		}
+
+		var value any
+		duplicates, err := strictjson.UnmarshalStrict(data, &value)
+		if err != nil {
+			return err
+		}
+		for _, duplicate := range duplicates {
+			p.fail(at, "", "%v", duplicate)
+		}
+		p.readObject(value, schema.GroupVersionKind{}, at)
+
+		// The decoder returns JSON as it is written, so the next value begins after it. YAML has no next value.
+		after, isJSON := bytes.CutPrefix(bytes.TrimSpace(rest), data)
+		if !isJSON {
+			return nil
+		}
+		linesBefore += countLines(rest[:bytes.Index(rest, data)+len(data)])
+		rest = after
+	}
+	return nil
+}
+
+func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) }

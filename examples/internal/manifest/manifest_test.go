@@ -12,6 +12,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+const byteOrderMark = "\ufeff"
+
 const clean = `apiVersion: ballast.dev/v1alpha1
 kind: Cluster
 metadata:
@@ -58,31 +60,34 @@ func asItem(text string) string {
 
 func variants() map[string]string {
 	return map[string]string{
-		"CRLF":                   edited("\n", "\r\n"),
-		"CR":                     edited("\n", "\r"),
-		"a BOM":                  byteOrderMark + clean,
-		"joined files with BOMs": byteOrderMark + "# one\n---\n" + byteOrderMark + clean,
-		"PowerShell":             inUTF16(byteOrderMark+edited("\n", "\r\n"), binary.LittleEndian),
-		"UTF-16BE":               inUTF16(byteOrderMark+clean, binary.BigEndian),
-		"UTF-16 with no mark":    inUTF16(clean, binary.LittleEndian),
-		"Ctrl-Z":                 clean + "\x1a",
-		"no last newline":        strings.TrimSpace(clean),
-		"empty documents":        "%YAML 1.1\n--- # nothing\n---\n" + clean + "...\n---\n",
-		"comments":               edited("spec:\n", "spec: # what runs\n# really\n"),
-		"other objects":          "{apiVersion: v1, kind: Namespace, metadata: {name: a}}\n---\n" + clean + "---\n{apiVersion: postgresql.cnpg.io/v1, kind: Cluster}",
-		"JSON":                   cleanJSON,
-		"JSON from PowerShell":   inUTF16(byteOrderMark+cleanJSON, binary.LittleEndian),
-		"JSON from jq":           `{"apiVersion": "v1", "kind": "Namespace"}` + "\n" + cleanJSON,
-		"a JSON array":           "[" + cleanJSON + "]",
-		"a List":                 "apiVersion: v1\nkind: List\nmetadata: {resourceVersion: \"\"}\nitems:\n" + asItem(clean),
-		"a ClusterList":          "apiVersion: ballast.dev/v1alpha1\nkind: ClusterList\nitems:\n" + asItem("metadata"+strings.SplitN(clean, "metadata", 2)[1]),
-		"kubectl get":            edited("  name: shop\n", "  name: shop\n  uid: a\n  generation: 2\n  creationTimestamp: 2030-01-01T00:00:00Z\n  managedFields: [{fieldsV1: {f:spec: {}}}]\n") + "status: {fromANewerOperator: 1}\n",
-		"0.5Gi":                  edited("512Mi", "0.5Gi"),
-		"yes":                    edited("true", "yes"),
-		"3.0":                    edited("replicas: 3", "replicas: 3.0"),
-		"empty fields":           edited("replicas: 3", "replicas: 3\n    env:\n    image: ~"),
-		"a merge":                edited("replicas: 3", "<<: [{replicas: 3, storage: 9Gi}, {replicas: 5}]"),
-		"an alias":               edited("- name: web\n", "- name: &n web\n", "{name: web", "{name: *n"),
+		"CRLF":                              edited("\n", "\r\n"),
+		"CR":                                edited("\n", "\r"),
+		"CR, several documents":             strings.ReplaceAll("{apiVersion: v1, kind: Namespace}\n---\n"+clean, "\n", "\r"),
+		"JSON, then YAML":                   `{"apiVersion": "v1", "kind": "Namespace"}` + "\n---\n" + clean,
+		"3.0 in JSON":                       strings.Replace(cleanJSON, ": 3,", ": 3.0,", 1),
+		"an empty List":                     "{apiVersion: v1, kind: List, items: null}\n---\n" + clean,
+		"a commit that looks like a number": edited("name: shop", `name: shop`+"\n"+`  labels: {commit: "12e4567"}`),
+		"one line of 4096 bytes":            fmt.Sprintf("%4096s", strings.ReplaceAll(cleanJSON, "\n", "")),
+		"a BOM":                             byteOrderMark + clean,
+		"joined files with BOMs":            byteOrderMark + "# one\n---\n" + byteOrderMark + clean,
+		"PowerShell":                        inUTF16(byteOrderMark+edited("\n", "\r\n"), binary.LittleEndian),
+		"UTF-16BE":                          inUTF16(byteOrderMark+clean, binary.BigEndian),
+		"no last newline":                   strings.TrimSpace(clean),
+		"empty documents":                   "--- # nothing\n---\n" + clean + "...\n---\n",
+		"comments":                          edited("spec:\n", "spec: # what runs\n# really\n"),
+		"other objects":                     "{apiVersion: v1, kind: Namespace, metadata: {name: a}}\n---\n" + clean + "---\n{apiVersion: postgresql.cnpg.io/v1, kind: Cluster}",
+		"JSON":                              cleanJSON,
+		"JSON from PowerShell":              inUTF16(byteOrderMark+cleanJSON, binary.LittleEndian),
+		"JSON from jq":                      `{"apiVersion": "v1", "kind": "Namespace"}` + "\n" + cleanJSON,
+		"a List":                            "apiVersion: v1\nkind: List\nmetadata: {resourceVersion: \"\"}\nitems:\n" + asItem(clean),
+		"a ClusterList":                     "apiVersion: ballast.dev/v1alpha1\nkind: ClusterList\nitems:\n" + asItem("metadata"+strings.SplitN(clean, "metadata", 2)[1]),
+		"kubectl get":                       edited("  name: shop\n", "  name: shop\n  uid: a\n  generation: 2\n  creationTimestamp: 2030-01-01T00:00:00Z\n  managedFields: [{fieldsV1: {f:spec: {}}}]\n") + "status: {fromANewerOperator: 1}\n",
+		"0.5Gi":                             edited("512Mi", "0.5Gi"),
+		"yes":                               edited("true", "yes"),
+		"3.0":                               edited("replicas: 3", "replicas: 3.0"),
+		"empty fields":                      edited("replicas: 3", "replicas: 3\n    env:\n    image: ~"),
+		"a merge":                           edited("replicas: 3", "<<: [{replicas: 3, storage: 9Gi}, {replicas: 5}]"),
+		"an alias":                          edited("- name: web\n", "- name: &n web\n", "{name: web", "{name: *n"),
 	}
 }
 
@@ -128,19 +133,40 @@ func TestErrors(t *testing.T) {
 	for i := range 20 {
 		bomb += fmt.Sprintf(", a%d: &a%[1]d [%s]", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
 	}
+	// Without its surrogate pair and its escaped slash, the JSON is also YAML, and so its fields have lines.
+	plainJSON := strings.NewReplacer(`\ud83d\ude00`, "", `\/`, "/").Replace(cleanJSON)
 	for _, tc := range []struct{ text, want string }{
 		{edited("replicas", "replcias"), `f:9: spec.components[0].replcias: unknown field; did you mean "replicas"?`},
 		{"# a\n---\n" + edited("stopped", "Stopped"), `f:8: spec.Stopped: unknown field; did you mean "stopped"?`},
-		{strings.Replace(cleanJSON, "storage", "storge", 1), `f:4: spec.components[0].storge: unknown field; did you mean "storage"?`},
+		{strings.Replace(plainJSON, "storage", "storge", 1), `f:4: spec.components[0].storge: unknown field; did you mean "storage"?`},
+		{strings.Replace(cleanJSON, "storage", "storge", 1), `f:1: spec.components[0].storge: unknown field; did you mean "storage"?`},
+		{plainJSON + "\n" + strings.Replace(plainJSON, "storage", "storge", 1), `f:12: spec.components[0].storge: unknown field`},
+		{clean + "---\n---\n" + edited("stopped", "stoped"), `f:27: spec.stoped: unknown field; did you mean "stopped"?`},
+		{"apiVersion: v1\nkind: List\nitems:\n" + asItem(clean) + asItem(edited("stopped", "stoped")), `f:28: spec.stoped: unknown field`},
+		{"apiVersion: v1\nkind: List\nitems: 3", "f:3: items: want a list"},
+		{edited("name: shop", "name: shop\n  example.com/team: a"), "f:5: metadata.example.com/team: unknown field"},
+		{edited("replicas: 3", "$patch: delete"), "f:9: spec.components[0].$patch: unknown field"},
+		{edited("tty: true", "tty: 1"), "f:19: spec.components[0].template.spec.containers[0].tty: want true or false, not 1"},
+		{clean + "  - {name: b, template: none}", `f:20: spec.components[1].template: want a map, not "none"`},
+		{clean + "  - {name: b, replicas: 3000000000}", "f:20: spec.components[1].replicas: want a whole number of 32 bits, not 3000000000"},
+		{edited("replicas: 3", "resources: {limits: {example.com/gpu: one}}"), `f:9: spec.components[0].resources.limits.example.com/gpu: want a quantity`},
+		{edited("tty: true", `resources: {limits: {cpu: "1e-999999999"}}`), "containers[0].resources.limits.cpu: want a quantity"},
+		{edited("replicas: 3", "replicas: a", "512Mi", "b"), "not \"a\"\nf:10: spec.components[0].storage: want a quantity"},
+		{"{apiVersion: v1, kind: Secret, data: {password: a-b}}", "f:1: data.password: want text in base64"},
+		{strings.Replace(cleanJSON, `"storage"`, `"replicas"`, 1), `duplicate field "spec.components[0].replicas"`},
+		{strings.Replace(cleanJSON, `"replicas": 3,`, `"replicas": 3`, 1), "f: line 4: invalid character"},
+		{"[" + plainJSON + "]", "f:1: this is a bare list"},
+		{"%YAML 1.1\n---\n" + clean, "line 1 is a YAML directive"},
+		{clean + "\x1a", "control characters are not allowed"},
 		{edited("tty", "ttty"), `f:19: spec.components[0].template.spec.containers[0].ttty: unknown field; did you mean "tty"?`},
 		{edited("replicas: 3", "limits: {}"), `unknown field; does it belong under "resources"?`},
 		{edited("replicas", "replica", "storage", "store"), "\"replicas\"?\nf:10: spec.components[0].store"},
 		{edited("replicas: 3", "replicas: many"), `f:9: spec.components[0].replicas: want a whole number of 32 bits, not "many"`},
 		{edited("replicas: 3", `replicas: "3"`), `not "3"; take the quotes off`},
-		{edited("replicas: 3", "env: [{name: A, value: 1.10}]"), "env[0].value: want text, not 1.10; put it in quotes"},
+		{edited("replicas: 3", "env: [{name: A, value: 1.10}]"), "env[0].value: want text, not 1.1; put it in quotes"},
 		{edited("replicas: 3", "command: sleep"), `command: want a list, not "sleep"`},
 		{edited("replicas: 3", "parameters: [a]"), "parameters: want a map, not a list"},
-		{edited("replicas: 3", "replicas: .inf"), "no form in JSON"},
+		{edited("replicas: 3", "replicas: .inf"), `f:9: spec.components[0].replicas: ".inf" has no form in JSON`},
 		{edited("stopped: true", "stopped: ture"), `want true or false, not "ture"; did you mean "true"?`},
 		{edited("stopped: true", "progressDeadline: 10"), "want a duration such as"},
 		{edited("512Mi", "512MB"), `f:10: spec.components[0].storage: want a quantity such as 512Mi, 1.5Gi or 250m, not "512MB"`},
@@ -159,19 +185,20 @@ func TestErrors(t *testing.T) {
 		{edited("  name: shop", "\tname: shop"), "line 4 is indented with a tab"},
 		{edited("  name: shop", "\u00a0\u00a0name: shop"), "no-break space"},
 		{edited("kind: ", "kind:\u00a0"), "line 2 has a no-break space"},
-		{"```yaml\n" + clean + "```\n", "line 1 is a Markdown fence"},
+		{"```yaml\n" + clean + "```\n", "line 1 is a Markdown code fence"},
 		{strings.Replace(cleanJSON, "{\n", "{\n// mine\n", 1), "line 2 is a comment"},
 		{edited("kind: Cluster", "kind: Database"), `the only kind is "Cluster"`},
 		{edited("é", "\xe9"), "line 14 is neither UTF-8 nor UTF-16"},
-		{inUTF16(clean, binary.LittleEndian) + "x", "half a character"},
+		{inUTF16(edited("é 😀", ""), binary.LittleEndian), "UTF-16 without a byte order mark"},
 
 		{clean + strings.Repeat("#", MaxSize), "larger than the limit of 8 MiB"},
-		{strings.Repeat("[", 1<<20), "deeper than the limit of 100"},
-		{"a: " + strings.Repeat("[", 1<<20), "deeper than the limit of 100"},
+		{strings.Repeat("[", 1<<20), "exceeded max depth"},
+		{"a: " + strings.Repeat("[", 1<<20), "exceeded max depth"},
 		{edited("replicas: 3", "parameters: "+strings.Repeat("{a: ", 200)+strings.Repeat("}", 200)), "deeper than the limit of 100"},
 		{edited("replicas: 3", "parameters: &a {a: *a}"), "deeper than the limit of 100"},
 		{edited("replicas: 3", "parameters: &a {<<: *a}"), "deeper than the limit of 100"},
 		{edited("replicas: 3", "parameters: {"+bomb+"}"), "aliases expand to more than the limit"},
+		{edited("replicas: 3", "command: [&a "+strings.Repeat("x", 1<<20)+strings.Repeat(", *a", 9)+"]"), "aliases expand to more than the limit"},
 		{strings.Repeat("---\nprose\n", 1000), "there may be more errors"},
 	} {
 		_, err := Read("f", strings.NewReader(tc.text))
