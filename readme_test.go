@@ -53,20 +53,23 @@ func setup(mgr ctrl.Manager) error {
 
 var _ = setup
 
-func TestTheReadmesCodeIsThisFiles(t *testing.T) {
-	read := func(name string) string {
-		text, err := os.ReadFile(name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return strings.ReplaceAll(string(text), "\r\n", "\n")
+// read returns a file's text with Unix line endings, however Git checked it out.
+func read(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
 	}
-	blocks := strings.Split(read("README.md"), "```go\n")[1:]
+	return strings.ReplaceAll(string(text), "\r\n", "\n")
+}
+
+func TestTheReadmesCodeIsThisFiles(t *testing.T) {
+	blocks := strings.Split(read(t, "README.md"), "```go\n")[1:]
 	if len(blocks) == 0 {
 		t.Fatal("README.md has no Go")
 	}
 	for _, block := range blocks {
-		if code, _, _ := strings.Cut(block, "```"); !strings.Contains(read("readme_test.go"), "\n\n"+code+"\n") {
+		if code, _, _ := strings.Cut(block, "```"); !strings.Contains(read(t, "readme_test.go"), "\n\n"+code+"\n") {
 			t.Errorf("readme_test.go does not have this, so nothing compiles it:\n%s", code)
 		}
 	}
