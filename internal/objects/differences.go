@@ -13,12 +13,12 @@ import (
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// Differences returns the paths at which live lacks what want says. What only live says is no
-// difference: it is a server's default, or a webhook's or a person's addition.
+// Differences returns the paths at which live lacks a value that want sets. A value that only live
+// sets is not a difference, because it is a server default or was added by a webhook or a user.
 func Differences(want, live plan.Object) []string {
 	w, l := reflect.ValueOf(want), reflect.ValueOf(live)
-	if _, loose := want.(*unstructured.Unstructured); loose || w.Type() != l.Type() {
-		// An object that does not convert has no content, and differs from any that has.
+	if _, isUnstructured := want.(*unstructured.Unstructured); isUnstructured || w.Type() != l.Type() {
+		// An object that fails to convert has no content, so it differs from any object that has some.
 		wantContent, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(want)
 		liveContent, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(live)
 		w, l = reflect.ValueOf(wantContent), reflect.ValueOf(liveContent)
@@ -37,16 +37,18 @@ func Differences(want, live plan.Object) []string {
 	return paths
 }
 
-// selectorGrew reports the one place where an addition takes something away.
+// selectorGrew reports whether a Service's selector has gained keys. This is the one addition that
+// counts as a difference, because it makes the Service select fewer pods.
 func selectorGrew(want, live plan.Object) bool {
 	w, isService := want.(*corev1.Service)
 	l, _ := live.(*corev1.Service)
 	return isService && l != nil && len(l.Spec.Selector) > len(w.Spec.Selector)
 }
 
-// differences returns paths relative to want. live is invalid where it has nothing.
+// differences returns the differing paths, relative to want. live is the zero Value where the live
+// object has nothing.
 func differences(want, live reflect.Value) []string {
-	explicit := want.Kind() == reflect.Pointer // a pointer to false or 0 says something
+	explicit := want.Kind() == reflect.Pointer // a pointer to false or 0 is set explicitly
 	want, live = indirect(want), indirect(live)
 	switch {
 	case !want.IsValid():
@@ -95,7 +97,8 @@ func same(a, b reflect.Value) bool {
 	return hash(a) == hash(b)
 }
 
-// itemDifferences finds an item wherever it stands in the live list: webhooks prepend as well as append.
+// itemDifferences compares a list item with its counterpart in the live list. It searches the whole
+// list, because webhooks prepend items as well as append them.
 func itemDifferences(want, live reflect.Value, at int) []string {
 	nearest := []string{""}
 	for i := range live.Len() {
@@ -124,7 +127,8 @@ func opaqueStruct(v reflect.Value) (string, bool) {
 	return opaque(v)
 }
 
-// composite reports a value that is compared part by part. A list of plain values, such as a command, is one value.
+// composite reports whether a value is compared part by part. A list of scalars, such as a command,
+// is compared as a whole.
 func composite(v reflect.Value) bool {
 	if v.Kind() == reflect.Slice {
 		return v.Len() == 0 || composite(indirect(v.Index(0)))

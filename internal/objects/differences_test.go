@@ -22,7 +22,7 @@ func decode[T any](t *testing.T, text string) *T {
 	return out
 }
 
-func loose(t *testing.T, text string) *unstructured.Unstructured {
+func parseUnstructured(t *testing.T, text string) *unstructured.Unstructured {
 	t.Helper()
 	return &unstructured.Unstructured{Object: *decode[map[string]any](t, text)}
 }
@@ -48,9 +48,9 @@ func TestDifferences(t *testing.T) {
 			typed := func(text string) plan.Object { return decode[corev1.Pod](t, text) }
 			for form, pair := range map[string][2]plan.Object{
 				"typed":                      {typed(tc.want), typed(tc.live)},
-				"unstructured":               {loose(t, tc.want), loose(t, tc.live)},
-				"typed against unstructured": {typed(tc.want), loose(t, tc.live)},
-				"unstructured against typed": {loose(t, tc.want), typed(tc.live)},
+				"unstructured":               {parseUnstructured(t, tc.want), parseUnstructured(t, tc.live)},
+				"typed against unstructured": {typed(tc.want), parseUnstructured(t, tc.live)},
+				"unstructured against typed": {parseUnstructured(t, tc.want), typed(tc.live)},
 			} {
 				if got := objects.Differences(pair[0], pair[1]); !slices.Equal(got, tc.paths) {
 					t.Errorf("%s: got %q, want %q", form, got, tc.paths)

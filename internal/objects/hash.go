@@ -15,7 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Digest returns a short digest of some strings. They cannot be worked out from it.
+// Digest returns a short, one-way digest of the strings.
 func Digest(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(sum[:8])
@@ -23,9 +23,10 @@ func Digest(parts ...string) string {
 
 // Hash returns a short hash of a value's content.
 //
-// Hashes are stored, and a pod restarts when its template's changes, so the function is a stored
-// format. It skips whatever is unset and ignores the order of fields, so that a later version of
-// the API types gives the same hash. Hashing JSON would not: versions differ in what they omit.
+// Hashes are stored, and a pod restarts when the hash of its template changes, so the result for a
+// given value must never change. Hash skips unset fields and ignores the order of fields, so that a
+// later version of the API types gives the same hash. A hash of the JSON would not, because
+// versions differ in which fields they omit.
 func Hash[T any](value T) string {
 	var sum [8]byte
 	binary.BigEndian.PutUint64(sum[:], hash(reflect.ValueOf(value)))
@@ -39,7 +40,7 @@ func hash(v reflect.Value) uint64 {
 		if v.IsNil() {
 			return 0
 		}
-		return mix(hash(v.Elem()), 1) // a pointer to zero says something
+		return mix(hash(v.Elem()), 1) // a pointer to zero differs from nil
 	case reflect.Struct:
 		if text, ok := opaque(v); ok {
 			return hashText(text)
@@ -75,7 +76,7 @@ func hash(v reflect.Value) uint64 {
 	return sum
 }
 
-// hashText is FNV-1a, but zero for no text.
+// hashText is FNV-1a, except that it returns zero for empty text.
 func hashText[T string | []byte](text T) uint64 {
 	if len(text) == 0 {
 		return 0
@@ -110,7 +111,8 @@ func number(v reflect.Value) (float64, bool) {
 	return 0, false
 }
 
-// opaque returns the text of a struct that hides its content, such as a quantity or a time.
+// opaque returns the canonical text of a struct whose content is unexported, such as a quantity or
+// a time.
 func opaque(v reflect.Value) (string, bool) {
 	if v.NumField() == 0 || v.Field(0).CanInterface() || !v.CanInterface() {
 		return "", false
@@ -128,6 +130,6 @@ func opaque(v reflect.Value) (string, bool) {
 		text, _ := t.MarshalJSON() // the same as below, only faster
 		return string(text), true
 	}
-	text, _ := json.Marshal(v.Interface()) // what cannot be sent says nothing
+	text, _ := json.Marshal(v.Interface()) // a value that cannot be encoded counts as unset
 	return string(text), true
 }

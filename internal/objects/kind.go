@@ -1,4 +1,11 @@
-// Package objects names, stamps and compares Kubernetes objects, without a client or a scheme.
+// Package objects identifies, hashes and compares Kubernetes objects, without a client or a scheme.
+//
+// Its main job is to decide whether a live object must be written. Comparing it with the desired
+// object for equality does not work, because the API server, webhooks and users all add to it.
+// Instead, [Stamp] annotates each desired object with a hash of its content, and [ChangeFor] checks
+// two things. A different hash means that the spec has changed. With the same hash, a desired value
+// that the live object lacks means that it has drifted. [Change.Apply] then builds the update,
+// which keeps the labels and annotations that others have added.
 package objects
 
 import (
@@ -17,7 +24,7 @@ import (
 // Kind is an API version and a kind, joined by a slash.
 type Kind string
 
-// The kinds that are known by their Go type, because typed clients leave TypeMeta empty.
+// The kinds that are recognized by their Go type, because typed clients leave TypeMeta empty.
 const (
 	Budget         Kind = "policy/v1/PodDisruptionBudget"
 	Claim          Kind = "v1/PersistentVolumeClaim"
@@ -36,7 +43,7 @@ const (
 	StatefulSet    Kind = "apps/v1/StatefulSet"
 )
 
-// KindOf returns an object's kind, or "" if neither its type nor its TypeMeta tells.
+// KindOf returns an object's kind, or "" if neither its Go type nor its TypeMeta identifies it.
 func KindOf(o plan.Object) Kind {
 	switch o.(type) {
 	case *policyv1.PodDisruptionBudget:
@@ -80,13 +87,14 @@ func KindOf(o plan.Object) Kind {
 // KindAt returns the kind that a reference names.
 func KindAt(r plan.Ref) Kind { return Kind(r.APIVersion + "/" + r.Kind) }
 
-// Ref refers to the named object of this kind, or with no name to a cluster's objects of this kind.
+// Ref returns a reference to the named object of this kind. With an empty name, it refers to all of
+// a cluster's objects of this kind.
 func (k Kind) Ref(namespace, name string) plan.Ref {
 	i := strings.LastIndexByte(string(k), '/')
 	return plan.Ref{APIVersion: string(k[:max(i, 0)]), Kind: string(k[i+1:]), Namespace: namespace, Name: name}
 }
 
-// RefOf refers to an object.
+// RefOf returns a reference to an object.
 func RefOf(o plan.Object) plan.Ref { return KindOf(o).Ref(o.GetNamespace(), o.GetName()) }
 
 // Compare orders references by kind, then by name.

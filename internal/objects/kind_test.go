@@ -28,7 +28,7 @@ func TestKindOfAgreesWithTheScheme(t *testing.T) {
 }
 
 func TestOtherKindsMustNameThemselves(t *testing.T) {
-	backup := loose(t, `{"apiVersion":"example.com/v1","kind":"Backup","metadata":{"namespace":"a","name":"b"}}`)
+	backup := parseUnstructured(t, `{"apiVersion":"example.com/v1","kind":"Backup","metadata":{"namespace":"a","name":"b"}}`)
 	if got, want := objects.RefOf(backup), (plan.Ref{APIVersion: "example.com/v1", Kind: "Backup", Namespace: "a", Name: "b"}); got != want {
 		t.Errorf("got %#v, want %#v", got, want)
 	}

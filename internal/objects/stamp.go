@@ -14,32 +14,35 @@ import (
 
 // Annotations that Ballast writes. They are a stored format: docs/architecture.md lists them.
 const (
-	// OwnerUID names the owner that may delete an object.
+	// OwnerUID is the UID of the owner that may delete an object.
 	OwnerUID = "ballast.dev/owner-uid"
-	// Data, on a claim, names the data that it belongs to.
+	// Data, on a PVC, identifies the data that the PVC belongs to.
 	Data = "ballast.dev/data"
 	// Revision, on a pod, is the hash of the template that was rendered for it.
 	Revision = "ballast.dev/revision"
-	// Sources, on a pod, is a digest of what its restartOn objects held.
+	// Sources, on a pod, is a digest of the content of its restartOn objects.
 	Sources = "ballast.dev/sources"
-	// Dependencies, on a pod, is a digest of where its dependencies were.
+	// Dependencies, on a pod, is a digest of its dependencies' addresses and ports.
 	Dependencies = "ballast.dev/dependencies"
 	// Compatible, on a pod, is a digest of what members must agree on to work together.
 	Compatible = "ballast.dev/compatible"
 	// HookRun, on a Job, is EVENT/DATA/NUMBER.
 	HookRun = "ballast.dev/hook-run"
-	// HelperOf is a label. It names the component of a hook's or a proof's pod, which is no member.
+	// HelperOf is a label on the pod of a hook or of an image pull check. It names the component, of
+	// which that pod is not a member.
 	HelperOf = "ballast.dev/helper-of"
-	// ManagedAs, on the owner, holds the name and UID under which it was taken on. A restore
-	// brings it back beside a new UID.
+	// ManagedAs, on the owner, holds the name and UID that the owner had when Ballast began to manage
+	// it. After a restore from a backup, it no longer matches the owner's UID.
 	ManagedAs = "ballast.dev/managed-as"
 
-	// rendered holds NAME@HASH. With the name in it, a person's copy of an object is not ours.
-	rendered = "ballast.dev/rendered"
-	// keys lists the labels and annotations that were rendered, so that they can be taken back.
-	keys = "ballast.dev/keys"
-	// repaired holds a fingerprint of the drift that was last repaired.
-	repaired = "ballast.dev/repaired"
+	// renderedAnnotation holds NAME@HASH. It includes the name so that a user's copy of an object
+	// does not count as managed.
+	renderedAnnotation = "ballast.dev/rendered"
+	// keysAnnotation lists the rendered labels and annotations, so that they can be removed once they
+	// are no longer rendered.
+	keysAnnotation = "ballast.dev/keys"
+	// repairedAnnotation holds a fingerprint of the drift that was last repaired.
+	repairedAnnotation = "ballast.dev/repaired"
 )
 
 // Annotate sets one annotation.
@@ -55,7 +58,8 @@ func Merged(base, over map[string]string) map[string]string {
 	return out
 }
 
-// Stamp marks a finished object as rendered for an owner.
+// Stamp annotates an object with the hash of its content and with its owner's UID. The object must
+// not be modified afterwards.
 func Stamp(o plan.Object, owner types.UID) {
 	var foreign []string
 	for _, m := range []map[string]string{o.GetLabels(), o.GetAnnotations()} {
@@ -67,36 +71,36 @@ func Stamp(o plan.Object, owner types.UID) {
 	}
 	if len(foreign) > 0 {
 		slices.Sort(foreign)
-		Annotate(o, keys, strings.Join(slices.Compact(foreign), ","))
+		Annotate(o, keysAnnotation, strings.Join(slices.Compact(foreign), ","))
 	}
-	Annotate(o, rendered, o.GetName()+"@"+Hash(o))
+	Annotate(o, renderedAnnotation, o.GetName()+"@"+Hash(o))
 	Annotate(o, OwnerUID, string(owner))
 }
 
-// Stamped reports whether Ballast rendered this very object, for any owner.
+// Stamped reports whether Ballast rendered this object under its current name, for any owner.
 func Stamped(o plan.Object) bool {
-	return strings.HasPrefix(o.GetAnnotations()[rendered], o.GetName()+"@")
+	return strings.HasPrefix(o.GetAnnotations()[renderedAnnotation], o.GetName()+"@")
 }
 
 // OwnerOf returns the UID of the owner that an object was written for.
 func OwnerOf(o plan.Object) types.UID { return types.UID(o.GetAnnotations()[OwnerUID]) }
 
-// Change is why a live object must be written. Its zero value says that it need not be.
+// Change says why a live object must be written. The zero value means that it is up to date.
 type Change struct {
 	Reason  plan.Reason
 	Message string
-	// fingerprint is left on the object by a repair.
+	// fingerprint identifies the drift. A repair stores it on the object.
 	fingerprint string
 }
 
 // ChangeFor compares a stamped object with its live counterpart.
 //
-// A difference that comes straight back after a repair is a webhook's, and is accepted: otherwise
-// the two would take turns for ever.
+// A difference that returns immediately after a repair comes from a mutating webhook, and is
+// accepted. Otherwise Ballast and the webhook would undo each other's changes forever.
 func ChangeFor(want, live plan.Object) Change {
 	has := live.GetAnnotations()
 	switch {
-	case has[rendered] != want.GetAnnotations()[rendered]:
+	case has[renderedAnnotation] != want.GetAnnotations()[renderedAnnotation]:
 		return Change{Reason: plan.UpdateObject, Message: "apply the spec"}
 	case OwnerOf(live) != OwnerOf(want):
 		return Change{Reason: plan.AdoptObject, Message: "adopt it from an earlier owner of this name"}
@@ -104,9 +108,10 @@ func ChangeFor(want, live plan.Object) Change {
 	paths := Differences(want, live)
 	fingerprint := Digest(append(paths, strconv.FormatInt(live.GetGeneration(), 10))...)
 	switch {
-	case len(paths) == 0 && has[repaired] != "": // or the same edit, made again, would pass for a webhook's
+	case len(paths) == 0 && has[repairedAnnotation] != "":
+		// Clear the fingerprint, or the same manual edit made again would be mistaken for a webhook's.
 		return Change{Reason: plan.RepairDrift, Message: "note that the last repair held"}
-	case len(paths) == 0 || has[repaired] == fingerprint:
+	case len(paths) == 0 || has[repairedAnnotation] == fingerprint:
 		return Change{}
 	}
 	return Change{Reason: plan.RepairDrift, Message: "restore " + strings.Join(paths[:min(len(paths), 3)], ", "), fingerprint: fingerprint}
@@ -118,7 +123,7 @@ func (c Change) Apply(want, live plan.Object) plan.Object {
 	switch o := out.(type) {
 	case *corev1.Service:
 		if l, ok := live.(*corev1.Service); ok {
-			o.Spec = serviceOver(o.Spec, *l.Spec.DeepCopy())
+			o.Spec = mergeServiceSpec(o.Spec, *l.Spec.DeepCopy())
 		}
 	case *corev1.ServiceAccount:
 		if l, ok := live.(*corev1.ServiceAccount); ok && len(o.ImagePullSecrets) == 0 {
@@ -127,14 +132,14 @@ func (c Change) Apply(want, live plan.Object) plan.Object {
 	}
 
 	labels, annotations := maps.Clone(live.GetLabels()), maps.Clone(live.GetAnnotations())
-	for _, key := range append(strings.Split(annotations[keys], ","), keys, repaired) {
+	for _, key := range append(strings.Split(annotations[keysAnnotation], ","), keysAnnotation, repairedAnnotation) {
 		delete(labels, key)
 		delete(annotations, key)
 	}
 	out.SetLabels(Merged(labels, want.GetLabels()))
 	out.SetAnnotations(Merged(annotations, want.GetAnnotations()))
 	if c.fingerprint != "" {
-		Annotate(out, repaired, c.fingerprint)
+		Annotate(out, repairedAnnotation, c.fingerprint)
 	}
 	if len(want.GetOwnerReferences()) == 0 {
 		out.SetOwnerReferences(slices.Clone(live.GetOwnerReferences()))
@@ -145,9 +150,9 @@ func (c Change) Apply(want, live plan.Object) plan.Object {
 	return out
 }
 
-// serviceOver keeps what the server allocated. A Service that names no type also keeps whatever
-// a person has set to expose it.
-func serviceOver(want, live corev1.ServiceSpec) corev1.ServiceSpec {
+// mergeServiceSpec keeps the addresses that the server allocated. If want has no type, it also
+// keeps whatever a user has set to expose the Service.
+func mergeServiceSpec(want, live corev1.ServiceSpec) corev1.ServiceSpec {
 	if want.Type == "" {
 		live.Ports, live.Selector, live.PublishNotReadyAddresses = want.Ports, want.Selector, want.PublishNotReadyAddresses
 		return live

@@ -10,22 +10,22 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// validateChoices finds the misspelt values in a pod. The API server would refuse them too, but
-// only after the rest of an edit had been applied.
+// validateChoices finds misspelt enum values in a pod spec. The API server would reject them too,
+// but only after the rest of an edit had been applied.
 func (in Input) validateChoices(pod *corev1.PodSpec) field.ErrorList {
 	spec := in.Site.Component
-	errs := misspelt(reflect.ValueOf(spec.Resources), in.Path.Child("resources"))
+	errs := validateEnums(reflect.ValueOf(spec.Resources), in.Path.Child("resources"))
 	if spec.Template == nil || len(errs) > 0 { // the pod has the same resources
 		return errs
 	}
-	return misspelt(reflect.ValueOf(*pod), in.Path.Child("template", "spec"))
+	return validateEnums(reflect.ValueOf(*pod), in.Path.Child("template", "spec"))
 }
 
-// misspelt checks every value in v that is one of a few words, and every resource's name.
-func misspelt(v reflect.Value, at *field.Path) (errs field.ErrorList) {
+// validateEnums checks every enum value and every resource name in v.
+func validateEnums(v reflect.Value, at *field.Path) (errs field.ErrorList) {
 	switch v.Kind() {
 	case reflect.Pointer:
-		return misspelt(v.Elem(), at)
+		return validateEnums(v.Elem(), at)
 	case reflect.String:
 		if known := choicesOf(v.Type().Name()); known != nil && v.String() != "" && !slices.Contains(known, v.String()) {
 			return field.ErrorList{field.NotSupported(at, v.String(), known)}
@@ -33,16 +33,16 @@ func misspelt(v reflect.Value, at *field.Path) (errs field.ErrorList) {
 	case reflect.Slice:
 		for i := range v.Len() {
 			if c, ok := reflect.TypeAssert[corev1.Container](v.Index(i)); ok { // a patch merges these by name
-				errs = append(errs, misspelt(v.Index(i), at.Key(c.Name))...)
+				errs = append(errs, validateEnums(v.Index(i), at.Key(c.Name))...)
 			} else {
-				errs = append(errs, misspelt(v.Index(i), at.Index(i))...)
+				errs = append(errs, validateEnums(v.Index(i), at.Index(i))...)
 			}
 		}
 	case reflect.Map:
 		resources, _ := reflect.TypeAssert[corev1.ResourceList](v)
 		known := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}
 		for _, name := range slices.Sorted(maps.Keys(resources)) {
-			// A claim's template asks for storage, and an extended resource has a domain.
+			// A PVC template requests storage, and the name of an extended resource has a domain.
 			if !slices.Contains(known, name) && name != corev1.ResourceStorage && !strings.Contains(string(name), "/") && !strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) {
 				errs = append(errs, field.NotSupported(at.Key(string(name)), string(name), known))
 			}
@@ -54,17 +54,17 @@ func misspelt(v reflect.Value, at *field.Path) (errs field.ErrorList) {
 			}
 			switch f := v.Type().Field(i); {
 			case f.Anonymous && strings.HasPrefix(f.Tag.Get("json")+",", ","):
-				errs = append(errs, misspelt(v.Field(i), at)...)
+				errs = append(errs, validateEnums(v.Field(i), at)...)
 			case f.IsExported():
 				name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-				errs = append(errs, misspelt(v.Field(i), at.Child(name))...)
+				errs = append(errs, validateEnums(v.Field(i), at.Child(name))...)
 			}
 		}
 	}
 	return errs
 }
 
-// choicesOf returns the values of a type of Kubernetes' API, as far as a member's pod may have them.
+// choicesOf returns the values of a Kubernetes enum type that are valid in a member's pod.
 func choicesOf(typeName string) []string {
 	switch typeName {
 	case "RestartPolicy":

@@ -27,7 +27,7 @@ topologySpreadConstraints: [{whenUnsatisfiable: ScheduleAnyway, labelSelector: {
 		t.Fatal(err)
 	}
 	var got []string
-	for _, err := range misspelt(reflect.ValueOf(pod), field.NewPath("spec")) {
+	for _, err := range validateEnums(reflect.ValueOf(pod), field.NewPath("spec")) {
 		got = append(got, err.Field)
 	}
 	want := []string{

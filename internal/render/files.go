@@ -16,8 +16,9 @@ import (
 
 // files mounts the component's files in every container, and returns their ConfigMaps.
 //
-// Files that need a restart go into a ConfigMap named after its content. A pod of the old revision
-// thus keeps the old content, even across a container's restart, and a revert finds it again.
+// Files that need a restart go into an immutable ConfigMap whose name includes a hash of its
+// content. A pod of the old revision therefore keeps the old content, even if its container
+// restarts, and reverting the spec selects the same ConfigMap again.
 func (in Input) files(pod *corev1.PodSpec, vars map[string]string) (fileMaps, field.ErrorList) {
 	fixed := &corev1.ConfigMap{Data: map[string]string{}, Immutable: new(true)}
 	live := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: in.Site.Names().Workload() + "-live-files"}, Data: map[string]string{}}
@@ -66,7 +67,7 @@ func (in Input) files(pod *corev1.PodSpec, vars map[string]string) (fileMaps, fi
 	return out, errs
 }
 
-// fileMaps are nil where there are no such files.
+// fileMaps holds the ConfigMaps for a component's files. Each is nil if there are no such files.
 type fileMaps struct{ fixed, live *corev1.ConfigMap }
 
 func (f fileMaps) objects() []plan.Object {

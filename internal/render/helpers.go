@@ -16,8 +16,9 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// helperMeta is for a short-lived pod. It lacks the component's label, so that no Service, budget
-// or engine takes it for a member, and it asks for no sidecar, which would never end.
+// helperMeta returns the metadata of a short-lived pod. It omits the component's label, so that no
+// Service, PodDisruptionBudget or engine treats the pod as a member. It also opts out of service
+// mesh sidecars, which would keep the pod from finishing.
 func helperMeta(names topology.Names) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Labels:      map[string]string{topology.ClusterLabel: names.Cluster, objects.HelperOf: names.Component, "sidecar.istio.io/inject": "false"},
@@ -25,15 +26,16 @@ func helperMeta(names topology.Names) metav1.ObjectMeta {
 	}
 }
 
-// helperName fits in a label value, as a Job's name must.
+// helperName returns a name that fits in a label value, as a Job's name must.
 func helperName(names topology.Names, purpose, hash string) string {
 	name := names.Workload() + "-" + strings.ToLower(purpose)
 	return strings.TrimRight(name[:min(len(name), 52)], "-") + "-h" + hash[:8]
 }
 
-// placed returns a pod that runs where the members can, with their rights, but not beside or away
-// from them: their anti-affinity would leave it no node.
-func placed(member *corev1.PodSpec) corev1.PodSpec {
+// helperPodSpec returns a pod spec that can run on the same nodes as the members, with their
+// service account. It omits pod affinity and anti-affinity, because the members' anti-affinity
+// could leave it no node to run on.
+func helperPodSpec(member *corev1.PodSpec) corev1.PodSpec {
 	member = member.DeepCopy()
 	pod := corev1.PodSpec{
 		RestartPolicy: corev1.RestartPolicyNever, EnableServiceLinks: member.EnableServiceLinks,
@@ -46,10 +48,10 @@ func placed(member *corev1.PodSpec) corev1.PodSpec {
 	return pod
 }
 
-// Proof returns a pod that pulls images as the members would, and runs none of their code: its
-// containers fail to start, and by then have an image ID.
+// Proof returns the pod for the image pull check. It pulls the images as the members would, but
+// runs none of their code. Its containers fail to start, and by then their status has an image ID.
 func (c Component) Proof(images []string) *corev1.Pod {
-	pod := &corev1.Pod{ObjectMeta: helperMeta(c.in.Site.Names()), Spec: placed(&c.Template.Spec)}
+	pod := &corev1.Pod{ObjectMeta: helperMeta(c.in.Site.Names()), Spec: helperPodSpec(&c.Template.Spec)}
 	pod.Spec.AutomountServiceAccountToken, pod.Spec.TerminationGracePeriodSeconds = new(false), new(int64(1))
 	pod.Spec.SecurityContext = &corev1.PodSecurityContext{
 		RunAsNonRoot: new(true), RunAsUser: new(int64(65534)), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
@@ -65,7 +67,7 @@ func (c Component) Proof(images []string) *corev1.Pod {
 		least := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")}
 		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{
 			Name: ProofContainer(i), Image: image, ImagePullPolicy: policies[image], Command: []string{"/ballast-only-pulls-this-image"},
-			Resources:       corev1.ResourceRequirements{Requests: least, Limits: least.DeepCopy()}, // a quota may insist
+			Resources:       corev1.ResourceRequirements{Requests: least, Limits: least.DeepCopy()}, // a quota may require both
 			SecurityContext: &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}},
 		})
 	}
@@ -77,10 +79,11 @@ func (c Component) Proof(images []string) *corev1.Pod {
 // ProofContainer names the container that pulls the i-th image.
 func ProofContainer(i int) string { return fmt.Sprintf("image-%d", i) }
 
-// hook returns a hook's Job: the main container, less what belongs to a member.
+// hook returns the spec of a hook's Job. It copies the main container, without the parts that only
+// a member needs, such as PVCs and probes.
 func (in Input) hook(h topology.Hook, member *corev1.PodSpec) batchv1.JobSpec {
 	member = member.DeepCopy()
-	pod := placed(member)
+	pod := helperPodSpec(member)
 	pod.SecurityContext, pod.AutomountServiceAccountToken = member.SecurityContext, member.AutomountServiceAccountToken
 	pod.DNSPolicy, pod.DNSConfig, pod.HostAliases = member.DNSPolicy, member.DNSConfig, member.HostAliases
 
@@ -116,12 +119,13 @@ type Run struct {
 	Namespace string
 	Owner     types.UID
 	Event     topology.Event
-	// ID tells this run from every other. Env says what it is about.
+	// ID identifies this run uniquely. Env holds the variables that describe the event.
 	ID  string
 	Env []corev1.EnvVar
 }
 
-// Job returns the run's Job. Its name follows from its content, so creating it twice runs it once.
+// Job returns the run's Job. Its name is derived from its content, so creating it twice runs it
+// only once.
 func (r Run) Job(spec batchv1.JobSpec) *batchv1.Job {
 	job := &batchv1.Job{ObjectMeta: helperMeta(r.Names), Spec: *spec.DeepCopy()}
 	for i, c := range job.Spec.Template.Spec.Containers {

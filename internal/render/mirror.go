@@ -15,7 +15,7 @@ import (
 
 // Image is one use of an image.
 type Image struct {
-	// Where is such as "init container helper".
+	// Where describes the use, for example "init container helper".
 	Where           string
 	Written, Pulled string
 }
@@ -28,23 +28,24 @@ func (i Image) String() string {
 	return fmt.Sprintf("%s (mirrored as %s)", i.Written, i.Pulled)
 }
 
-// mirrorPod applies the image policy. It comes last and before hashing, so nothing escapes it.
+// mirrorPod applies the image policy to a pod spec. It runs after every other change and before
+// hashing, so no image bypasses the policy.
 func (c *Component) mirrorPod(pod *corev1.PodSpec, of string, at func(images.Use) *field.Path) field.ErrorList {
 	var uses []images.Use
-	*pod, uses, _ = c.in.Images.RewritePodSpec(*pod) // the uses hold the refusals, and the planner has checked the policy
-	return c.note(uses, of, at)
+	*pod, uses, _ = c.in.Images.RewritePodSpec(*pod) // each use holds its own error, and the policy is valid
+	return c.recordImages(uses, of, at)
 }
 
 func (c *Component) mirrorObject(o plan.Object) (plan.Object, field.ErrorList) {
 	o, uses, err := images.Rewrite(c.in.Images, o)
-	errs := c.note(uses, " of "+objects.RefOf(o).String(), func(images.Use) *field.Path { return c.in.Path })
+	errs := c.recordImages(uses, " of "+objects.RefOf(o).String(), func(images.Use) *field.Path { return c.in.Path })
 	if err != nil && len(errs) == 0 {
 		errs = append(errs, field.InternalError(c.in.Path, err))
 	}
 	return o, errs
 }
 
-func (c *Component) note(uses []images.Use, of string, at func(images.Use) *field.Path) field.ErrorList {
+func (c *Component) recordImages(uses []images.Use, of string, at func(images.Use) *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	for _, u := range uses {
 		image := Image{Where: roleOf(u) + " " + u.Name + of, Written: u.Original, Pulled: u.Image}
@@ -68,7 +69,7 @@ func roleOf(u images.Use) string {
 	}
 }
 
-// imagePath says where in the spec to change an image of the members' pod.
+// imagePath returns the spec field that sets an image of the members' pod.
 func (in Input) imagePath(u images.Use) *field.Path {
 	if u.Name == in.Site.Component.Name && u.Original == in.Site.Component.Image {
 		return in.Path.Child("image")

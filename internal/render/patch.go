@@ -13,8 +13,8 @@ import (
 	strictjson "sigs.k8s.io/json"
 )
 
-// patch merges a raw template as kubectl merges a strategic patch. Nothing has checked it yet,
-// so a misspelt field is refused here, not dropped.
+// patch applies the spec's raw template as a strategic merge patch. Nothing has validated the raw
+// template yet, so a misspelt field is rejected here rather than silently dropped.
 func patch(base corev1.PodTemplateSpec, raw *runtime.RawExtension, at *field.Path) (corev1.PodTemplateSpec, field.ErrorList) {
 	if raw == nil || len(raw.Raw) == 0 && raw.Object == nil {
 		return base, nil

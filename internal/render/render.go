@@ -1,5 +1,12 @@
 // Package render turns a component and its engine's preset into Kubernetes objects.
-// It knows nothing of what runs: the planner sets the StatefulSet's window and the budget's size.
+//
+// The pod template is built in layers: first the engine's preset, then the component's fields, then
+// its raw template as a strategic merge patch, then the variables and files that Ballast adds, and
+// last the image policy. The hash of the result is the revision. A pod with another revision is
+// outdated, so any change to a rendered template, even to a comment in a script, restarts members.
+//
+// Rendering does not look at live objects. The planner supplies the values that depend on them: the
+// StatefulSet's ordinal range and the PodDisruptionBudget's minAvailable.
 package render
 
 import (
@@ -26,7 +33,7 @@ import (
 type Input struct {
 	Site   ha.Site
 	Preset ha.Preset
-	// Extra are the embedder's own objects.
+	// Extra holds additional objects from the operator that embeds Ballast.
 	Extra []plan.Object
 	Owner types.UID
 	// Sources is a digest of the content of the restartOn objects.
@@ -34,7 +41,7 @@ type Input struct {
 	Dependencies []Dependency
 	// Images must be valid.
 	Images images.Policy
-	// Path is the component's, for errors.
+	// Path is the component's path in the spec, for errors.
 	Path *field.Path
 }
 
@@ -48,7 +55,8 @@ type Component struct {
 	// Secrets are created once, and never written again.
 	Secrets []Secret
 	Hooks   map[topology.Event]batchv1.JobSpec
-	// Images are all that the component names. The first MemberImages of them are the template's.
+	// Images lists every image that the component uses. The first MemberImages of them are in the pod
+	// template.
 	Images       []Image
 	MemberImages int
 
@@ -64,7 +72,7 @@ type Secret struct {
 
 // Render renders a component, or returns all of its errors.
 func Render(in Input) (Component, field.ErrorList) {
-	c := Component{Secrets: in.secrets(), Hooks: map[topology.Event]batchv1.JobSpec{}, in: in, vars: in.wiring()}
+	c := Component{Secrets: in.secrets(), Hooks: map[topology.Event]batchv1.JobSpec{}, in: in, vars: in.variables()}
 	template, files, errs := in.template(c.vars)
 	for _, h := range in.Site.Component.Hooks {
 		c.Hooks[h.Event] = in.hook(h, &template.Spec)
@@ -111,12 +119,13 @@ func (in Input) check(o plan.Object) error {
 	case o.GetName() == "":
 		return fmt.Errorf("an added %s has no name", objects.RefOf(o))
 	case o.GetNamespace() != "" && o.GetNamespace() != in.Site.Namespace:
-		return fmt.Errorf("the added %s is in namespace %q, not in its owner's", objects.RefOf(o), o.GetNamespace())
+		return fmt.Errorf("the added %s is in namespace %q, not in its owner's namespace", objects.RefOf(o), o.GetNamespace())
 	}
 	return nil
 }
 
-// finish is the last step for every object.
+// finish sets an object's namespace and labels, and stamps it. It is the last step for every
+// object.
 func (in Input) finish(o plan.Object) {
 	o.SetNamespace(in.Site.Namespace)
 	o.SetLabels(objects.Merged(o.GetLabels(), in.Site.Names().Labels()))
@@ -139,8 +148,9 @@ func (in Input) secrets() []Secret {
 	return out
 }
 
-// Budget returns the component's budget. A whole number, unlike a share of the StatefulSet's
-// replicas, stays right while only one member runs.
+// Budget returns the component's PodDisruptionBudget. It uses an absolute minAvailable, which stays
+// correct while the StatefulSet is scaled down to one member. A value relative to the StatefulSet's
+// replicas would not.
 func (c Component) Budget(minAvailable int32) *policyv1.PodDisruptionBudget {
 	names := c.in.Site.Names()
 	budget := &policyv1.PodDisruptionBudget{
@@ -155,8 +165,9 @@ func (c Component) Budget(minAvailable int32) *policyv1.PodDisruptionBudget {
 	return budget
 }
 
-// StatefulSet returns the component's StatefulSet, without a window and without claim templates:
-// the first changes with every step, and the second cannot change at all.
+// StatefulSet returns the component's StatefulSet, without an ordinal range or PVC templates. They
+// are left out of its hash, because the range changes with every step and the templates are
+// immutable.
 func (c Component) StatefulSet() *appsv1.StatefulSet {
 	names := c.in.Site.Names()
 	set := &appsv1.StatefulSet{
@@ -177,7 +188,7 @@ func (c Component) StatefulSet() *appsv1.StatefulSet {
 	return set
 }
 
-// ClaimTemplates returns the templates of the claims for the named data.
+// ClaimTemplates returns the PVC templates, annotated with the ID of the data.
 func (c Component) ClaimTemplates(dataID string) []corev1.PersistentVolumeClaim {
 	var out []corev1.PersistentVolumeClaim
 	for _, v := range c.in.Site.Component.AllVolumes() {
@@ -198,11 +209,12 @@ func (c Component) ClaimTemplates(dataID string) []corev1.PersistentVolumeClaim 
 	return out
 }
 
-// MarkerName returns the name of a cluster's marker.
+// MarkerName returns the name of a cluster's [Marker].
 func MarkerName(cluster string) string { return cluster + "-ballast-marker" }
 
-// Marker returns the only lasting object that has an ownerReference. An orphan deletion takes that
-// reference away, and leaves no other trace once the garbage collector is done.
+// Marker returns the ConfigMap that detects `kubectl delete --cascade=orphan`. It is the only
+// long-lived object with an ownerReference. An orphan deletion removes that reference, and leaves
+// no other trace once the garbage collector is done.
 func Marker(owner *metav1.PartialObjectMetadata) *corev1.ConfigMap {
 	marker := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
 		Namespace:       owner.Namespace,

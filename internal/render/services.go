@@ -18,7 +18,7 @@ import (
 )
 
 func (in Input) services() ([]plan.Object, field.ErrorList) {
-	all := in.usualServices()
+	all := in.standardServices()
 	var errs field.ErrorList
 	for i, spec := range in.Site.Component.Services {
 		s, found := in.extraService(spec, in.Path.Child("services").Index(i))
@@ -36,7 +36,7 @@ func (in Input) services() ([]plan.Object, field.ErrorList) {
 	return all, errs
 }
 
-func (in Input) usualServices() []plan.Object {
+func (in Input) standardServices() []plan.Object {
 	names, roles := in.Site.Names(), in.Preset.Roles
 	headless := in.service(names.HeadlessService(), "")
 	headless.Spec.ClusterIP = corev1.ClusterIPNone
@@ -78,7 +78,8 @@ func (in Input) extraService(spec topology.Service, at *field.Path) (*corev1.Ser
 	return s, errs
 }
 
-// service selects the members that have a role, or with none all of them.
+// service returns a Service that selects the members with the role, or all members if role is
+// empty.
 func (in Input) service(name, role string) *corev1.Service {
 	s := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.ServiceSpec{Selector: in.Site.Names().Labels()}}
 	if role != "" {

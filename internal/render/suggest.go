@@ -32,7 +32,7 @@ func Suggest(wrong string, known []string) string {
 
 var index = regexp.MustCompile(`\[\d+\]`)
 
-// suggestField does the same for the last field of a path in a pod template.
+// suggestField is [Suggest] for the first unknown field of a path in a pod template.
 func suggestField(path string) string {
 	t := reflect.TypeFor[corev1.PodTemplateSpec]()
 	for name := range strings.SplitSeq(index.ReplaceAllString(path, ""), ".") {

@@ -13,7 +13,7 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// template lays the spec's fields over the preset, and the spec's raw template over both.
+// template merges the spec's fields over the preset, and the spec's raw template over both.
 func (in Input) template(vars map[string]string) (corev1.PodTemplateSpec, fileMaps, field.ErrorList) {
 	spec := in.Site.Component.DeepCopy()
 	t := in.Preset.Template.DeepCopy()
@@ -46,7 +46,7 @@ func (in Input) template(vars map[string]string) (corev1.PodTemplateSpec, fileMa
 	if in.Sources != "" {
 		patched.Annotations = objects.Merged(patched.Annotations, map[string]string{objects.Sources: in.Sources})
 	}
-	in.wire(&patched)
+	in.injectVariables(&patched)
 	files, fileErrs := in.files(&patched.Spec, vars)
 	return patched, files, slices.Concat(errs, fileErrs, in.validate(&patched))
 }
@@ -58,7 +58,7 @@ func containerNamed(pod *corev1.PodSpec, name string) *corev1.Container {
 	return nil
 }
 
-// setEnv replaces a variable where it stands, since later ones may refer to it.
+// setEnv sets a variable. It replaces an existing one in place, because later ones may refer to it.
 func setEnv(c *corev1.Container, v corev1.EnvVar) {
 	if i := slices.IndexFunc(c.Env, func(e corev1.EnvVar) bool { return e.Name == v.Name }); i >= 0 {
 		c.Env[i] = v
@@ -100,7 +100,8 @@ func (in Input) mountVolumes(pod *corev1.PodSpec, main *corev1.Container) {
 	}
 }
 
-// validate finds what the API server would accept in a StatefulSet, and then refuse or mislead in every pod.
+// validate finds mistakes that the API server accepts in a StatefulSet, but that would make every
+// pod invalid or wrongly labelled.
 func (in Input) validate(t *corev1.PodTemplateSpec) field.ErrorList {
 	spec, at := in.Site.Component, in.Path.Child("template")
 	errs := in.validateChoices(&t.Spec)

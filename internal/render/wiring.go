@@ -17,17 +17,18 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// Dependency is what a component is told of one that it depends on.
+// Dependency describes how to reach a component that another one depends on.
 type Dependency struct {
 	Name string
-	// External is its address, if it runs elsewhere. The rest is then empty.
+	// External is the address of a dependency that runs outside the cluster. If it is set, the fields
+	// below are empty.
 	External string
 	Members  int32
 	Ports    []topology.Port
 }
 
-// wiring returns the variables that every container gets. docs/spec.md lists them.
-func (in Input) wiring() map[string]string {
+// variables returns the environment variables that every container gets. docs/spec.md lists them.
+func (in Input) variables() map[string]string {
 	vars := map[string]string{"BALLAST_CLUSTER": in.Site.Cluster, "BALLAST_COMPONENT": in.Site.Component.Name, "BALLAST_NAMESPACE": in.Site.Namespace}
 	in.addresses(vars, "BALLAST_", Dependency{Name: in.Site.Component.Name, Members: in.Site.Members, Ports: in.ports()})
 	for _, d := range in.Dependencies {
@@ -66,9 +67,9 @@ func (in Input) addresses(vars map[string]string, prefix string, d Dependency) {
 
 func variable(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "-", "_")) }
 
-// wire gives every container the variables. They come from a ConfigMap, which is read when a
-// container starts, so that a change in the number of members restarts nobody.
-func (in Input) wire(t *corev1.PodTemplateSpec) {
+// injectVariables gives every container the variables. They come from a ConfigMap, which is read
+// only when a container starts, so a change in the number of members restarts no pod.
+func (in Input) injectVariables(t *corev1.PodTemplateSpec) {
 	source := corev1.EnvFromSource{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: WiringName(in.Site.Names())}}}
 	pod := corev1.EnvVar{Name: "BALLAST_POD", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "metadata.name"}}}
 	for _, c := range containers(&t.Spec) {
@@ -77,7 +78,7 @@ func (in Input) wire(t *corev1.PodTemplateSpec) {
 			c.Env = slices.Insert(c.Env, 0, pod)
 		}
 	}
-	// A new dependency, or one that has moved, is news that only a restart delivers.
+	// Members learn of a new or moved dependency only by restarting, so make it change the template.
 	var stable []string
 	for _, d := range in.Dependencies {
 		stable = append(stable, d.Name+"="+d.External+objects.Hash(d.Ports))
@@ -87,10 +88,11 @@ func (in Input) wire(t *corev1.PodTemplateSpec) {
 	}
 }
 
-// WiringName returns the name of the ConfigMap behind the containers' variables.
+// WiringName returns the name of the ConfigMap that holds the containers' environment variables.
 func WiringName(names topology.Names) string { return names.Workload() + "-wiring" }
 
-// Wiring returns the ConfigMap behind the containers' variables. primary is empty unless roles are assigned.
+// Wiring returns the ConfigMap that holds the containers' environment variables. primary is empty
+// unless Ballast assigns the roles.
 func (c Component) Wiring(primary string) *corev1.ConfigMap {
 	wiring := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: WiringName(c.in.Site.Names())}, Data: maps.Clone(c.vars)}
 	if primary != "" {
@@ -100,10 +102,10 @@ func (c Component) Wiring(primary string) *corev1.ConfigMap {
 	return wiring
 }
 
-// reference is how a file names a variable, as env and command do. A second $ escapes it.
+// reference matches a variable in a file, in the syntax of env and command. A second $ escapes it.
 var reference = regexp.MustCompile(`\$?\$\(BALLAST_\w*\)`)
 
-// expand fills in a file's references to the wiring, and leaves every other character alone.
+// expand replaces a file's references to variables, and leaves all other text unchanged.
 func expand(text string, vars map[string]string, at *field.Path) (string, field.ErrorList) {
 	var errs field.ErrorList
 	return reference.ReplaceAllStringFunc(text, func(match string) string {
