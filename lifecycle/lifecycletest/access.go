@@ -13,15 +13,16 @@ import (
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
 )
 
-// cachedClient applies to cached reads what a request would meet on its way.
+// cachedClient makes cached reads behave as in a real process: it enforces Operator.Forbidden, and
+// starts a watch on each Secret or ConfigMap that is read.
 type cachedClient struct {
 	client.Client
 	env     *Env
 	process *process
 }
 
-// followed is an object that has a watch of its own.
-type followed struct {
+// watchedObject is an object that has a watch of its own.
+type watchedObject struct {
 	kind *apiserver.Kind
 	client.ObjectKey
 }
@@ -31,10 +32,10 @@ func (c cachedClient) Get(ctx context.Context, key client.ObjectKey, obj client.
 	if err != nil {
 		return err
 	}
-	// The reconciler watches a single Secret or ConfigMap from when it first reads it.
+	// The reconciler watches an individual Secret or ConfigMap from the first time that it reads it.
 	if p := c.process; p.labelledOnly && (k == apiserver.Secrets || k == apiserver.ConfigMaps) {
-		if f := (followed{k, key}); !slices.Contains(p.followers[f], p.current) {
-			p.followers[f] = append(p.followers[f], p.current)
+		if f := (watchedObject{k, key}); !slices.Contains(p.watchers[f], p.current) {
+			p.watchers[f] = append(p.watchers[f], p.current)
 		}
 		return c.env.Client().Get(ctx, key, obj, o...)
 	}
@@ -63,7 +64,7 @@ func (p *process) authorize(k *apiserver.Kind) error {
 	return apierrors.NewForbidden(resource.GroupResource(), "", errors.New("it is in Operator.Forbidden"))
 }
 
-// kindsOf fails the test for a kind that is not in the scheme.
+// kindsOf returns the objects' kinds. It fails the test for a kind that is not in the scheme.
 func (e *Env) kindsOf(objects ...client.Object) []*apiserver.Kind {
 	e.t.Helper()
 	kinds := make([]*apiserver.Kind, len(objects))

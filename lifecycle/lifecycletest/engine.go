@@ -11,25 +11,25 @@ import (
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// Simulate returns the engine with a model in place of the real system. Its name, validation and
-// preset stay; Interpret, Amend and whichever I/O functions it has are the model's.
+// Simulate returns a copy of the engine that runs a model in place of the real system. It keeps the
+// name, validation and preset, and replaces Interpret, Amend and any I/O functions.
 //
 // A [ha.PrimaryFirst] preset gets a primary with asynchronous replicas that behaves like Patroni:
-//   - The primary holds a lock, which a clean stop frees and which otherwise lasts 30 seconds.
+//   - The primary holds a lock. A clean stop releases it; otherwise it expires after 30 seconds.
 //   - A replica that finds the lock free promotes itself, unless it is on an old timeline or more
-//     than 1,000 writes behind. Whatever it lacks is lost.
-//   - A blank member waits for a primary if the state says that data exists, and otherwise creates
+//     than 1,000 writes behind. The writes that it lacks are lost.
+//   - An empty member waits for a primary if the state says that data exists, and otherwise creates
 //     an empty system.
 //   - With the parameter synchronous_mode, one replica gets each write before it is acknowledged,
-//     and no other may take the lead.
+//     and no other replica may become primary.
 //   - Members read the parameters shared_buffers and max_connections, under any prefix, only when
 //     they start. A replica cannot lower max_connections before the primary has.
 //
-// Any other preset gets a quorum: members are ready once a majority runs, and elect the one with
+// Any other preset gets a quorum system: members are ready once a majority runs, and elect the one with
 // the newest data among them. With Join and Leave, the majority is counted by a roster, which a
 // probe of the leader returns; with Admit too, a member that is not on it never becomes ready.
 //
-// Under both, members publish the preset's role label, keep their data on the volume named "data"
+// In both models, members publish the preset's role label, keep their data on the volume named "data"
 // and their state in the preset's state objects, and write that state again if it is removed while
 // they run. An engine without a preset has no model.
 func (e *Env) Simulate(engine ha.Engine) ha.Engine {
@@ -86,7 +86,8 @@ func (e *Env) Simulate(engine ha.Engine) ha.Engine {
 	return out
 }
 
-// call sends the operator's request to a member, by the same way as those to the API server.
+// call sends the operator's request to a member. It takes the same path as a request to the API
+// server, so it can be intercepted too.
 func (e *Env) call(verb string, site ha.Site, member string, f func(*model.System) error) error {
 	to := apiserver.Request{Verb: verb, Kind: apiserver.Pods, Namespace: site.Namespace, Name: member}
 	return e.request(cmp.Or(e.reconciling, e.process), to, func() error { return e.withSystem(site.Namespace, site.Names().Workload(), f) })
@@ -102,10 +103,11 @@ func (e *Env) withSystem(namespace, name string, f func(*model.System) error) er
 	return f(s)
 }
 
-// System is the modelled software of one component, and its data. It outlives the pods and the
-// owner. A client writes to it whenever the clock moves and a member leads.
+// System is the simulated software of one component, and its data. It outlives the pods and the
+// owner. A simulated client writes to it whenever the clock advances and there is a primary.
 //
-// Its methods fail the test if the component has never been planned, or if what they ask is impossible.
+// Its methods fail the test if the component has never been planned, or if the action is
+// impossible.
 type System struct {
 	env             *Env
 	namespace, name string
@@ -120,7 +122,8 @@ func (s *System) do(f func(*model.System) error) {
 	s.env.check()
 }
 
-// Primary returns the member that really takes writes, whatever the objects say, or "".
+// Primary returns the member that actually accepts writes, regardless of what the Kubernetes
+// objects say. It returns "" if there is none.
 func (s *System) Primary() (member string) {
 	s.env.t.Helper()
 	s.do(func(m *model.System) error { member = m.Leader(); return nil })
@@ -135,13 +138,13 @@ func (s *System) Writes() (acknowledged, lost int64) {
 	return acknowledged, lost
 }
 
-// Write has the primary acknowledge n more writes.
+// Write makes the primary acknowledge n more writes.
 func (s *System) Write(n uint32) {
 	s.env.t.Helper()
 	s.do(func(m *model.System) error { return m.Write(int64(n)) })
 }
 
-// Switchover moves the lead to a member that follows the primary, behind the operator's back.
+// Switchover makes a replicating member the primary, without involving the operator.
 func (s *System) Switchover(to string) {
 	s.env.t.Helper()
 	s.do(func(m *model.System) error {
@@ -152,7 +155,7 @@ func (s *System) Switchover(to string) {
 	})
 }
 
-// Stall keeps the primary's writes from a member until the returned function is called.
+// Stall stops replication to a member until the returned function is called.
 func (s *System) Stall(member string) (resume func()) {
 	s.env.t.Helper()
 	stall := func(on bool) { s.do(func(m *model.System) error { m.Stall(member, on); return nil }) }
@@ -160,14 +163,15 @@ func (s *System) Stall(member string) (resume func()) {
 	return func() { stall(false) }
 }
 
-// Strand leaves a replica without the log that it needs to catch up, until its volume is replaced.
-// Its pod stays ready, and only a probe of the primary shows that it does not follow.
+// Strand breaks a replica's replication permanently, as if the log that it needs had been recycled.
+// Only a new volume repairs it. Its pod stays ready, and only a probe of the primary shows that it
+// is not replicating.
 func (s *System) Strand(member string) {
 	s.env.t.Helper()
 	s.do(func(m *model.System) error { return m.Strand(member) })
 }
 
-// Wipe blanks a member's data volume, and leaves its claim bound.
+// Wipe erases a member's data volume, and leaves its PVC bound.
 func (s *System) Wipe(member string) {
 	s.env.t.Helper()
 	s.do(func(m *model.System) error { return m.Wipe(member) })

@@ -5,13 +5,13 @@
 // of a replicated system (see [Env.Simulate]) that knows which writes it has acknowledged, so a
 // wrong start order loses data here too.
 //
-// Nothing runs in the background. [Env.Settle] and its kin do all the work, in the calling
+// Nothing runs in the background. [Env.Settle] and similar methods do all the work, in the calling
 // goroutine and always in the same order. The reconciler reads from a cache, and is called only
-// for watch events and for the requeues that it asks for, so a lost wake-up shows.
+// for watch events and for the requeues that it asks for, so a missing watch fails the test.
 //
 // After each of the reconciler's writes, the Env checks that it has lost no acknowledged write,
-// deleted nothing that it should have kept, and broken no quorum. [Explore] plays a scenario again
-// and again, with a fault at each request in turn. docs/testing.md is the guide.
+// deleted nothing that it should have kept, and broken no quorum. [Explore] runs a scenario many
+// times, with a fault at each request in turn. docs/testing.md is the guide.
 package lifecycletest
 
 import (
@@ -41,11 +41,11 @@ type TB interface {
 type Options struct {
 	_ [0]func()
 
-	// Scheme must know your own kinds. The default knows only Kubernetes'.
+	// Scheme must include your own kinds. The default has only the built-in Kubernetes kinds.
 	Scheme *runtime.Scheme
 	// Nodes is the number of nodes, which are named node-0, node-1 and so on. The default is 3.
 	Nodes int
-	// Seed decides the order of cached lists.
+	// Seed determines the order of the items in cached lists.
 	Seed uint64
 	// Mutate is a mutating admission webhook for every object that is created or updated. It must
 	// not call the Env.
@@ -69,13 +69,14 @@ type Env struct {
 	ownerKind *apiserver.Kind
 	// process is nil while no operator runs.
 	process *process
-	// reconciling is the process that is inside a reconcile, which may have been killed since.
-	// While there is one, an interceptor can let time pass but starts no second reconcile.
+	// reconciling is the process that is inside a reconcile, which may have been killed since. While
+	// it is set, an interceptor can advance the clock, but no second reconcile starts.
 	reconciling *process
-	// failure waits for the test's own goroutine, the only one that may call Fatalf.
+	// failure holds the first error until the test's own goroutine can report it, because no other
+	// goroutine may call Fatalf.
 	failure error
 
-	// gate lines up the operator's requests.
+	// gate serializes the operator's requests.
 	gate      sync.Mutex
 	intercept func(Request, func() error) error
 	requests  []Request
@@ -84,11 +85,12 @@ type Env struct {
 	writes, changes int
 	lastChange      Request
 
-	// What the invariants remember: the objects that the operator made, where in the server's log
-	// each system's data began, and the owners' versions up to historyRead.
+	// The invariants keep this state: the objects that the operator created, the position in the
+	// server's log at which each system's data was created, and the owners' versions up to
+	// historyRead.
 	made        map[types.UID]bool
 	began       map[*model.System]int
-	wishes      map[client.ObjectKey][]wish
+	versions    map[client.ObjectKey][]ownerVersion
 	historyRead int
 }
 
@@ -103,21 +105,22 @@ func New(t TB, o Options) *Env {
 	api.Mutate = o.Mutate
 	return &Env{
 		t: t, api: api, cluster: cluster, model: model.New(cluster), random: rand.New(rand.NewPCG(o.Seed, 0)),
-		made: map[types.UID]bool{}, began: map[*model.System]int{}, wishes: map[client.ObjectKey][]wish{},
+		made: map[types.UID]bool{}, began: map[*model.System]int{}, versions: map[client.ObjectKey][]ownerVersion{},
 	}
 }
 
-// Client returns the test's own client. It reads live, and its requests are not the operator's.
+// Client returns the test's own client. It bypasses the cache, and its requests do not count as the
+// operator's.
 func (e *Env) Client() client.Client { return &apiserver.Client{Server: e.api} }
 
-// Now returns the simulated time. It moves in whole seconds.
+// Now returns the simulated time. It advances in whole seconds.
 func (e *Env) Now() time.Time {
 	e.api.Lock()
 	defer e.api.Unlock()
 	return e.api.Now
 }
 
-// locked runs f with the simulation to itself.
+// locked runs f while holding the simulation's lock.
 func (e *Env) locked(f func()) {
 	e.api.Lock()
 	defer e.api.Unlock()

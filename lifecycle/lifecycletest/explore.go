@@ -13,27 +13,27 @@ import (
 	"sync/atomic"
 )
 
-// Scenario is a story that can be told many times, each time to a new Env. Several Envs run at
-// once, so its functions must share nothing that they change, and must do the same each time.
+// Scenario is a sequence of steps that can be run many times, each time in a new Env. Several Envs
+// run concurrently, so its functions must be deterministic and must not share mutable state.
 type Scenario struct {
 	_ [0]func()
 
-	// Name tells the scenarios of one test apart.
+	// Name distinguishes the scenarios of one test.
 	Name    string
 	Options Options
 	// Operator returns the operator for an Env.
 	Operator func(*Env) Operator
-	// Setup is played without faults, and then Steps with them. Everything settles after each step.
+	// Setup runs without faults, and then Steps runs with them. The Env settles after each step.
 	Setup, Steps []Step
-	// Changes are further faults: edits that a person may make at any moment. They must lead to
-	// nothing that blocks. One that returns an error came at the wrong time, and is passed over.
+	// Changes are additional faults: edits that a user may make at any moment. They must not leave
+	// the cluster blocked. A change that returns an error is considered badly timed, and is skipped.
 	Changes []Step
-	// Check, if set, has the last word, after every fault has healed and everything has settled.
+	// Check, if set, runs last, after every fault has healed and the Env has settled.
 	Check func(*Env) error
 }
 
-// Step is something that a person does. If it returns an error, it is tried once more, after all
-// faults have healed.
+// Step is something that a user does. If it returns an error, it is retried once after all faults
+// have healed.
 type Step struct {
 	_ [0]func()
 
@@ -47,20 +47,21 @@ type Search struct {
 
 	// Sample, if positive, tries only that many of the single faults.
 	Sample int
-	// Combinations is how many schedules of two to four faults are tried after those.
+	// Combinations is how many schedules of two to four faults are tried after the single faults.
 	Combinations int
-	// Seed decides the sample and the combinations.
+	// Seed determines the sample and the combinations.
 	Seed uint64
 }
 
-// replayVariable names one schedule of one scenario, which is then the only one to run.
+// replayVariable is the environment variable that selects a single schedule of one scenario to run.
 const replayVariable = "LIFECYCLETEST_REPLAY"
 
-// Explore plays a scenario without faults, and then once for each fault at each of the operator's
+// Explore runs a scenario without faults, and then once for each fault at each of the operator's
 // requests. It returns how many distinct schedules of faults it has tried.
 //
-// It fails the test at the first schedule that breaks an invariant, with the fewest faults that
-// still do, a trace, and the command that replays it. docs/testing.md lists faults and invariants.
+// It fails the test at the first schedule that breaks an invariant. The failure shows the schedule
+// reduced to the faults that are needed, a trace, and the command that replays it. docs/testing.md
+// lists the faults and the invariants.
 func Explore(t TB, s Scenario, search Search) (schedules int) {
 	t.Helper()
 	if s.Operator == nil || len(s.Steps) == 0 {
@@ -72,7 +73,7 @@ func Explore(t TB, s Scenario, search Search) (schedules int) {
 		t.Fatalf("%s fails without any fault: %s", x.title(), clean.describe(shortTrace))
 	}
 	if again := x.play(nil); !slices.Equal(clean.points, again.points) {
-		t.Fatalf("%s sends other requests each time it is played, so no schedule could be replayed", x.title())
+		t.Fatalf("%s sends different requests on each run, so a schedule cannot be replayed", x.title())
 	}
 	x.faults, x.blocks = clean.catalogue(), clean.blocked
 	if value := os.Getenv(replayVariable); value != "" {
@@ -83,12 +84,12 @@ func Explore(t TB, s Scenario, search Search) (schedules int) {
 	if failed != nil {
 		failed = x.shrink(failed)
 		t.Fatalf("%s, with the faults %s: %s\nto replay it with the whole trace:\n  %s='%s@%s' go test%s",
-			x.title(), failed.fired, failed.describe(shortTrace), replayVariable, s.Name, failed.fired, selecting(t))
+			x.title(), failed.fired, failed.describe(shortTrace), replayVariable, s.Name, failed.fired, runFlag(t))
 	}
 	return runs
 }
 
-// explorer plays one scenario.
+// explorer runs one scenario.
 type explorer struct {
 	Scenario
 	faults []fault
@@ -131,8 +132,9 @@ func (x *explorer) choose(points []point, search Search) []schedule {
 	return all
 }
 
-// playAll counts the schedules by the faults that took place, as an earlier fault may end a run
-// before a later one is due. It returns the first failure in the list, whichever is found first.
+// playAll runs the schedules concurrently. It counts them by the faults that actually fired,
+// because an earlier fault may end a run before a later one is reached. It returns the failure that
+// comes first in the list, regardless of which is found first.
 func (x *explorer) playAll(all []schedule) (distinct int, failed *run) {
 	var (
 		next    atomic.Int64
@@ -161,7 +163,7 @@ func (x *explorer) playAll(all []schedule) (distinct int, failed *run) {
 	return len(seen), failed
 }
 
-// shrink leaves out each fault that the failure does not need.
+// shrink removes each fault that is not needed to reproduce the failure.
 func (x *explorer) shrink(failed *run) *run {
 	for i := range failed.fired {
 		if r := x.play(slices.Delete(slices.Clone(failed.fired), i, i+1)); r.failure != "" {
@@ -187,8 +189,8 @@ func (x *explorer) replay(t TB, value string) (schedules int) {
 	return 1
 }
 
-// selecting returns the arguments that make go test run only this test.
-func selecting(t TB) string {
+// runFlag returns the arguments that make go test run only this test.
+func runFlag(t TB) string {
 	if named, ok := t.(interface{ Name() string }); ok {
 		return fmt.Sprintf(" -run '^%s$'", strings.ReplaceAll(named.Name(), "/", "$/^"))
 	}

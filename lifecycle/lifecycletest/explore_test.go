@@ -129,7 +129,7 @@ func TestAScenarioThatCannotBeExploredSaysWhy(t *testing.T) {
 			s.Check = func(*lifecycletest.Env) error { return errors.New("not as hoped") }
 		},
 		"panic: boom": func(s *lifecycletest.Scenario) { s.Check = func(*lifecycletest.Env) error { panic("boom") } },
-		"sends other requests each time": func(s *lifecycletest.Scenario) {
+		"sends different requests on each run": func(s *lifecycletest.Scenario) {
 			s.Steps = []lifecycletest.Step{{Do: func(env *lifecycletest.Env) error {
 				plays++
 				return patchShop("", fmt.Sprintf(`{"asleep":%t}`, plays == 1)).Do(env)

@@ -29,7 +29,8 @@ func (e *Env) CutOffNode(name string) (reconnect func()) {
 }
 
 // Drain cordons a node. From then on it tries to evict the node's pods after every change, until
-// none is left or the node is uncordoned. The invariants hold for what the budgets let it evict.
+// none is left or the node is uncordoned. The invariants also apply to the evictions that the
+// PodDisruptionBudgets allow.
 func (e *Env) Drain(name string) {
 	e.t.Helper()
 	e.withNode(name, func(node *corev1.Node) {
@@ -38,7 +39,7 @@ func (e *Env) Drain(name string) {
 	})
 }
 
-// evict takes the next step of the drains, and reports whether a pod went.
+// evict takes the next step of the drains, and reports whether it evicted a pod.
 func (e *Env) evict() bool {
 	e.drains = slices.DeleteFunc(e.drains, func(name string) bool {
 		node := apiserver.Lookup[*corev1.Node](e.api, apiserver.Nodes, "", name)

@@ -13,13 +13,14 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// For returns the operator that [reconciler.For] would make of the same arguments. Pass the
-// planner's engines through [Env.Simulate]. The invariants call desired too, on each version of an owner.
+// For returns the operator that [reconciler.For] would build from the same arguments. Pass the
+// planner's engines through [Env.Simulate]. The invariants also call desired, on each version of an
+// owner.
 func For[T any, P reconciler.Owner[T]](desired func(context.Context, P) (lifecycle.Desired, error), status func(P) *topology.Status, o reconciler.Options) Operator {
 	return Operator{
 		For: P(new(T)), labelledOnly: true,
 		New: func(p Process) (reconcile.Reconciler, error) {
-			// Parallel requests would arrive in another order in each run.
+			// Parallel requests would arrive in a different order in each run.
 			o.LiveReader, o.Now, o.Parallelism = p.LiveReader, p.Now, 1
 			r, err := reconciler.New(p.Client, o)
 			if err != nil {

@@ -31,11 +31,12 @@ func (e *Env) violate(i invariant, format string, args ...any) {
 	e.fail(fmt.Errorf("%s: %w", i, fmt.Errorf(format, args...)))
 }
 
-// deliberately makes a change for which the operator answers, lets Kubernetes react, and holds all
-// that follows at this instant to the invariants. change reports whether it did anything.
-func (e *Env) deliberately(change func() bool) bool {
+// checkedChange makes a change that the operator is responsible for, lets Kubernetes react, and
+// checks the invariants against everything that follows at this instant. change reports whether it
+// did anything.
+func (e *Env) checkedChange(change func() bool) bool {
 	var direct, all []apiserver.Event
-	e.runKubernetes() // what others have set off is not the operator's doing
+	e.runKubernetes() // finish the effects of earlier changes, which are not the operator's
 	start := e.logLength()
 	if !change() {
 		return false
@@ -48,7 +49,7 @@ func (e *Env) deliberately(change func() bool) bool {
 		if obj := event.Object(); event.Old == nil {
 			e.made[obj.GetUID()] = true
 		} else if deletes(event) && e.foreign(event.Kind, obj) {
-			e.violate(deletedForeign, "%s/%s has no owner and no label of the cluster's, and the operator did not make it", event.Kind.GVK.Kind, obj.GetName())
+			e.violate(deletedForeign, "%s/%s has no owner and no cluster label, and the operator did not create it", event.Kind.GVK.Kind, obj.GetName())
 		}
 	}
 	for _, event := range all {
@@ -74,8 +75,8 @@ func (e *Env) foreign(k *apiserver.Kind, obj client.Object) bool {
 	return !labelled && len(obj.GetOwnerReferences()) == 0 && !e.made[obj.GetUID()] && k != e.ownerKind && e.holderOf(k, obj) == nil
 }
 
-// holderOf returns the system to whose data an object belongs: its claims, its state, and the
-// generated credentials that open it.
+// holderOf returns the system whose data includes the object, or nil. A system's data is its PVCs,
+// its state objects and its generated credentials.
 func (e *Env) holderOf(k *apiserver.Kind, obj client.Object) *model.System {
 	for _, s := range e.model.Systems() {
 		namespace, names := s.Site()
@@ -92,7 +93,7 @@ func (e *Env) holderOf(k *apiserver.Kind, obj client.Object) *model.System {
 func (e *Env) checkData(k *apiserver.Kind, obj client.Object) {
 	if _, backup := obj.GetLabels()[topology.BackupLabel]; backup {
 		h := e.history(obj.GetNamespace(), obj.GetLabels()[topology.ClusterLabel])
-		if !h.recently(func(w wish) bool { return w.spec.TerminationPolicy == topology.WipeOut }) {
+		if !h.recently(func(w ownerVersion) bool { return w.spec.TerminationPolicy == topology.WipeOut }) {
 			e.violate(deletedData, "%s/%s is a backup, and the policy is not WipeOut", k.GVK.Kind, obj.GetName())
 		}
 		return
@@ -104,26 +105,28 @@ func (e *Env) checkData(k *apiserver.Kind, obj client.Object) {
 	namespace, names := s.Site()
 	h := e.history(namespace, names.Cluster)
 	switch {
-	case h.recently(func(w wish) bool { return w.discards(names.Component) }):
-	case h.askedSince(e.born(k, obj), topology.ReinitializeAnnotation, ""):
+	case h.recently(func(w ownerVersion) bool { return w.discards(names.Component) }):
+	case h.askedSince(e.createdAt(k, obj), topology.ReinitializeAnnotation, ""):
 	case k == apiserver.Claims && e.dispensable(s, h, obj):
 	default:
-		e.violate(deletedData, "%s/%s holds data of %s that neither the termination policy nor a request gives up", k.GVK.Kind, obj.GetName(), names.Workload())
+		e.violate(deletedData, "%s/%s holds data of %s that neither the termination policy nor a request allows deleting", k.GVK.Kind, obj.GetName(), names.Workload())
 	}
 }
 
-// dispensable reports whether a claim is a copy that was asked to be rebuilt, or was scaled away.
-func (e *Env) dispensable(s *model.System, h history, claim client.Object) bool {
+// dispensable reports whether a PVC belongs to a replica whose rebuild was requested, or that a
+// scale-in has removed.
+func (e *Env) dispensable(s *model.System, h history, pvc client.Object) bool {
 	_, names := s.Site()
-	_, ordinal, _ := topology.Ordinal(claim.GetName())
+	_, ordinal, _ := topology.Ordinal(pvc.GetName())
 	member := names.Member(ordinal)
 	start, end := s.Window()
 	scaledAway := start == 0 && 0 < end && end <= ordinal && member != s.LastLeader()
-	return h.askedSince(e.born(apiserver.Claims, claim), topology.RebuildAnnotation, member+"@") ||
-		scaledAway && h.recently(func(w wish) bool { return w.runs(names.Component) })
+	return h.askedSince(e.createdAt(apiserver.Claims, pvc), topology.RebuildAnnotation, member+"@") ||
+		scaledAway && h.recently(func(w ownerVersion) bool { return w.runs(names.Component) })
 }
 
-// checkDisruption is given a pod as it was before its deletion.
+// checkDisruption fails if deleting a pod costs its system the quorum. It takes the pod as it was
+// before the deletion.
 func (e *Env) checkDisruption(pod *corev1.Pod) {
 	s := e.model.SystemOf(pod)
 	if s == nil {
@@ -136,8 +139,8 @@ func (e *Env) checkDisruption(pod *corev1.Pod) {
 	namespace, names := s.Site()
 	h := e.history(namespace, names.Cluster)
 	_, ordinal, _ := topology.Ordinal(pod.Name)
-	if h.recently(func(w wish) bool { return !w.runs(names.Component) || ordinal >= w.size(names.Component) }) ||
-		h.askedSince(e.born(apiserver.Pods, pod), topology.ReinitializeAnnotation, "") {
+	if h.recently(func(w ownerVersion) bool { return !w.runs(names.Component) || ordinal >= w.size(names.Component) }) ||
+		h.askedSince(e.createdAt(apiserver.Pods, pod), topology.ReinitializeAnnotation, "") {
 		return
 	}
 	// A member that a scale-out has yet to add is not missing.
@@ -146,13 +149,13 @@ func (e *Env) checkDisruption(pod *corev1.Pod) {
 		members = min(members, end)
 	}
 	left := slices.DeleteFunc(s.Pods(), func(p *corev1.Pod) bool { return p.DeletionTimestamp != nil || !apiserver.PodReady(p) })
-	// Of one or two members, none could ever restart if a majority had to stay.
+	// With one or two members, none could ever restart if a majority had to stay ready.
 	if need := min(members/2+1, members-1); len(left) < int(need) {
 		e.violate(lostQuorum, "taking %s down leaves %d of %d members ready", pod.Name, len(left), members)
 	}
 }
 
-// checkSuccession fails if a new leader lacks writes that it need not have lacked.
+// checkSuccession fails if a new primary lacks acknowledged writes, and the loss was avoidable.
 func (e *Env) checkSuccession(s model.Succession) {
 	if s.Lost == 0 {
 		e.trace(s.To + " leads")
@@ -163,8 +166,8 @@ func (e *Env) checkSuccession(s model.Succession) {
 	switch h := e.history(namespace, names.Cluster); {
 	case s.Unavoidable:
 	case !s.Empty:
-		e.violate(lostWrites, "%s took the lead without %d writes that %s had acknowledged", s.To, s.Lost, s.From)
-	case !h.forfeits(e.began[s.System], names.Component):
+		e.violate(lostWrites, "%s became primary without %d writes that %s had acknowledged", s.To, s.Lost, s.From)
+	case !h.allowsLoss(e.began[s.System], names.Component):
 		e.violate(lostWrites, "%s started empty, although %d writes had been acknowledged", s.To, s.Lost)
 	}
 }

@@ -16,31 +16,31 @@ import (
 type Operator struct {
 	_ [0]func()
 
-	// For is an object of the kind to reconcile. A reconcile follows each change to such an
+	// For is an object of the kind to reconcile. A reconcile is triggered by each change to such an
 	// object, to one that it controls, to one that names it in [topology.ClusterLabel], and to the
 	// node of such a pod.
 	For client.Object
-	// New builds the reconciler. It is called at every start, so that nothing is remembered.
+	// New builds the reconciler. It is called at every start, so no state survives a restart.
 	New func(Process) (reconcile.Reconciler, error)
 	// Watch, if set, returns the further reconciles that a change to an object should cause. It
 	// must not modify the object.
 	Watch func(client.Object) []reconcile.Request
-	// Forbidden has an object of each kind to which the operator has no rights.
+	// Forbidden holds an object of each kind that the operator has no permission to access.
 	Forbidden []client.Object
 
 	// Spec tells the invariants what an owner asks for: its termination policy, whether it is
 	// stopped, and its components' names, replicas and volumes. Without it, they cannot know
 	// that a deletion or a disruption was unwanted.
 	Spec func(owner client.Object) (topology.Spec, error)
-	// Conditions tells [Explore] whether an owner is Ready, Stopped or Blocked. Without it, to be
-	// at rest is enough.
+	// Conditions tells [Explore] whether an owner is Ready, Stopped or Blocked. Without it, Explore
+	// only checks that the Env settles.
 	Conditions func(owner client.Object) []metav1.Condition
 
-	// labelledOnly leaves out of the cache what the reconciler's own watches never see.
+	// labelledOnly limits the cache to the objects that the reconciler's own watches would see.
 	labelledOnly bool
 }
 
-// Process is what one run of an operator has of the world.
+// Process holds the clients and the clock for one run of an operator.
 type Process struct {
 	_ [0]func()
 
@@ -61,7 +61,7 @@ type process struct {
 	cache        *apiserver.Cache
 	forbidden    []*apiserver.Kind
 	labelledOnly bool
-	followers    map[followed][]reconcile.Request
+	watchers     map[watchedObject][]reconcile.Request
 
 	// current is the latest reconcile, and began the length of the server's log at its start.
 	current reconcile.Request
@@ -79,14 +79,14 @@ type requeue struct {
 	at time.Time
 }
 
-// Start starts an operator, after killing the one that runs. Its first reconciles are one for each
-// object of its kind.
+// Start starts an operator, after killing the one that is running. The operator begins by
+// reconciling each object of its kind.
 func (e *Env) Start(o Operator) {
 	e.t.Helper()
 	e.start(o, 0, nil)
 }
 
-// start gives the cache only the first n changes of the stale kinds.
+// start starts an operator whose cache has seen only the first n changes for the stale kinds.
 func (e *Env) start(o Operator, n int, stale []*apiserver.Kind) {
 	e.t.Helper()
 	if o.For == nil || o.New == nil {
@@ -94,7 +94,7 @@ func (e *Env) start(o Operator, n int, stale []*apiserver.Kind) {
 	}
 	p := &process{
 		owner: e.kindsOf(o.For)[0], forbidden: e.kindsOf(o.Forbidden...), watch: o.Watch, labelledOnly: o.labelledOnly,
-		cache: apiserver.NewCache(e.api), followers: map[followed][]reconcile.Request{}, failures: map[reconcile.Request]int{},
+		cache: apiserver.NewCache(e.api), watchers: map[watchedObject][]reconcile.Request{}, failures: map[reconcile.Request]int{},
 	}
 	p.cache.Filter = p.sees
 	e.locked(func() {
@@ -144,5 +144,5 @@ func (e *Env) hold(p *process, kinds []*apiserver.Kind) (resume func()) {
 func (p *process) sees(k *apiserver.Kind, obj client.Object) bool {
 	_, labelled := obj.GetLabels()[topology.ClusterLabel]
 	return !slices.Contains(p.forbidden, k) && (!p.labelledOnly || labelled || k == p.owner || k == apiserver.Nodes ||
-		p.followers[followed{k, client.ObjectKeyFromObject(obj)}] != nil)
+		p.watchers[watchedObject{k, client.ObjectKeyFromObject(obj)}] != nil)
 }

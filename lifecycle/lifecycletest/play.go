@@ -7,16 +7,16 @@ import (
 	"slices"
 )
 
-// run is one telling of a scenario, with one schedule of faults.
+// run is one execution of a scenario, with one schedule of faults.
 type run struct {
 	*explorer
 	env *Env
-	// points are the requests since the setup, and fired the faults that have struck at them.
+	// points are the requests since the setup. fired lists the faults that were injected at them.
 	points []point
 	fired  schedule
-	// marks are places in the server's log: the end of the setup, and just after each step so far.
+	// marks are positions in the server's log: the end of the setup, and just after each step so far.
 	marks []int
-	// lasting heals the faults that do not end by themselves.
+	// lasting holds the functions that heal the faults that do not end by themselves.
 	lasting []func()
 	changed bool
 
@@ -24,27 +24,28 @@ type run struct {
 	failure string
 }
 
-// point is what must be the same about a request each time that a scenario is played.
+// point is the part of a request that must be the same in every run of a scenario.
 type point struct {
 	verb, kind, name string
 	writes           bool
 }
 
-// ended unwinds a run that has failed. Like Goexit in a test, it is how Fatalf does not return.
-type ended string
+// runFailure is the panic value that unwinds a failed run. It keeps Fatalf from returning, as
+// Goexit does in a test.
+type runFailure string
 
-// unwinding is the TB of a run's Env.
-type unwinding struct{}
+// panicTB is the TB of a run's Env.
+type panicTB struct{}
 
-func (unwinding) Helper()                           {}
-func (unwinding) Fatalf(format string, args ...any) { panic(ended(fmt.Sprintf(format, args...))) }
+func (panicTB) Helper()                           {}
+func (panicTB) Fatalf(format string, args ...any) { panic(runFailure(fmt.Sprintf(format, args...))) }
 
 func (x *explorer) play(s schedule) (r *run) {
-	r = &run{explorer: x, env: New(unwinding{}, x.Options)}
+	r = &run{explorer: x, env: New(panicTB{}, x.Options)}
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
-		case ended:
+		case runFailure:
 			r.failure = string(cause)
 		default:
 			r.failure = fmt.Sprintf("panic: %v\n%s", cause, debug.Stack())
@@ -104,8 +105,9 @@ func (r *run) heal() {
 	r.env.Settle()
 }
 
-// conclude checks what must hold at the end. While a member is down for good, to be blocked is a
-// verdict too; once it is back, the cluster must get to where it would have without the fault.
+// conclude checks what must hold at the end. While a member is permanently down, the cluster may
+// report Blocked. Once the member is back, the cluster must reach the same state as without the
+// fault.
 func (r *run) conclude() {
 	e := r.env
 	if len(r.lasting) > 0 {

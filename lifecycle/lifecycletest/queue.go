@@ -19,7 +19,7 @@ import (
 // notify turns one watch event into reconciles. Both sides of an update count, as they do for
 // controller-runtime's handlers.
 func (p *process) notify(event apiserver.Event) {
-	for _, r := range p.followers[followed{event.Kind, client.ObjectKeyFromObject(event.Object())}] {
+	for _, r := range p.watchers[watchedObject{event.Kind, client.ObjectKeyFromObject(event.Object())}] {
 		p.enqueue(r.Namespace, r.Name)
 	}
 	if event.Kind == apiserver.Nodes {
@@ -55,7 +55,7 @@ func (p *process) enqueue(namespace, name string) {
 	}
 }
 
-// wake queues the requeues that are due.
+// wake queues the requeues whose time has come.
 func (p *process) wake(now time.Time) {
 	p.later = slices.DeleteFunc(p.later, func(r requeue) bool {
 		if r.at.After(now) {
@@ -70,7 +70,8 @@ func (p *process) wake(now time.Time) {
 func (p *process) reconcileNext(now func() time.Time) {
 	r := p.queue[0]
 	p.current, p.queue = r, p.queue[1:]
-	// Like controller-runtime's priority queue, this forgets a requeue that an event has overtaken.
+	// Like controller-runtime's priority queue, drop a pending requeue once an event has triggered
+	// the reconcile.
 	p.later = slices.DeleteFunc(p.later, func(l requeue) bool { return l.Request == r })
 
 	result, err := p.reconciler.Reconcile(logr.NewContext(context.Background(), logr.Discard()), r)
@@ -78,7 +79,7 @@ func (p *process) reconcileNext(now func() time.Time) {
 	case errors.Is(err, reconcile.TerminalError(nil)):
 		delete(p.failures, r)
 	case err != nil, result.RequeueAfter <= 0 && result.Requeue: //nolint:staticcheck // reconcilers still set it
-		// The default back-off. Its first steps are less than the clock can show.
+		// This is the default back-off. Its first steps are shorter than the clock's resolution.
 		backoff := min(5*time.Millisecond<<min(p.failures[r], 20), 1000*time.Second)
 		p.failures[r]++
 		p.later, p.lastErr = append(p.later, requeue{r, now().Add(backoff.Truncate(time.Second))}), err

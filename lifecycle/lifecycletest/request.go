@@ -9,7 +9,7 @@ import (
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
 )
 
-// Request is one request of the operator's that left its process. A read from its cache is none.
+// Request is one request that the operator sent. Reads from its cache do not count.
 type Request struct {
 	_ [0]func()
 
@@ -38,15 +38,15 @@ func (r Request) String() string {
 // Requests returns the requests of every operator process so far, oldest first.
 func (e *Env) Requests() []Request { return slices.Clip(e.requests) }
 
-// Intercept passes each of the operator's requests to f, until it is called again; nil ends it.
-// A request takes effect only if f calls send, and the operator gets the error that f returns. So f
-// can refuse a request or lose its reply. It may also use the Env: to kill the operator, change
-// objects or let time pass in the middle of a reconcile.
+// Intercept passes each of the operator's requests to f, until it is called again; nil removes the
+// interceptor. A request takes effect only if f calls send, and the operator gets the error that f
+// returns, so f can reject a request or lose its reply. It may also use the Env to kill the
+// operator, change objects or advance the clock in the middle of a reconcile.
 func (e *Env) Intercept(f func(r Request, send func() error) error) { e.intercept = f }
 
 var errKilled = errors.New("the operator has been killed")
 
-// request is the one way out of an operator process.
+// request sends a request from an operator process. Every request passes through it.
 func (e *Env) request(p *process, to apiserver.Request, send func() error) error {
 	e.gate.Lock()
 	defer e.gate.Unlock()
@@ -76,9 +76,10 @@ func (e *Env) request(p *process, to apiserver.Request, send func() error) error
 	return r.Err
 }
 
-// write lets Kubernetes react to a request at once, since it does not wait for a reconcile to end.
+// write sends a write and lets Kubernetes react immediately, because a real cluster does not wait
+// for a reconcile to end.
 func (e *Env) write(r *Request, send func() error) (err error) {
-	e.deliberately(func() bool {
+	e.checkedChange(func() bool {
 		e.entries = append(e.entries, entry{e.Now(), r})
 		before := e.logLength()
 		if err = send(); err == nil {

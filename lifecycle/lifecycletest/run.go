@@ -11,34 +11,35 @@ import (
 )
 
 const (
-	// maxBurst is how many reconciles of each object may run before the clock must move.
+	// maxBurst is how many reconciles of each object may run without the clock advancing.
 	maxBurst = 200
-	// maxTicks is how often the clock may move while something is waited for.
+	// maxTicks is how many times the clock may advance during one wait.
 	maxTicks = 1000
 	// idleTicks is how many requeues in a row must write nothing before a reconciler that always
 	// asks for another counts as settled.
 	idleTicks = 3
-	// maxFailures errors in a row are some twenty simulated minutes of back-off.
+	// maxFailures is how many consecutive errors fail the test. It amounts to about twenty simulated
+	// minutes of back-off.
 	maxFailures = 18
 )
 
-// Settle runs everything until it comes to rest: Kubernetes and the members have nothing left to
-// do, and the operator asks for no requeue, or has written nothing in its last three. That may take
-// the clock past a progress deadline; a cluster that is blocked is at rest too.
+// Settle runs the simulation until it is idle: Kubernetes and the members have nothing left to do,
+// and the operator asks for no requeue or has written nothing in its last three. That may advance
+// the clock past a progress deadline. A blocked cluster counts as settled too.
 //
-// It fails the test if that does not happen, or if the reconciler keeps returning errors.
+// It fails the test if the simulation never settles, or if the reconciler keeps returning errors.
 func (e *Env) Settle() {
 	e.t.Helper()
 	e.settle(never)
 	e.check()
 }
 
-// RunUntil runs everything until done returns true, which it asks after each reconcile and each
-// move of the clock. It fails the test if everything comes to rest first.
+// RunUntil runs the simulation until done returns true. It calls done after each reconcile and each
+// advance of the clock, and fails the test if the simulation settles first.
 func (e *Env) RunUntil(done func() bool) {
 	e.t.Helper()
 	if !e.settle(done) {
-		e.fail(errors.New("everything came to rest before the condition held"))
+		e.fail(errors.New("the simulation settled before the condition became true"))
 	}
 	e.check()
 }
@@ -48,7 +49,7 @@ func (e *Env) RunUntil(done func() bool) {
 func (e *Env) Advance(d time.Duration) {
 	e.t.Helper()
 	end := e.Now().Add(wholeSeconds(d))
-	for e.drain(never); e.failure == nil && e.Now().Before(end); e.drain(never) {
+	for e.runInstant(never); e.failure == nil && e.Now().Before(end); e.runInstant(never) {
 		next, _ := e.next()
 		if next.IsZero() || next.After(end) {
 			next = end
@@ -60,12 +61,12 @@ func (e *Env) Advance(d time.Duration) {
 
 func never() bool { return false }
 
-// settle reports whether done ended it.
+// settle runs the simulation until it is idle or done returns true, and reports whether done did.
 func (e *Env) settle(done func() bool) bool {
 	idle := 0
 	for range maxTicks {
 		writes := e.writes
-		if e.drain(done) {
+		if e.runInstant(done) {
 			return true
 		}
 		next, busy := e.next()
@@ -77,12 +78,13 @@ func (e *Env) settle(done func() bool) bool {
 		}
 		e.locked(func() { e.cluster.Jump(next) })
 	}
-	e.violate(noRest, "nothing came to rest, although the clock moved %d times", maxTicks)
+	e.violate(noRest, "the simulation did not settle, although the clock advanced %d times", maxTicks)
 	return false
 }
 
-// drain does all that can be done without moving the clock, and reports whether done ended it.
-func (e *Env) drain(done func() bool) bool {
+// runInstant does everything that can be done without advancing the clock. It stops early, and
+// returns true, if done returns true.
+func (e *Env) runInstant(done func() bool) bool {
 	for burst := 0; e.failure == nil; burst++ {
 		e.fireTimers()
 		e.runCluster()
@@ -118,8 +120,8 @@ func (e *Env) runCluster() {
 		e.locked(func() { went = e.evict() })
 		return went
 	}
-	for e.runKubernetes(); len(e.drains) > 0 && e.deliberately(evict); {
-		continue // until the budgets refuse
+	for e.runKubernetes(); len(e.drains) > 0 && e.checkedChange(evict); {
+		continue // until the PodDisruptionBudgets refuse
 	}
 }
 
@@ -152,7 +154,8 @@ func (e *Env) fireTimers() {
 	})
 }
 
-// next returns when something is next due, or zero; and whether anything but a requeue is pending.
+// next returns the time of the next scheduled event, or zero if there is none. busy reports whether
+// anything other than a requeue is pending.
 func (e *Env) next() (at time.Time, busy bool) {
 	e.locked(func() { at, busy = e.cluster.NextAlarm() })
 	for _, t := range e.timers {
@@ -170,7 +173,8 @@ func (e *Env) next() (at time.Time, busy bool) {
 	return at, busy
 }
 
-// retrying reports whether the operator is backing off from an error, and gives up on one that lasts.
+// retrying reports whether the operator is backing off from an error. It records a failure if the
+// error persists.
 func (e *Env) retrying() bool {
 	p := e.process
 	if p == nil || e.reconciling != nil || p.lastErr == nil {
@@ -186,8 +190,8 @@ func (e *Env) retrying() bool {
 
 func (e *Env) fail(err error) { e.failure = cmp.Or(e.failure, err) }
 
-// check ends the test if the simulation has failed. An interceptor may run in any goroutine, so
-// for one the failure waits until the reconcile has returned.
+// check ends the test if the simulation has failed. An interceptor may run in any goroutine, so a
+// failure inside one is reported only after the reconcile has returned.
 func (e *Env) check() {
 	e.t.Helper()
 	if e.failure == nil || e.reconciling != nil {

@@ -130,16 +130,16 @@ func TestFailuresSayWhatWentWrong(t *testing.T) {
 			})
 			env.Settle()
 		},
-		"nothing came to rest": func(env *lifecycletest.Env) {
+		"the simulation did not settle": func(env *lifecycletest.Env) {
 			operate(t, env, func(ctx context.Context, p lifecycletest.Process) (reconcile.Result, error) {
 				return reconcile.Result{RequeueAfter: time.Second}, p.Client.Update(ctx, &corev1.ConfigMap{ObjectMeta: named("owner")})
 			})
 			env.Settle()
 		},
-		"came to rest before the condition held": func(env *lifecycletest.Env) { env.RunUntil(func() bool { return false }) },
-		"no simulated engine":                    func(env *lifecycletest.Env) { env.System("default", "typo").Primary() },
-		`no node "typo"`:                         func(env *lifecycletest.Env) { env.KillNode("typo") },
-		"needs For and New":                      func(env *lifecycletest.Env) { env.Start(lifecycletest.Operator{}) },
+		"settled before the condition became true": func(env *lifecycletest.Env) { env.RunUntil(func() bool { return false }) },
+		"no simulated engine":                      func(env *lifecycletest.Env) { env.System("default", "typo").Primary() },
+		`no node "typo"`:                           func(env *lifecycletest.Env) { env.KillNode("typo") },
+		"needs For and New":                        func(env *lifecycletest.Env) { env.Start(lifecycletest.Operator{}) },
 	} {
 		func() {
 			defer func() {

@@ -17,18 +17,19 @@ import (
 
 // How long faults last.
 const (
-	// pause is time enough for a pod to stop, start and take the lead.
+	// pause is long enough for a pod to stop, start and become primary.
 	pause = 4 * time.Second
-	// outage is time enough for a lock to expire, and for a node to be found unreachable.
+	// outage is long enough for a lock to expire, and for a node to be marked unreachable.
 	outage = time.Minute
 )
 
 // fault is something that can go wrong at a request.
 type fault struct {
 	name string
-	// atReads says that it is tried at reads too. Most would only repeat what they do at the next write.
+	// atReads means that the fault is also tried at reads. For most faults, that would only repeat
+	// their effect at the next write.
 	atReads bool
-	// inject stands in for the request.
+	// inject runs in place of the request.
 	inject func(r *run, send func() error) error
 }
 
@@ -38,7 +39,7 @@ type injection struct {
 	*fault
 }
 
-// schedule is in the order of the requests.
+// schedule lists the faults of one run, in the order of their requests.
 type schedule []injection
 
 // String returns a text such as "7:crash,12:lag/Pod".
@@ -63,12 +64,13 @@ func parseSchedule(text string, faults []fault) (s schedule, err error) {
 	return s, nil
 }
 
-// catalogue lists the faults that suit a run without any: it knows the kinds, pods and nodes.
+// catalogue lists the faults to try. It is called on a run without faults, which shows the kinds,
+// pods and nodes that the scenario involves.
 func (r *run) catalogue() []fault {
 	faults := []fault{
 		{"reject", true, func(*run, func() error) error { return apierrors.NewServiceUnavailable("rejected by a fault") }},
 		{"lose-reply", false, func(_ *run, send func() error) error {
-			_ = send() // the operator is not to know
+			_ = send() // the operator never learns the result
 			return apierrors.NewTimeoutError("the reply was lost by a fault", 0)
 		}},
 		before("delay", func(r *run) { r.env.Advance(pause) }),
@@ -93,9 +95,9 @@ func (r *run) catalogue() []fault {
 		faults = append(faults, before("lose-node/"+node, func(r *run) { r.lastFor(outage, r.env.KillNode(node)) }))
 	}
 	for _, change := range r.Changes {
-		faults = append(faults, before("change/"+strings.Join(strings.FieldsFunc(change.Name, separates), "-"), func(r *run) {
+		faults = append(faults, before("change/"+strings.Join(strings.FieldsFunc(change.Name, isSeparator), "-"), func(r *run) {
 			if err := change.Do(r.env); err != nil {
-				r.env.trace("passed over: " + err.Error())
+				r.env.trace("skipped: " + err.Error())
 			}
 			r.changed = true
 		}))
@@ -103,10 +105,11 @@ func (r *run) catalogue() []fault {
 	return faults
 }
 
-// separates reports a character that cannot stand in a quoted schedule.
-func separates(c rune) bool { return strings.ContainsRune(" ,'", c) }
+// isSeparator reports whether a character cannot appear in a fault's name in a quoted schedule.
+func isSeparator(c rune) bool { return strings.ContainsRune(" ,'", c) }
 
-// before is a fault that strikes when the operator has decided, and its request is on the way.
+// before returns a fault that occurs after the operator has decided, but before its request
+// arrives.
 func before(name string, strike func(*run)) fault {
 	return fault{name: name, inject: func(r *run, send func() error) error {
 		strike(r)
@@ -124,8 +127,8 @@ func crash(name string, then func(*run)) fault {
 	}}
 }
 
-// inventory names what has taken part: the owner's kind and those that changed during the steps,
-// and the pods and their nodes.
+// inventory returns what the run involved: the owner's kind and the kinds that changed during the
+// steps, the pods, and their nodes.
 func (r *run) inventory() (kinds []string, pods []client.ObjectKey, nodes []string) {
 	kinds = []string{r.env.ownerKind.GVK.Kind}
 	for i, event := range r.env.api.Log() {
@@ -149,8 +152,8 @@ func (r *run) kinds(names ...string) []*apiserver.Kind {
 	return slices.DeleteFunc(slices.Clone(r.env.api.Kinds()), func(k *apiserver.Kind) bool { return !slices.Contains(names, k.GVK.Kind) })
 }
 
-// rewind starts the operator with a cache that shows these kinds as they were when the step before
-// this one had just been taken, or in the first step, as they were before it.
+// rewind restarts the operator with a stale cache. The cache shows these kinds as they were just
+// after the previous step was taken or, during the first step, at the end of the setup.
 func (r *run) rewind(kinds []*apiserver.Kind) {
 	r.env.start(r.env.operator, r.marks[max(0, len(r.marks)-2)], kinds)
 	r.lastFor(pause, r.env.hold(r.env.process, kinds))

@@ -22,11 +22,12 @@ type remark string
 
 func (r remark) String() string { return "-- " + string(r) }
 
-// trace reads the clock without the lock, so that it can be called with it and without. Only the
-// caller could move the clock.
+// trace adds a line to the trace. It reads the clock without locking, so it can be called with or
+// without the lock. That is safe because only the caller could advance the clock.
 func (e *Env) trace(text string) { e.entries = append(e.entries, entry{e.api.Now, remark(text)}) }
 
-// lastEntries leaves out the reads and status writes that went as usual, and a line's repetitions.
+// lastEntries returns the last n lines of the trace. It omits successful reads and status writes,
+// and repeated lines.
 func (e *Env) lastEntries(n int) string {
 	var lines []string
 	var last string

@@ -12,17 +12,18 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// patience is how long a verdict may take once everything is at rest: three times the default
-// progress deadline, for a reconciler that polls until then.
-const patience = 30 * time.Minute
+// verdictTimeout is how long an owner may take to report a final condition once the Env has
+// settled. It is three times the default progress deadline, to allow for a reconciler that polls
+// until then.
+const verdictTimeout = 30 * time.Minute
 
-// awaitVerdict waits until each owner says that it is ready or stopped, or if it may, why it is
-// blocked. It reports whether one is blocked.
+// awaitVerdict waits until each owner reports Ready or Stopped or, if mayBlock is set, Blocked with
+// a reason. It reports whether any owner is blocked.
 func (e *Env) awaitVerdict(mayBlock bool) (blocked bool) {
 	if e.operator.Conditions == nil {
 		return false
 	}
-	for end := e.Now().Add(patience); ; e.Advance(time.Minute) {
+	for end := e.Now().Add(verdictTimeout); ; e.Advance(time.Minute) {
 		var undecided client.Object
 		var said []metav1.Condition
 		blocked = false
@@ -44,7 +45,7 @@ func (e *Env) awaitVerdict(mayBlock bool) (blocked bool) {
 			return blocked
 		}
 		if e.Now().After(end) {
-			e.violate(noVerdict, "%s at generation %d is neither ready, stopped nor rightly blocked; Ready is %s",
+			e.violate(noVerdict, "%s at generation %d is not Ready, Stopped or legitimately Blocked; Ready is %s",
 				undecided.GetName(), undecided.GetGeneration(), describe(meta.FindStatusCondition(said, topology.ConditionReady)))
 		}
 	}
@@ -57,12 +58,13 @@ func describe(c *metav1.Condition) string {
 	return string(c.Status) + " (" + c.Reason + "): " + c.Message
 }
 
-// checkLeaks looks for what an owner that is gone has left against its policy.
+// checkLeaks fails if a deleted owner has left objects that its termination policy should have
+// removed.
 func (e *Env) checkLeaks() {
 	for _, k := range e.api.Kinds() {
 		for _, obj := range e.api.List(k) {
 			h := e.history(obj.GetNamespace(), obj.GetLabels()[topology.ClusterLabel])
-			if len(h.wishes) == 0 || !h.latest().gone || h.orphaned() {
+			if len(h.versions) == 0 || !h.latest().gone || h.orphaned() {
 				continue
 			}
 			last := h.latest()
@@ -75,19 +77,20 @@ func (e *Env) checkLeaks() {
 	}
 }
 
-// orphaned reports whether the latest owner was deleted with the wish to leave everything in place.
+// orphaned reports whether the latest owner was deleted with --cascade=orphan.
 func (h history) orphaned() bool {
-	return slices.ContainsFunc(h.wishes, func(w wish) bool {
+	return slices.ContainsFunc(h.versions, func(w ownerVersion) bool {
 		return w.owner.GetUID() == h.latest().owner.GetUID() && slices.Contains(w.owner.GetFinalizers(), metav1.FinalizerOrphanDependents)
 	})
 }
 
-// checkWakeUps starts a fresh operator. If that finds work, the last one slept through something.
+// checkWakeUps restarts the operator. If the new process finds work, the previous one missed an
+// event.
 func (e *Env) checkWakeUps() {
 	e.trace("a fresh operator starts, and should find nothing to do")
 	before := e.changes
 	e.Start(e.operator)
 	if e.Advance(0); e.changes != before {
-		e.violate(lostWakeUp, "everything was at rest, yet a fresh operator sent: %s", e.lastChange)
+		e.violate(lostWakeUp, "the simulation had settled, but a restarted operator sent: %s", e.lastChange)
 	}
 }

@@ -67,8 +67,8 @@ func generateSelector(job *batchv1.Job) {
 	defaultJob(job)
 }
 
-// admitResize refuses to grow a claim whose class cannot. A class for which there is no
-// StorageClass can, so that a test need not create one.
+// admitResize refuses to grow a PVC whose storage class does not allow expansion. A class without a
+// StorageClass object allows it, so that a test need not create one.
 func (s *Server) admitResize(old, next client.Object) error {
 	claim, ok := next.(*corev1.PersistentVolumeClaim)
 	if !ok {

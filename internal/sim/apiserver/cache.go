@@ -2,8 +2,8 @@ package apiserver
 
 import "sigs.k8s.io/controller-runtime/pkg/client"
 
-// Cache is an informer cache: a view of the server that moves only when it is told to, by
-// replaying the server's log. Each kind has a watch of its own, so one can lag behind the others.
+// Cache is an informer cache. It advances only when [Cache.Sync] replays the server's log. Each
+// kind has its own watch, so one kind can lag behind the others.
 type Cache struct {
 	View
 	// Filter, if set, limits the cache as a selector does: an object that stops matching is removed.

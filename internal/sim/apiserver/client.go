@@ -49,7 +49,7 @@ func (c *Client) kindOf(obj runtime.Object) (*Kind, error) {
 	return c.Server.KindOf(obj)
 }
 
-// do is the one way to the server.
+// do sends a request to the server. Every request passes through it.
 func (c *Client) do(ctx context.Context, r Request, obj runtime.Object, handle func(*Kind) error) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -256,8 +256,8 @@ func (c *Client) SubResource(name string) client.SubResourceClient { return subr
 // Scheme implements [client.Client].
 func (c *Client) Scheme() *runtime.Scheme { return c.Server.scheme }
 
-// RESTMapper implements [client.Client]. Building a mapper takes longer than most tests, so it
-// waits for the first call.
+// RESTMapper implements [client.Client]. Building a mapper takes longer than most tests, so it is
+// built on first use.
 func (c *Client) RESTMapper() meta.RESTMapper {
 	c.Server.Lock()
 	defer c.Server.Unlock()

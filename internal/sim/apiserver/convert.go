@@ -43,9 +43,10 @@ func (k *Kind) fromMap(content map[string]any) (client.Object, error) {
 
 // delivery is how a typed object reaches the caller.
 type delivery struct {
-	// withKind fills in its kind, which real clients leave empty unless it comes from a cache.
+	// withKind fills in the object's kind, which real clients leave empty unless it comes from a
+	// cache.
 	withKind bool
-	// shared spares the deep copy, for a cached read that asked for that.
+	// shared skips the deep copy, for a cached read that disabled it.
 	shared bool
 }
 

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// ClaimProtection is the finalizer that keeps a claim while a pod uses it.
+// ClaimProtection is the finalizer that keeps a PVC while a pod uses it.
 const ClaimProtection = "kubernetes.io/pvc-protection"
 
 func seconds(n int64) time.Duration { return time.Duration(n) * time.Second }

@@ -14,21 +14,21 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// Evict deletes a pod if its budget allows that.
+// Evict deletes a pod if its PodDisruptionBudget allows it.
 func (s *Server) Evict(namespace, name string, o metav1.DeleteOptions) error {
 	pod := Lookup[*corev1.Pod](s, Pods, namespace, name)
 	if pod == nil {
 		return apierrors.NewNotFound(Pods.resource, name)
 	}
 	if pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning {
-		if err := s.askBudget(pod, o.Preconditions); err != nil {
+		if err := s.checkPDB(pod, o.Preconditions); err != nil {
 			return err
 		}
 	}
 	return s.Delete(Pods, namespace, name, o)
 }
 
-func (s *Server) askBudget(pod *corev1.Pod, p *metav1.Preconditions) error {
+func (s *Server) checkPDB(pod *corev1.Pod, p *metav1.Preconditions) error {
 	var budget *policyv1.PodDisruptionBudget
 	for b := range All[*policyv1.PodDisruptionBudget](s, Budgets) {
 		if b.Namespace != pod.Namespace || !Selects(b.Spec.Selector, pod.Labels) {
@@ -47,7 +47,7 @@ func (s *Server) askBudget(pod *corev1.Pod, p *metav1.Preconditions) error {
 	const refusal = "Cannot evict pod as it would violate the pod's disruption budget."
 	switch exempt := !PodReady(pod) && (intact || policy != nil && *policy == policyv1.AlwaysAllow); {
 	case exempt && Pods.check(pod, p) != nil && p.ResourceVersion == nil:
-		// A real server adds a precondition of its own here, and takes any conflict for that one's.
+		// A real server adds its own precondition here, and attributes any conflict to it.
 		return apierrors.NewTooManyRequests(refusal, 10)
 	case exempt || status.DisruptionsAllowed > 0:
 		return nil
@@ -60,7 +60,7 @@ func (s *Server) askBudget(pod *corev1.Pod, p *metav1.Preconditions) error {
 	return err
 }
 
-// BudgetStatus counts a budget's pods as they are now.
+// BudgetStatus computes a PodDisruptionBudget's status from the current pods.
 func (s *Server) BudgetStatus(budget *policyv1.PodDisruptionBudget) policyv1.PodDisruptionBudgetStatus {
 	status := policyv1.PodDisruptionBudgetStatus{ObservedGeneration: budget.Generation}
 	var pods int32
@@ -73,7 +73,7 @@ func (s *Server) BudgetStatus(budget *policyv1.PodDisruptionBudget) policyv1.Pod
 		if pod.DeletionTimestamp == nil && PodReady(pod) {
 			status.CurrentHealthy++
 		}
-		// Expectations come from the owners' scale, so a pod that is gone still counts as missing.
+		// The expected count comes from the owners' scale, so a deleted pod still counts as missing.
 		if ref := metav1.GetControllerOfNoCopy(pod); ref != nil && !counted[ref.UID] {
 			counted[ref.UID] = true
 			if set := Lookup[*appsv1.StatefulSet](s, StatefulSets, pod.Namespace, ref.Name); set != nil && set.UID == ref.UID {
@@ -115,7 +115,7 @@ func Selects(selector *metav1.LabelSelector, have map[string]string) bool {
 	if selector == nil {
 		return false
 	}
-	if len(selector.MatchExpressions) == 0 { // building a labels.Selector costs regular expressions
+	if len(selector.MatchExpressions) == 0 { // building a labels.Selector runs regular expressions, which is slow
 		return HasLabels(have, selector.MatchLabels)
 	}
 	parsed, err := metav1.LabelSelectorAsSelector(selector)

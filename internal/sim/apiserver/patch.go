@@ -84,15 +84,15 @@ func merge(into, patch map[string]any) map[string]any {
 	return into
 }
 
-// fakePatch has a fake client that holds this one object work out a JSON patch, a strategic merge
-// patch or a server-side apply. Only the last pays for managed fields.
+// fakePatch computes a JSON patch, a strategic merge patch or a server-side apply with a fake
+// client that holds only this object. Managed fields are tracked only for a server-side apply.
 func (s *Server) fakePatch(ctx context.Context, k *Kind, key client.ObjectKey, old client.Object, patch client.Patch, o PatchOptions) (client.Object, error) {
 	builder := fake.NewClientBuilder().WithScheme(s.scheme).WithReturnManagedFields()
 	if patch.Type() != types.ApplyPatchType {
 		builder.WithObjectTracker(clienttesting.NewObjectTracker(s.scheme, serializer.NewCodecFactory(s.scheme).UniversalDecoder()))
 	}
 	if old != nil {
-		// The fake must not act on the deletion: that is for the update that follows.
+		// The fake client must not act on the deletion, because the update that follows does.
 		seed := Copy(old)
 		seed.SetDeletionTimestamp(nil)
 		builder.WithObjects(seed)

@@ -1,7 +1,7 @@
 package apiserver
 
-// Rewind fills a new cache as an API server that is behind would: it has only the first n changes
-// of these kinds, whose watches are then held.
+// Rewind fills a new cache as a lagging API server would. For these kinds, the cache gets only the
+// first n changes, and their watches are then paused.
 func (c *Cache) Rewind(n int, kinds ...*Kind) {
 	for _, k := range kinds {
 		c.Hold(k, true)

@@ -1,5 +1,9 @@
-// Package apiserver simulates the Kubernetes API server over typed objects in memory, and offers
-// it through controller-runtime's client interfaces. It starts no goroutine and reads no clock.
+// Package apiserver simulates the Kubernetes API server over typed objects in memory, and exposes
+// it through controller-runtime's client interfaces.
+//
+// The [Server] appends every change to a log. A [Cache] is a position in that log for each kind, so
+// a test can make an informer lag, or start one from the past, at an exact point. The package
+// starts no goroutine and reads no clock, so the same requests always produce the same log.
 package apiserver
 
 import (
@@ -18,8 +22,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 )
 
-// Server holds the objects and the log of their changes. Its methods do not lock: whoever calls
-// them holds the mutex, as a [Client] does for each request.
+// Server holds the objects and the log of their changes. Its methods do not lock. The caller must
+// hold the mutex, as a [Client] does for each request.
 type Server struct {
 	sync.Mutex
 	View
@@ -57,7 +61,7 @@ func New(scheme *runtime.Scheme, now time.Time) *Server {
 // Log returns every change so far. Change i made resourceVersion i+1.
 func (s *Server) Log() []Event { return s.log }
 
-// Kinds returns the kinds that the server has met.
+// Kinds returns the kinds that the server has seen.
 func (s *Server) Kinds() []*Kind { return s.kinds }
 
 // KindFor returns the kind with that name.
@@ -97,9 +101,9 @@ func (s *Server) KindOf(obj runtime.Object) (*Kind, error) {
 	return k, err
 }
 
-// Edit replaces the stored obj with a shallow copy that edit has changed, with no check. It is the
-// fast way for the simulation's own controllers. The edit must replace the maps and slices that it
-// changes. If it takes the last finalizer off a deleted object, the object goes.
+// Edit replaces the stored obj with a shallow copy that edit has changed, without validation. It is
+// the fast path for the simulation's own controllers. edit must replace, not modify, the maps and
+// slices that it changes. Removing the last finalizer of a deleted object removes the object.
 func Edit[T client.Object](s *Server, k *Kind, obj T, edit func(T)) T {
 	next, _ := k.shallow(obj).(T)
 	edit(next)

@@ -103,7 +103,7 @@ func validateFinalizers(old, next client.Object) field.ErrorList {
 func validateChange(old, next client.Object) field.ErrorList {
 	switch next := next.(type) {
 	case *appsv1.StatefulSet:
-		return changeStatefulSet(sameType(old, next).Spec, next.Spec)
+		return validateStatefulSetChange(sameType(old, next).Spec, next.Spec)
 	case *batchv1.Job:
 		was := &sameType(old, next).Spec
 		return slices.Concat(
@@ -111,9 +111,9 @@ func validateChange(old, next client.Object) field.ErrorList {
 			apivalidation.ValidateImmutableField(next.Spec.Selector, was.Selector, spec.Child("selector")),
 			apivalidation.ValidateImmutableField(next.Spec.Template, was.Template, spec.Child("template")))
 	case *corev1.Pod:
-		return changePod(sameType(old, next).Spec, *next.Spec.DeepCopy())
+		return validatePodChange(sameType(old, next).Spec, *next.Spec.DeepCopy())
 	case *corev1.PersistentVolumeClaim:
-		return changeClaim(sameType(old, next), next.Spec)
+		return validatePVCChange(sameType(old, next), next.Spec)
 	case *corev1.Service:
 		if ip := next.Spec.ClusterIP; ip != sameType(old, next).Spec.ClusterIP {
 			return field.ErrorList{field.Invalid(spec.Child("clusterIPs").Index(0), ip, "may not change once set")}
@@ -143,7 +143,7 @@ func frozen(immutable *bool) field.ErrorList {
 	return nil
 }
 
-func changeStatefulSet(old, next appsv1.StatefulSetSpec) field.ErrorList {
+func validateStatefulSetChange(old, next appsv1.StatefulSetSpec) field.ErrorList {
 	if old.ServiceName == next.ServiceName && old.PodManagementPolicy == next.PodManagementPolicy &&
 		equality.Semantic.DeepEqual(old.Selector, next.Selector) &&
 		equality.Semantic.DeepEqual(old.VolumeClaimTemplates, next.VolumeClaimTemplates) {
@@ -153,7 +153,7 @@ func changeStatefulSet(old, next appsv1.StatefulSetSpec) field.ErrorList {
 		"'updateStrategy', 'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' and 'minReadySeconds' are forbidden")}
 }
 
-func changePod(old, next corev1.PodSpec) field.ErrorList {
+func validatePodChange(old, next corev1.PodSpec) field.ErrorList {
 	next.Tolerations, next.ActiveDeadlineSeconds = old.Tolerations, old.ActiveDeadlineSeconds
 	for i := range min(len(old.Containers), len(next.Containers)) {
 		next.Containers[i].Image = old.Containers[i].Image
@@ -167,7 +167,7 @@ func changePod(old, next corev1.PodSpec) field.ErrorList {
 	return field.ErrorList{field.Forbidden(spec, "pod updates may not change fields other than images, tolerations and activeDeadlineSeconds")}
 }
 
-func changeClaim(old *corev1.PersistentVolumeClaim, next corev1.PersistentVolumeClaimSpec) field.ErrorList {
+func validatePVCChange(old *corev1.PersistentVolumeClaim, next corev1.PersistentVolumeClaimSpec) field.ErrorList {
 	if old.Status.Phase == corev1.ClaimBound {
 		if size := next.Resources.Requests.Storage(); size.Cmp(*old.Spec.Resources.Requests.Storage()) < 0 && size.Cmp(*old.Status.Capacity.Storage()) < 0 {
 			return field.ErrorList{field.Forbidden(spec.Child("resources", "requests", "storage"), "field can not be less than status.capacity")}

@@ -25,7 +25,7 @@ type WriteOptions struct {
 	Status bool
 }
 
-// Create stores obj, which becomes the server's own, and returns it.
+// Create stores obj and returns it. The server takes ownership of obj.
 func (s *Server) Create(k *Kind, obj client.Object, o WriteOptions) (client.Object, error) {
 	if obj.GetResourceVersion() != "" {
 		return nil, apierrors.NewBadRequest("resourceVersion should not be set on objects to be created")
@@ -89,8 +89,8 @@ func (s *Server) admitToNamespace(k *Kind, obj client.Object) error {
 	return nil
 }
 
-// Update replaces an object with obj, which becomes the server's own. An update that changes
-// nothing keeps the resourceVersion and makes no event.
+// Update replaces an object with obj, and takes ownership of obj. An update that changes nothing
+// keeps the resourceVersion and produces no event.
 func (s *Server) Update(k *Kind, obj client.Object, o WriteOptions) (client.Object, error) {
 	old := s.Get(k, obj.GetNamespace(), obj.GetName())
 	if old == nil {
@@ -244,7 +244,7 @@ func gracePeriod(obj client.Object, asked *int64) int64 {
 	}
 }
 
-// released reports whether nothing holds a deleted object any longer.
+// released reports whether nothing blocks the removal of a deleted object any longer.
 func released(obj client.Object) bool {
 	if ns, ok := obj.(*corev1.Namespace); ok && len(ns.Spec.Finalizers) > 0 {
 		return false

@@ -1,5 +1,9 @@
-// Package conformance states what Ballast relies on Kubernetes to do, as one suite that both the
-// simulation and a real cluster must pass. No case knows which of them it runs on.
+// Package conformance tests the Kubernetes behaviour that Ballast relies on.
+//
+// A test on the simulation is only meaningful if the simulation behaves like Kubernetes. This
+// package is one suite that both the simulation and a real cluster must pass, and no case knows
+// which of them it runs on. When Ballast comes to depend on another behaviour, add a case for it
+// here.
 package conformance
 
 import (
@@ -16,7 +20,7 @@ import (
 
 // Cluster is an empty namespace on a cluster whose default storage class cannot expand.
 type Cluster struct {
-	// Client reads live.
+	// Client reads from the API server, not from a cache.
 	Client    client.Client
 	Namespace string
 	Images    Images
@@ -70,8 +74,8 @@ type trial struct {
 	Cluster
 }
 
-// patience bounds each wait, in ticks.
-const patience = 180
+// maxTicks limits each wait.
+const maxTicks = 180
 
 func (t trial) must(err error) {
 	t.Helper()
@@ -103,14 +107,14 @@ func await[T any](t trial, what string, want T, look func() T) {
 		if diff == "" {
 			return
 		}
-		if ticks == patience {
+		if ticks == maxTicks {
 			t.Fatalf("%s, after %d seconds (-want +got):\n%s", what, ticks, diff)
 		}
 		t.Tick()
 	}
 }
 
-// linger gives the controllers time to do what they should not.
+// linger waits long enough for the controllers to do something that they should not.
 func (t trial) linger() {
 	for range 3 {
 		t.Tick()

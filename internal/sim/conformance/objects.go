@@ -41,7 +41,7 @@ func (t trial) claim(name string) *corev1.PersistentVolumeClaim {
 	}}
 }
 
-// statefulSet is of the sort that Ballast makes.
+// statefulSet returns a StatefulSet configured like those that Ballast creates.
 func (t trial) statefulSet(replicas int32) *appsv1.StatefulSet {
 	return &appsv1.StatefulSet{ObjectMeta: t.named("db"), Spec: appsv1.StatefulSetSpec{
 		Replicas: &replicas, ServiceName: "db", Selector: &metav1.LabelSelector{MatchLabels: app()},

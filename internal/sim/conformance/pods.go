@@ -119,7 +119,7 @@ func evictions(t trial) {
 	t.equal("the refusal names the budget", apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause), true)
 	t.awaitGone(a)
 	t.refused("a pod that is gone", evict(a, a.UID), metav1.StatusReasonNotFound)
-	t.remove(b) // no budget holds a deletion back
+	t.remove(b) // a PodDisruptionBudget does not block a deletion
 	t.awaitGone(b)
 }
 

@@ -1,6 +1,12 @@
-// Package kube simulates what acts on the objects of a Kubernetes API server: controllers, a
-// scheduler, and a kubelet for each node. Nothing runs until [Cluster.Run] is called, and time
-// passes only in [Cluster.Jump]. Whoever calls a method holds the server's lock.
+// Package kube simulates the parts of Kubernetes that act on the API server's objects: the
+// controllers, the scheduler, and a kubelet for each node.
+//
+// It is a discrete-event simulation. [Cluster.Run] runs the controllers in a fixed order until none
+// has anything left to do at the current instant. A controller that is waiting for a later time
+// sets an alarm, and the caller advances the clock to it with [Cluster.Jump]. Nothing happens
+// between those calls, so runs are repeatable and long timeouts cost no real time.
+//
+// Callers must hold the server's lock.
 package kube
 
 import (
@@ -16,7 +22,8 @@ import (
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
 )
 
-// Software is what runs in the pods. It is told about every pod, and ignores those of others.
+// Software is what runs in the pods. It is notified of every pod, and ignores those that it does
+// not run in.
 type Software interface {
 	// Start is called when a pod's containers start, and Stop when they end: cleanly after a
 	// deletion with a grace period, or at once.
@@ -69,11 +76,11 @@ func New(api *apiserver.Server, nodes ...string) *Cluster {
 	watch(c.syncNodes, apiserver.Nodes, apiserver.Pods)
 	watch(c.syncStatefulSets, apiserver.StatefulSets, apiserver.Pods, apiserver.Claims, apiserver.Revisions, apiserver.ServiceAccounts)
 	watch(c.syncJobs, apiserver.Jobs, apiserver.Pods, apiserver.ServiceAccounts)
-	watch(c.syncClaims, apiserver.Claims, apiserver.Pods)
+	watch(c.syncPVCs, apiserver.Claims, apiserver.Pods)
 	watch(c.schedule, apiserver.Pods, apiserver.Claims, apiserver.Nodes)
 	watch(c.syncSoftware)
 	watch(c.syncKubelets, apiserver.Pods, apiserver.Secrets, apiserver.ConfigMaps)
-	watch(c.syncBudgets, apiserver.Budgets, apiserver.Pods, apiserver.StatefulSets)
+	watch(c.syncPDBs, apiserver.Budgets, apiserver.Pods, apiserver.StatefulSets)
 
 	c.create(apiserver.Namespaces, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceDefault}})
 	for _, name := range nodes {
@@ -82,7 +89,8 @@ func New(api *apiserver.Server, nodes ...string) *Cluster {
 	return c
 }
 
-// ErrRestless means that the controllers kept undoing each other's work.
+// ErrRestless means that the controllers never settled, because they kept undoing each other's
+// work.
 var ErrRestless = errors.New("the simulated controllers did not come to rest")
 
 // Run lets everything act until nothing is left to do at this instant.
@@ -118,14 +126,14 @@ func (c *Cluster) notify() {
 	c.seen = len(log)
 }
 
-// Poke makes everything look again, after a change that the server did not see.
+// Poke makes every controller run again. Call it after a change that the server did not see.
 func (c *Cluster) Poke() {
 	for i := range c.controllers {
 		c.controllers[i].dirty = true
 	}
 }
 
-// Due reports whether t has come. If it has not, it sets an alarm for then.
+// Due reports whether the clock has reached t. If it has not, Due sets an alarm for t.
 func (c *Cluster) Due(t time.Time) bool {
 	if !t.After(c.API.Now) {
 		return true
@@ -164,7 +172,8 @@ func (c *Cluster) syncSoftware() {
 
 func (c *Cluster) now() metav1.Time { return metav1.NewTime(c.API.Now) }
 
-// create reports whether the server took the object. Controllers try again after the next change.
+// create creates an object and reports whether the server accepted it. Controllers retry after the
+// next change.
 func (c *Cluster) create(k *apiserver.Kind, obj client.Object) bool {
 	_, err := c.API.Create(k, obj, apiserver.WriteOptions{})
 	return err == nil

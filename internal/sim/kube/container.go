@@ -68,7 +68,7 @@ func (c *Cluster) advance(s *sandbox) []progress {
 	return next
 }
 
-// passed reports whether an init container, or a sidecar among them, lets the next one start.
+// passed reports whether an init container or a sidecar lets the next container start.
 func (p progress) passed() bool { return p.succeeded() || p.stage == running }
 
 // attempt takes one container as far as it gets. The registry, Secrets and ConfigMaps matter only

@@ -59,11 +59,11 @@ func TestVolumeGrowth(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			f.Faults.Classes["standard"] = tc.fault
-			claim := &corev1.PersistentVolumeClaim{ObjectMeta: named("data-db-0")}
+			pvc := &corev1.PersistentVolumeClaim{ObjectMeta: named("data-db-0")}
 			capacity := func() string {
-				return apiserver.Lookup[*corev1.PersistentVolumeClaim](f.API, apiserver.Claims, "default", claim.Name).Status.Capacity.Storage().String()
+				return apiserver.Lookup[*corev1.PersistentVolumeClaim](f.API, apiserver.Claims, "default", pvc.Name).Status.Capacity.Storage().String()
 			}
-			f.settle(f.client.Patch(t.Context(), claim, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"resources":{"requests":{"storage":"2Gi"}}}}`))))
+			f.settle(f.client.Patch(t.Context(), pvc, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"resources":{"requests":{"storage":"2Gi"}}}}`))))
 			online := capacity()
 			if f.restart("db-0"); online != tc.online || capacity() != tc.afterRestart {
 				t.Errorf("it holds %s, and after a restart %s", online, capacity())

@@ -35,7 +35,8 @@ func cascading(obj client.Object, finalizer string) bool {
 	return obj.GetDeletionTimestamp() != nil && slices.Contains(obj.GetFinalizers(), finalizer)
 }
 
-// collect deletes a dependent that has no owner left, and otherwise drops the owners that it has lost.
+// collect deletes a dependent that has no owner left. Otherwise it removes the references to
+// deleted owners.
 func (c *Cluster) collect(k *apiserver.Kind, obj client.Object) {
 	var solid, lost []metav1.OwnerReference
 	policy := metav1.DeletePropagationBackground
@@ -82,7 +83,7 @@ func (c *Cluster) heldByDependent(owner client.Object, finalizer string) bool {
 	return false
 }
 
-// syncNamespaces empties each terminating namespace, all kinds at once, and then lets it go.
+// syncNamespaces empties each terminating namespace, all kinds at once, and then removes it.
 func (c *Cluster) syncNamespaces() {
 	for ns := range apiserver.All[*corev1.Namespace](c.API, apiserver.Namespaces) {
 		if ns.DeletionTimestamp == nil || len(ns.Spec.Finalizers) == 0 {

@@ -38,7 +38,7 @@ func (c *Cluster) runJob(job *batchv1.Job) {
 	}
 	active, terminating := c.countPods(job, &status)
 	if len(status.Conditions) == 0 {
-		status.Conditions = c.verdict(job, &status, active)
+		status.Conditions = c.outcome(job, &status, active)
 	}
 
 	want := 0
@@ -55,7 +55,7 @@ func (c *Cluster) runJob(job *batchv1.Job) {
 		c.create(apiserver.Pods, jobPod(job))
 	}
 
-	// The verdict becomes final once no pod runs any longer.
+	// The outcome becomes final once no pod is running.
 	if len(status.Conditions) == 1 && len(active)+terminating == 0 {
 		final := status.Conditions[0]
 		final.Type, final.LastProbeTime, final.LastTransitionTime = batchv1.JobFailed, c.now(), c.now()
@@ -100,8 +100,8 @@ func (c *Cluster) countPods(job *batchv1.Job, status *batchv1.JobStatus) (active
 	return active, terminating
 }
 
-// verdict returns the condition that says how the Job will end, once that is known.
-func (c *Cluster) verdict(job *batchv1.Job, status *batchv1.JobStatus, active []*corev1.Pod) []batchv1.JobCondition {
+// outcome returns the condition that says how the Job will end, once that is known.
+func (c *Cluster) outcome(job *batchv1.Job, status *batchv1.JobStatus, active []*corev1.Pod) []batchv1.JobCondition {
 	condition := func(typ batchv1.JobConditionType, reason, message string) []batchv1.JobCondition {
 		return []batchv1.JobCondition{{
 			Type: typ, Status: corev1.ConditionTrue, Reason: reason, Message: message, LastProbeTime: c.now(), LastTransitionTime: c.now(),
@@ -120,7 +120,8 @@ func (c *Cluster) verdict(job *batchv1.Job, status *batchv1.JobStatus, active []
 }
 
 // restartedOften reports whether a container has been crashing for as long as that many restarts
-// take. The simulated kubelet does not play them out, since a crash loop would never come to rest.
+// would take. The simulated kubelet does not perform the restarts, because a crash loop would never
+// settle.
 func (c *Cluster) restartedOften(pod *corev1.Pod, restarts int32) bool {
 	return slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(s corev1.ContainerStatus) bool {
 		crash := s.LastTerminationState.Terminated

@@ -20,7 +20,7 @@ const (
 // sandbox is a kubelet's own knowledge of one pod. The pod's status is a function of it.
 type sandbox struct {
 	pod *corev1.Pod
-	// since is when the kubelet took the pod on.
+	// since is when the kubelet first saw the pod.
 	since time.Time
 	// running and restarts are about the software, which lives in the first container.
 	running  bool

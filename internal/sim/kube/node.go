@@ -12,8 +12,8 @@ import (
 // nodeGrace is how long a node may be silent before it counts as unreachable.
 const nodeGrace = 50 * time.Second
 
-// KillNode cuts a node's power. Its pods die without a word, and look as they did until the
-// control plane notices.
+// KillNode cuts a node's power. Its pods die immediately, but their status does not change until
+// the control plane notices.
 func (c *Cluster) KillNode(name string) {
 	if _, down := c.down[name]; !down {
 		c.down[name] = c.API.Now

@@ -1,7 +1,7 @@
 package kube
 
-// CutOffNode parts a node from the network, until [Cluster.StartNode]. The control plane cannot
-// tell that from a power cut, but the node's containers go on running.
+// CutOffNode disconnects a node from the network until [Cluster.StartNode]. To the control plane
+// this looks like a power cut, but the node's containers keep running.
 func (c *Cluster) CutOffNode(name string) {
 	if c.Reachable(name) {
 		c.down[name] = c.API.Now

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// podStatus spells out a sandbox's progress as a kubelet does.
+// podStatus converts a sandbox's progress into the status that a kubelet would report.
 func (c *Cluster) podStatus(s *sandbox, status corev1.PodStatus, ready bool) corev1.PodStatus {
 	inits := len(s.pod.Spec.InitContainers)
 	initialized := !slices.ContainsFunc(s.containers[:inits], func(p progress) bool { return !p.passed() })

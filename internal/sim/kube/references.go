@@ -50,7 +50,7 @@ func (c *Cluster) missingVariable(namespace string, container *corev1.Container)
 	return message
 }
 
-// missing says, in the kubelet's words, that a Secret or ConfigMap or one of its keys is missing.
+// missing returns the kubelet's message for a missing Secret, ConfigMap or key.
 func (c *Cluster) missing(k *apiserver.Kind, namespace, name, key string) string {
 	var found bool
 	switch obj := c.API.Get(k, namespace, name).(type) {

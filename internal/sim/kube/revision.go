@@ -17,7 +17,7 @@ import (
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
 )
 
-// revision saves hashing a set's template again within one generation.
+// revision caches the hash of a StatefulSet's template for one generation.
 type revision struct {
 	generation int64
 	name       string
@@ -40,7 +40,7 @@ func (c *Cluster) revisionOf(set *appsv1.StatefulSet) string {
 // templateFor returns a copy of the template for a new pod: below a partition, the old one.
 func (c *Cluster) templateFor(set *appsv1.StatefulSet, ordinal int) (_ *corev1.PodTemplateSpec, revision string) {
 	revision = c.revisionOf(set)
-	start, _ := window(set)
+	start, _ := ordinalRange(set)
 	if rolling := set.Spec.UpdateStrategy.RollingUpdate; rolling != nil && ordinal < start+int(*rolling.Partition) && c.templates[set.Status.CurrentRevision] != nil {
 		revision = set.Status.CurrentRevision
 	}
@@ -50,7 +50,7 @@ func (c *Cluster) templateFor(set *appsv1.StatefulSet, ordinal int) (_ *corev1.P
 // keepHistory gives the set's template the ControllerRevision with the highest number, and drops
 // the oldest of those that are no longer in use.
 func (c *Cluster) keepHistory(set *appsv1.StatefulSet, pods map[int]*corev1.Pod) {
-	history, name := c.claimRevisions(set), c.revisionOf(set)
+	history, name := c.adoptRevisions(set), c.revisionOf(set)
 	var last int64
 	if len(history) > 0 {
 		last = history[len(history)-1].Revision
@@ -78,8 +78,8 @@ func (c *Cluster) keepHistory(set *appsv1.StatefulSet, pods map[int]*corev1.Pod)
 	}
 }
 
-// claimRevisions returns the set's revisions, oldest first, after adopting orphans.
-func (c *Cluster) claimRevisions(set *appsv1.StatefulSet) (history []*appsv1.ControllerRevision) {
+// adoptRevisions returns the StatefulSet's revisions, oldest first, after adopting orphans.
+func (c *Cluster) adoptRevisions(set *appsv1.StatefulSet) (history []*appsv1.ControllerRevision) {
 	for r := range apiserver.All[*appsv1.ControllerRevision](c.API, apiserver.Revisions) {
 		switch owner := metav1.GetControllerOfNoCopy(r); {
 		case owner != nil && owner.UID == set.UID:

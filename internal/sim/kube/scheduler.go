@@ -11,7 +11,7 @@ import (
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
 )
 
-// schedule puts each new pod on the emptiest node that fits it. Nodes have room for anything.
+// schedule puts each new pod on the emptiest node that fits it. Nodes have unlimited capacity.
 func (c *Cluster) schedule() {
 	for pod := range apiserver.All[*corev1.Pod](c.API, apiserver.Pods) {
 		if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil {
@@ -30,13 +30,13 @@ func (c *Cluster) schedule() {
 }
 
 func (c *Cluster) place(pod *corev1.Pod) (best, why string) {
-	for _, name := range claimNames(pod) {
-		switch claim := apiserver.Lookup[*corev1.PersistentVolumeClaim](c.API, apiserver.Claims, pod.Namespace, name); {
-		case claim == nil:
+	for _, name := range pvcNames(pod) {
+		switch pvc := apiserver.Lookup[*corev1.PersistentVolumeClaim](c.API, apiserver.Claims, pod.Namespace, name); {
+		case pvc == nil:
 			return "", fmt.Sprintf("persistentvolumeclaim %q not found", name)
-		case claim.GetDeletionTimestamp() != nil:
+		case pvc.GetDeletionTimestamp() != nil:
 			return "", fmt.Sprintf("persistentvolumeclaim %q is being deleted", name)
-		case claim.Status.Phase != corev1.ClaimBound:
+		case pvc.Status.Phase != corev1.ClaimBound:
 			return "", "pod has unbound immediate PersistentVolumeClaims"
 		}
 	}

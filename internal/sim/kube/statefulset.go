@@ -17,11 +17,11 @@ import (
 
 func (c *Cluster) syncStatefulSets() {
 	for set := range apiserver.All[*appsv1.StatefulSet](c.API, apiserver.StatefulSets) {
-		pods := c.claimPods(set)
+		pods := c.adoptPods(set)
 		c.reportStatefulSet(set, pods)
 		if set.DeletionTimestamp == nil {
 			c.keepHistory(set, pods)
-			c.ownClaims(set, pods)
+			c.applyRetentionPolicy(set, pods)
 			c.scale(set, pods)
 		}
 	}
@@ -36,16 +36,17 @@ func ordinalOf(name, prefix string) (int, bool) {
 	return n, err == nil && n >= 0
 }
 
-// window returns the first ordinal that the set wants, and the one after its last.
-func window(set *appsv1.StatefulSet) (start, end int) {
+// ordinalRange returns the first ordinal that the StatefulSet wants, and the one after its last.
+func ordinalRange(set *appsv1.StatefulSet) (start, end int) {
 	if set.Spec.Ordinals != nil {
 		start = int(set.Spec.Ordinals.Start)
 	}
 	return start, start + int(*set.Spec.Replicas)
 }
 
-// claimPods returns the set's pods by ordinal, after adopting orphans and releasing strangers.
-func (c *Cluster) claimPods(set *appsv1.StatefulSet) map[int]*corev1.Pod {
+// adoptPods returns the StatefulSet's pods by ordinal, after adopting orphans and releasing pods
+// that no longer match.
+func (c *Cluster) adoptPods(set *appsv1.StatefulSet) map[int]*corev1.Pod {
 	pods := map[int]*corev1.Pod{}
 	for pod := range apiserver.All[*corev1.Pod](c.API, apiserver.Pods) {
 		ordinal, named := ordinalOf(pod.Name, set.Name)
@@ -73,18 +74,18 @@ func healthy(pod *corev1.Pod) bool {
 }
 
 func (c *Cluster) scale(set *appsv1.StatefulSet, pods map[int]*corev1.Pod) {
-	start, end := window(set)
+	start, end := ordinalRange(set)
 	ordered := set.Spec.PodManagementPolicy == appsv1.OrderedReadyPodManagement
 	for i := start; i < end; i++ {
 		switch pod := pods[i]; {
 		case pod == nil:
-			if c.createClaims(set, i) {
+			if c.createPVCs(set, i) {
 				c.create(apiserver.Pods, c.newPod(set, i))
 			}
 		case finished(pod):
 			c.remove(apiserver.Pods, pod, gracefully)
 		case pod.Status.Phase == corev1.PodPending:
-			c.createClaims(set, i)
+			c.createPVCs(set, i)
 		}
 		if ordered && !healthy(pods[i]) {
 			return
@@ -119,8 +120,8 @@ func podName(set *appsv1.StatefulSet, ordinal int) string {
 	return set.Name + "-" + strconv.Itoa(ordinal)
 }
 
-// createClaims reports whether all of a member's claims can be used.
-func (c *Cluster) createClaims(set *appsv1.StatefulSet, ordinal int) bool {
+// createPVCs creates a member's missing PVCs, and reports whether all of them can be used.
+func (c *Cluster) createPVCs(set *appsv1.StatefulSet, ordinal int) bool {
 	usable := true
 	for i := range set.Spec.VolumeClaimTemplates {
 		template := &set.Spec.VolumeClaimTemplates[i]
@@ -129,20 +130,20 @@ func (c *Cluster) createClaims(set *appsv1.StatefulSet, ordinal int) bool {
 			usable = usable && have.GetDeletionTimestamp() == nil
 			continue
 		}
-		claim := template.DeepCopy()
-		claim.Namespace, claim.Name = set.Namespace, name
-		claim.Labels = labels.Merge(claim.Labels, set.Spec.Selector.MatchLabels)
-		usable = c.create(apiserver.Claims, claim) && usable
+		pvc := template.DeepCopy()
+		pvc.Namespace, pvc.Name = set.Namespace, name
+		pvc.Labels = labels.Merge(pvc.Labels, set.Spec.Selector.MatchLabels)
+		usable = c.create(apiserver.Claims, pvc) && usable
 	}
 	return usable
 }
 
-// ownClaims carries out the retention policy as Kubernetes does: through the garbage collector,
-// by giving a claim to the set, or to a pod that is about to go.
-func (c *Cluster) ownClaims(set *appsv1.StatefulSet, pods map[int]*corev1.Pod) {
+// applyRetentionPolicy implements the PVC retention policy as Kubernetes does, through the garbage
+// collector. It makes the StatefulSet, or a pod that is about to be deleted, the owner of a PVC.
+func (c *Cluster) applyRetentionPolicy(set *appsv1.StatefulSet, pods map[int]*corev1.Pod) {
 	const remove = appsv1.DeletePersistentVolumeClaimRetentionPolicyType
 	policy := set.Spec.PersistentVolumeClaimRetentionPolicy
-	start, end := window(set)
+	start, end := ordinalRange(set)
 	for _, i := range slices.Sorted(maps.Keys(pods)) {
 		var want []metav1.OwnerReference
 		if policy.WhenScaled == remove && (i < start || i >= end) {
@@ -151,15 +152,15 @@ func (c *Cluster) ownClaims(set *appsv1.StatefulSet, pods map[int]*corev1.Pod) {
 			want = append(want, *metav1.NewControllerRef(set, apiserver.StatefulSets.GVK))
 		}
 		for j := range set.Spec.VolumeClaimTemplates {
-			claim := apiserver.Lookup[*corev1.PersistentVolumeClaim](c.API, apiserver.Claims, set.Namespace, set.Spec.VolumeClaimTemplates[j].Name+"-"+pods[i].Name)
-			if claim == nil || claim.DeletionTimestamp != nil {
+			pvc := apiserver.Lookup[*corev1.PersistentVolumeClaim](c.API, apiserver.Claims, set.Namespace, set.Spec.VolumeClaimTemplates[j].Name+"-"+pods[i].Name)
+			if pvc == nil || pvc.DeletionTimestamp != nil {
 				continue
 			}
-			refs := append(slices.DeleteFunc(slices.Clone(claim.OwnerReferences), func(r metav1.OwnerReference) bool {
+			refs := append(slices.DeleteFunc(slices.Clone(pvc.OwnerReferences), func(r metav1.OwnerReference) bool {
 				return r.UID == set.UID || r.UID == pods[i].UID
 			}), want...)
-			if !slices.EqualFunc(refs, claim.OwnerReferences, func(a, b metav1.OwnerReference) bool { return a.UID == b.UID }) {
-				apiserver.Edit(c.API, apiserver.Claims, claim, func(claim *corev1.PersistentVolumeClaim) { claim.OwnerReferences = refs })
+			if !slices.EqualFunc(refs, pvc.OwnerReferences, func(a, b metav1.OwnerReference) bool { return a.UID == b.UID }) {
+				apiserver.Edit(c.API, apiserver.Claims, pvc, func(pvc *corev1.PersistentVolumeClaim) { pvc.OwnerReferences = refs })
 			}
 		}
 	}

@@ -11,75 +11,75 @@ import (
 
 const resizeDelay = time.Second
 
-// syncClaims binds claims, grows them, and protects those in use. A claim that names a volume gets
-// that volume, with whatever it last held: that is how a restore brings data back.
-func (c *Cluster) syncClaims() {
-	for claim := range apiserver.All[*corev1.PersistentVolumeClaim](c.API, apiserver.Claims) {
+// syncPVCs binds and expands PVCs, and protects those in use. A PVC that names a volume is bound to
+// that volume with its existing content, which is how a restore brings data back.
+func (c *Cluster) syncPVCs() {
+	for pvc := range apiserver.All[*corev1.PersistentVolumeClaim](c.API, apiserver.Claims) {
 		switch {
-		case claim.DeletionTimestamp != nil:
-			if slices.Contains(claim.Finalizers, apiserver.ClaimProtection) && c.userOf(claim) == nil {
-				apiserver.Edit(c.API, apiserver.Claims, claim, func(claim *corev1.PersistentVolumeClaim) {
-					claim.Finalizers = without(claim.Finalizers, apiserver.ClaimProtection)
+		case pvc.DeletionTimestamp != nil:
+			if slices.Contains(pvc.Finalizers, apiserver.ClaimProtection) && c.userOf(pvc) == nil {
+				apiserver.Edit(c.API, apiserver.Claims, pvc, func(pvc *corev1.PersistentVolumeClaim) {
+					pvc.Finalizers = without(pvc.Finalizers, apiserver.ClaimProtection)
 				})
 			}
-		case claim.Status.Phase != corev1.ClaimBound:
-			if c.classFault(claim) != NeverBinds {
-				c.provide(claim)
+		case pvc.Status.Phase != corev1.ClaimBound:
+			if c.classFault(pvc) != NeverBinds {
+				c.provision(pvc)
 			}
-		case claim.Spec.Resources.Requests.Storage().Cmp(*claim.Status.Capacity.Storage()) > 0:
-			c.grow(claim)
+		case pvc.Spec.Resources.Requests.Storage().Cmp(*pvc.Status.Capacity.Storage()) > 0:
+			c.grow(pvc)
 		}
 	}
 }
 
-func (c *Cluster) classFault(claim *corev1.PersistentVolumeClaim) ClassFault {
-	return c.Faults.Classes[*claim.Spec.StorageClassName]
+func (c *Cluster) classFault(pvc *corev1.PersistentVolumeClaim) ClassFault {
+	return c.Faults.Classes[*pvc.Spec.StorageClassName]
 }
 
-// provide gives a claim all that it asks for.
-func (c *Cluster) provide(claim *corev1.PersistentVolumeClaim) {
-	apiserver.Edit(c.API, apiserver.Claims, claim, func(claim *corev1.PersistentVolumeClaim) {
-		if claim.Spec.VolumeName == "" {
-			claim.Spec.VolumeName = "pvc-" + string(claim.UID)
+// provision gives a PVC everything that it requests.
+func (c *Cluster) provision(pvc *corev1.PersistentVolumeClaim) {
+	apiserver.Edit(c.API, apiserver.Claims, pvc, func(pvc *corev1.PersistentVolumeClaim) {
+		if pvc.Spec.VolumeName == "" {
+			pvc.Spec.VolumeName = "pvc-" + string(pvc.UID)
 		}
-		claim.Status = corev1.PersistentVolumeClaimStatus{
-			Phase: corev1.ClaimBound, AccessModes: claim.Spec.AccessModes, Capacity: claim.Spec.Resources.Requests,
+		pvc.Status = corev1.PersistentVolumeClaimStatus{
+			Phase: corev1.ClaimBound, AccessModes: pvc.Spec.AccessModes, Capacity: pvc.Spec.Resources.Requests,
 		}
 	})
 }
 
 // grow expands the volume and then, on the node that mounts it, the file system.
-func (c *Cluster) grow(claim *corev1.PersistentVolumeClaim) {
+func (c *Cluster) grow(pvc *corev1.PersistentVolumeClaim) {
 	enter := func(step corev1.PersistentVolumeClaimConditionType) {
-		apiserver.Edit(c.API, apiserver.Claims, claim, func(claim *corev1.PersistentVolumeClaim) {
-			claim.Status.Conditions = []corev1.PersistentVolumeClaimCondition{{Type: step, Status: corev1.ConditionTrue, LastTransitionTime: c.now()}}
+		apiserver.Edit(c.API, apiserver.Claims, pvc, func(pvc *corev1.PersistentVolumeClaim) {
+			pvc.Status.Conditions = []corev1.PersistentVolumeClaimCondition{{Type: step, Status: corev1.ConditionTrue, LastTransitionTime: c.now()}}
 		})
 	}
-	if len(claim.Status.Conditions) == 0 {
+	if len(pvc.Status.Conditions) == 0 {
 		enter(corev1.PersistentVolumeClaimResizing)
 		return
 	}
-	step, fault := claim.Status.Conditions[0], c.classFault(claim)
+	step, fault := pvc.Status.Conditions[0], c.classFault(pvc)
 	if step.Type == corev1.PersistentVolumeClaimResizing {
 		if fault != NeverGrows && c.Due(step.LastTransitionTime.Add(resizeDelay)) {
 			enter(corev1.PersistentVolumeClaimFileSystemResizePending)
 		}
-	} else if pod := c.userOf(claim); pod != nil && (fault != GrowsOffline || !pod.CreationTimestamp.Before(&step.LastTransitionTime)) {
-		c.provide(claim)
+	} else if pod := c.userOf(pvc); pod != nil && (fault != GrowsOffline || !pod.CreationTimestamp.Before(&step.LastTransitionTime)) {
+		c.provision(pvc)
 	}
 }
 
-// userOf returns a scheduled pod that refers to the claim, or nil.
-func (c *Cluster) userOf(claim *corev1.PersistentVolumeClaim) *corev1.Pod {
+// userOf returns a scheduled pod that refers to the PVC, or nil.
+func (c *Cluster) userOf(pvc *corev1.PersistentVolumeClaim) *corev1.Pod {
 	for pod := range apiserver.All[*corev1.Pod](c.API, apiserver.Pods) {
-		if pod.Namespace == claim.Namespace && pod.Spec.NodeName != "" && slices.Contains(claimNames(pod), claim.Name) {
+		if pod.Namespace == pvc.Namespace && pod.Spec.NodeName != "" && slices.Contains(pvcNames(pod), pvc.Name) {
 			return pod
 		}
 	}
 	return nil
 }
 
-func claimNames(pod *corev1.Pod) (names []string) {
+func pvcNames(pod *corev1.Pod) (names []string) {
 	for i := range pod.Spec.Volumes {
 		if source := pod.Spec.Volumes[i].PersistentVolumeClaim; source != nil {
 			names = append(names, source.ClaimName)

@@ -12,7 +12,7 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// Succession is a member's taking the lead.
+// Succession records that a member became the primary.
 type Succession struct {
 	System   *System
 	From, To string
@@ -20,61 +20,64 @@ type Succession struct {
 	Lost int64
 	// Empty says that To created new data.
 	Empty bool
-	// Unavoidable says that no operator could have prevented a loss: a person chose To, From
-	// went down by accident when To was already meant to run, or To did once From was on its way out.
+	// Unavoidable means that no operator could have prevented a loss. That is so if a user chose To,
+	// if From failed while To was already meant to run, or if To failed after From was taken down on
+	// purpose.
 	Unavoidable bool
 }
 
-// Successions returns those since the last call.
+// Successions returns the successions since the last call.
 func (m *Model) Successions() []Succession {
 	taken := m.successions
 	m.successions = nil
 	return taken
 }
 
-// Blame notes that a pod is taken down on purpose, so that what follows is no accident.
+// Blame records that a pod is being taken down on purpose, so the consequences do not count as an
+// accident.
 func (m *Model) Blame(pod types.UID) { m.blamed[pod] = m.cluster.API.Now }
 
-// accident is the loss of a leader, or of those that should have succeeded it, that nobody intended.
+// accident is an unintended loss of the primary, or of the replicas that should have taken over.
 type accident struct {
 	leader *member
 	at     time.Time
-	// heirs are the members that were meant to run before the accident showed, and have been since.
-	heirs []string
-	// closed admits no further heirs.
+	// excused lists the members that may take over without blame for lost writes: those that were
+	// meant to run before the accident became visible, and have been ever since.
+	excused []string
+	// closed means that no more members are added to excused.
 	closed bool
 }
 
-// fall deposes a leader that did not hand over.
-func (s *System) fall() {
+// loseLeader removes a primary that stopped without a switchover.
+func (s *System) loseLeader() {
 	decided, deliberate := s.model.blamed[s.leader.uid]
 	s.accident = &accident{leader: s.leader, at: s.api.Now, closed: deliberate}
-	for name, at := range s.mishaps {
+	for name, at := range s.failedAt {
 		if !at.Before(decided) {
-			s.accident.heirs = append(s.accident.heirs, name)
+			s.accident.excused = append(s.accident.excused, name)
 		}
 	}
-	s.trackHeirs()
-	s.depose()
+	s.trackExcused()
+	s.clearLeader()
 }
 
-// noteMishap remembers a member that went down by accident.
-func (s *System) noteMishap(m *member) {
+// noteFailure records when a member went down, unless it was taken down on purpose.
+func (s *System) noteFailure(m *member) {
 	if _, deliberate := s.model.blamed[m.uid]; !deliberate {
-		s.mishaps[m.name] = s.api.Now
+		s.failedAt[m.name] = s.api.Now
 	}
 }
 
-// noteHiddenMishaps keeps a mishap fresh while the pod on a lost node still looks well.
-func (s *System) noteHiddenMishaps() {
+// noteHiddenFailures keeps a failure's time current while the pod on a lost node still looks ready.
+func (s *System) noteHiddenFailures() {
 	for _, pod := range s.Pods() {
 		if apiserver.PodReady(pod) && !s.model.cluster.Reachable(pod.Spec.NodeName) {
-			s.mishaps[pod.Name] = s.api.Now
+			s.failedAt[pod.Name] = s.api.Now
 		}
 	}
 }
 
-func (s *System) trackHeirs() {
+func (s *System) trackExcused() {
 	a := s.accident
 	if a == nil {
 		return
@@ -87,17 +90,17 @@ func (s *System) trackHeirs() {
 		meant = append(meant, pod.Name)
 	}
 	if pod := s.podOf(a.leader); !a.closed && (!s.api.Now.After(a.at) || pod != nil && apiserver.PodReady(pod)) {
-		a.heirs = meant
+		a.excused = meant
 	} else {
-		a.heirs = slices.DeleteFunc(a.heirs, func(name string) bool { return !slices.Contains(meant, name) })
+		a.excused = slices.DeleteFunc(a.excused, func(name string) bool { return !slices.Contains(meant, name) })
 	}
 }
 
-// succeed records that m takes the lead.
-func (s *System) succeed(m *member, empty bool) {
-	excused := s.accident != nil && slices.Contains(s.accident.heirs, m.name) && !empty || s.load().chosen == m.name
+// recordSuccession records that m becomes the primary.
+func (s *System) recordSuccession(m *member, empty bool) {
+	unavoidable := s.accident != nil && slices.Contains(s.accident.excused, m.name) && !empty || s.load().chosen == m.name
 	s.model.successions = append(s.model.successions, Succession{
-		System: s, From: s.last, To: m.name, Lost: max(0, s.kept-m.disk.position), Empty: empty, Unavoidable: excused,
+		System: s, From: s.last, To: m.name, Lost: max(0, s.kept-m.disk.position), Empty: empty, Unavoidable: unavoidable,
 	})
 	s.last, s.accident = m.name, nil
 }
@@ -105,16 +108,16 @@ func (s *System) succeed(m *member, empty bool) {
 // Site returns where the system runs.
 func (s *System) Site() (namespace string, names topology.Names) { return s.namespace, s.names }
 
-// LastLeader returns the member that leads, or led last.
+// LastLeader returns the current primary, or the last one if there is none.
 func (s *System) LastLeader() string { return s.last }
 
-// Works reports whether a member leads or follows.
+// Works reports whether a member is the primary or is replicating from it.
 func (s *System) Works(name string) bool {
 	m := s.member(name)
 	return m != nil && (m == s.leader || m.following)
 }
 
-// RestartsTogether reports a system whose updates are an outage by design.
+// RestartsTogether reports whether the system's updates restart all members at once, by design.
 func (s *System) RestartsTogether() bool { return s.together }
 
 // KeepsStateIn reports whether the object is one of the preset's state objects.
@@ -127,7 +130,7 @@ func (s *System) KeepsStateIn(kind, name string) bool {
 	return false
 }
 
-// Window returns the ordinals that the StatefulSet runs: from start, up to but without end.
+// Window returns the StatefulSet's ordinal range, from start up to but not including end.
 func (s *System) Window() (start, end int32) {
 	set := apiserver.Lookup[*appsv1.StatefulSet](s.api, apiserver.StatefulSets, s.namespace, s.name)
 	if set == nil {

@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// The settings of a primary-replica system. They are Patroni's defaults, with writes for bytes.
+// The settings of a primary-replica system. They are Patroni's defaults, with lag counted in writes
+// instead of bytes.
 const (
 	lockTTL     = 30 * time.Second
 	renewPeriod = 10 * time.Second
@@ -14,11 +15,12 @@ const (
 	MaxLag = 1000
 )
 
-// race is one turn of a primary-replica system: the leader keeps its lock, or the others compete for it.
-func (s *System) race() {
+// stepLock runs one step of a primary-replica system: the primary renews its lock, or the other
+// members compete for it.
+func (s *System) stepLock() {
 	state := s.load()
 	if s.leader != nil {
-		// No alarm is set for a renewal, or the cluster would never come to rest.
+		// Set no alarm for a renewal, or the simulation would never settle.
 		if state.holder != s.leader.name || state.dataID != s.leader.disk.id || s.api.Now.Sub(state.renewed) >= renewPeriod {
 			s.save(s.leaderState())
 		}
@@ -28,7 +30,7 @@ func (s *System) race() {
 	switch holder := s.member(state.holder); {
 	case state.holder == "":
 	case holder == nil:
-		// Members time a lock from when they first saw it, so a stale one holds back new pods too.
+		// Members time a lock from when they first saw it, so a stale lock delays new pods too.
 		delay = lockTTL
 	case !s.reacted(holder, reaction):
 		return
@@ -45,19 +47,19 @@ func (s *System) race() {
 		switch {
 		case !s.reacted(m, delay):
 		case state.dataID == "" && m.disk.id == "":
-			// Nothing tells a blank member that data exists elsewhere.
+			// An empty member cannot know that data exists elsewhere.
 			s.bootstrap(m)
 			return
-		case state.admits(m):
+		case state.mayPromote(m):
 			fit = append(fit, m)
 		}
 	}
 	if len(fit) == 0 {
 		return
 	}
-	// The race is among those that run. One that is ahead but still starting makes the others wait.
+	// Only running members compete. One that is ahead but still starting makes the others wait.
 	best := slices.MaxFunc(fit, newer)
-	ahead := func(m *member) bool { return state.admits(m) && newer(m, best) > 0 }
+	ahead := func(m *member) bool { return state.mayPromote(m) && newer(m, best) > 0 }
 	if !slices.ContainsFunc(s.members, ahead) {
 		s.promote(best)
 	}
@@ -68,9 +70,9 @@ func (st state) owns(m *member) bool {
 	return m.disk.id != "" && (st.dataID == "" || st.dataID == m.disk.id)
 }
 
-// admits reports whether a member would take a free lock. A member that is a little behind does:
-// that is how acknowledged writes get lost.
-func (st state) admits(m *member) bool {
+// mayPromote reports whether a member would take a free lock. A member that is slightly behind
+// does, which is how acknowledged writes get lost.
+func (st state) mayPromote(m *member) bool {
 	switch {
 	case !st.owns(m):
 		return false
@@ -83,12 +85,13 @@ func (st state) admits(m *member) bool {
 	}
 }
 
-// vote is one turn of a quorum system: a majority elects the member with the newest data among them.
-func (s *System) vote() {
+// stepQuorum runs one step of a quorum system: a majority elects the member with the newest data
+// among them.
+func (s *System) stepQuorum() {
 	switch voters, quorum := s.electorate(); {
 	case len(voters) < quorum:
 		if s.leader != nil {
-			s.depose()
+			s.clearLeader()
 		}
 	case s.leader != nil:
 		if s.load().dataID != s.leader.disk.id {
@@ -113,13 +116,13 @@ func (s *System) vote() {
 	}
 }
 
-// commits reports whether enough members follow for the leader to acknowledge a write.
+// commits reports whether enough members are replicating for the leader to acknowledge a write.
 func (s *System) commits() bool {
 	if s.ordered() {
 		return true
 	}
 	voters, quorum := s.electorate()
-	return len(slices.DeleteFunc(voters, func(m *member) bool { return m != s.leader && !s.follows(m) })) >= quorum
+	return len(slices.DeleteFunc(voters, func(m *member) bool { return m != s.leader && !s.replicates(m) })) >= quorum
 }
 
 func newer(a, b *member) int {

@@ -18,12 +18,12 @@ func (m *Model) Interpret(e ha.Evidence) ha.Group {
 		member := ha.MemberOf(pod)
 		if text, ok := pod.Annotations[statusKey]; ok {
 			published := parseStatus(text)
-			member.Report, doubt = published.report(), doubt || published.adrift
+			member.Report, doubt = published.report(), doubt || published.disconnected
 		}
 		g.Members = append(g.Members, member)
 	}
 	s := m.System(e.Site.Namespace, e.Site.Names().Workload())
-	if leader, leads := g.Primary(); leads && s != nil && s.roster.kept {
+	if leader, hasPrimary := g.Primary(); hasPrimary && s != nil && s.roster.kept {
 		g.Ask, g.Roster = []string{leader.Name}, e.Reports[leader.Name].Roster
 	}
 	if s == nil || len(s.store.refs) == 0 {
@@ -35,26 +35,27 @@ func (m *Model) Interpret(e ha.Evidence) ha.Group {
 		g.Lock = &ha.Lock{Holder: st.holder, Renewed: st.renewed}
 		g.LastLeader, g.Epoch = st.lastLeader, st.timeline
 	}
-	if primary, leads := g.Primary(); leads {
+	if primary, hasPrimary := g.Primary(); hasPrimary {
 		if doubt {
 			g.Ask = []string{primary.Name}
 		}
-		overrule(g.Members, e.Reports[primary.Name].Followers)
+		applyFollowers(g.Members, e.Reports[primary.Name].Followers)
 	}
 	return g
 }
 
-// overrule puts the primary's account of who follows, if it gave one, before the replicas' own.
-func overrule(members []ha.Member, followers map[string]ha.Report) {
+// applyFollowers overrides the replicas' own reports with the primary's list of replicas, if it
+// gave one.
+func applyFollowers(members []ha.Member, followers map[string]ha.Report) {
 	for i, m := range members {
-		if _, follows := followers[m.Name]; followers != nil && m.Report.Role == ha.Replica {
-			members[i].Report.Following = ha.FactOf(follows)
+		if _, replicates := followers[m.Name]; followers != nil && m.Report.Role == ha.Replica {
+			members[i].Report.Following = ha.FactOf(replicates)
 		}
 	}
 }
 
-// Amend is [ha.Engine.Amend] for the model. It passes on the settings, puts a lost data ID back,
-// and clears the way for a chosen member.
+// Amend is [ha.Engine.Amend] for the model. It writes the settings, restores a lost data ID, and
+// allows a chosen member to become primary.
 func (m *Model) Amend(e ha.Evidence) []plan.Object {
 	s := m.System(e.Site.Namespace, e.Site.Names().Workload())
 	if s == nil || len(s.store.refs) == 0 {
@@ -65,7 +66,7 @@ func (m *Model) Amend(e ha.Evidence) []plan.Object {
 		set[dataKey] = e.DataID
 	}
 	if s.order == ha.PrimaryFirst && e.Chosen != "" && e.Chosen != st.holder {
-		// The history tells of timelines that the chosen member may never have seen.
+		// The history lists timelines that the chosen member may never have seen.
 		set[chosenKey], set[lastLeaderKey], set[timelineKey] = e.Chosen, "", ""
 	}
 
@@ -74,7 +75,7 @@ func (m *Model) Amend(e ha.Evidence) []plan.Object {
 	if k == nil {
 		return nil
 	}
-	var config plan.Object = s.blank(k, ref)
+	var config plan.Object = s.newStateObject(k, ref)
 	for _, obj := range e.State {
 		if have, _ := s.api.KindOf(obj); have == k && obj.GetName() == ref.Name {
 			config = obj
@@ -96,7 +97,7 @@ func stateOf(objects []plan.Object) (st state) {
 	return st
 }
 
-// Probe returns a member's own account of itself, and a leader's of its followers.
+// Probe returns a member's report about itself. The primary also reports on its replicas.
 func (s *System) Probe(name string) (ha.Report, error) {
 	m := s.member(name)
 	if m == nil {

@@ -1,8 +1,12 @@
-// Package model simulates the replicated systems that run in pods: a primary with replicas around
-// a lock, or a quorum. It knows which writes were acknowledged and which volume holds them, so a
-// wrong start order loses data here as it does in production.
+// Package model simulates the replicated systems that run in pods. It has two kinds: a primary with
+// replicas that compete for a leader lock, like Patroni, and a quorum system, like ZooKeeper.
 //
-// Whoever calls a method holds the server's lock, except where a comment says otherwise.
+// The data on a volume is reduced to an ID, a timeline and a count of writes. That is enough to
+// know which writes were acknowledged and which volumes hold them, so a wrong start order loses
+// data here as it does in production. Each change of primary is recorded as a [Succession], which
+// says how many writes were lost and whether an operator could have prevented the loss.
+//
+// Callers must hold the API server's lock, except where a comment says otherwise.
 package model
 
 import (
@@ -24,7 +28,7 @@ import (
 type Model struct {
 	cluster *kube.Cluster
 	systems []*System
-	// disks are keyed by volume, not by claim, so that a restored claim finds its data.
+	// disks are keyed by volume, not by PVC, so that a restored PVC finds its data.
 	disks map[string]*disk
 
 	blamed      map[types.UID]time.Time
@@ -33,11 +37,12 @@ type Model struct {
 
 // disk is what one volume holds.
 type disk struct {
-	// id names the data. It is empty on a blank disk.
+	// id identifies the data. It is empty on an empty disk.
 	id string
 	// timeline rises with each promotion, and position with each write.
 	timeline, position int64
-	// stranded data needs writes that no leader has kept.
+	// stranded means that the data cannot catch up, because no primary has kept the writes that it
+	// needs.
 	stranded bool
 }
 
@@ -52,7 +57,7 @@ func New(c *kube.Cluster) *Model {
 func (m *Model) Register(site ha.Site, preset ha.Preset) {
 	s := m.System(site.Namespace, site.Names().Workload())
 	if s == nil {
-		s = &System{model: m, api: m.cluster.API, namespace: site.Namespace, name: site.Names().Workload(), stalled: map[string]bool{}, mishaps: map[string]time.Time{}}
+		s = &System{model: m, api: m.cluster.API, namespace: site.Namespace, name: site.Names().Workload(), stalled: map[string]bool{}, failedAt: map[string]time.Time{}}
 		m.systems = append(m.systems, s)
 	}
 	s.names, s.size = site.Names(), int(cmp.Or(site.Current, site.Members, site.Component.Size()))
@@ -83,13 +88,13 @@ func (m *Model) SystemOf(pod *corev1.Pod) *System {
 	return m.System(pod.Namespace, workload)
 }
 
-// diskOf returns the pod's data volume. Without a claim for it, the data lasts as long as the pod.
+// diskOf returns the pod's data volume. Without a PVC, the data lasts only as long as the pod.
 func (m *Model) diskOf(pod *corev1.Pod) *disk {
 	volume := string(pod.UID)
 	for i := range pod.Spec.Volumes {
 		if v := &pod.Spec.Volumes[i]; v.Name == topology.DataVolume && v.PersistentVolumeClaim != nil {
-			if claim := m.claim(pod.Namespace, v.PersistentVolumeClaim.ClaimName); claim != nil {
-				volume = claim.Spec.VolumeName
+			if pvc := m.pvc(pod.Namespace, v.PersistentVolumeClaim.ClaimName); pvc != nil {
+				volume = pvc.Spec.VolumeName
 			}
 		}
 	}
@@ -103,7 +108,7 @@ func (m *Model) disk(volume string) *disk {
 	return m.disks[volume]
 }
 
-func (m *Model) claim(namespace, name string) *corev1.PersistentVolumeClaim {
+func (m *Model) pvc(namespace, name string) *corev1.PersistentVolumeClaim {
 	return apiserver.Lookup[*corev1.PersistentVolumeClaim](m.cluster.API, apiserver.Claims, namespace, name)
 }
 

@@ -8,19 +8,20 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 )
 
-// roster is a quorum system's own list of who belongs. Only those on it vote, and each of them
+// roster is a quorum system's own membership list. Only the members on it vote, and each of them
 // counts towards the majority, whether or not it still has a pod.
 type roster struct {
-	// kept says that the engine has one. gated says that a member must be admitted to follow.
+	// kept means that the engine has a roster. gated means that a member must be admitted before it
+	// can replicate.
 	kept, gated bool
-	// standings is nil until the system is founded.
+	// standings is nil until the system is bootstrapped.
 	standings map[string]ha.Standing
 }
 
 // KeepRoster makes the system count its majority by a roster, and not by the component's size.
 func (s *System) KeepRoster(gated bool) { s.roster.kept, s.roster.gated = true, gated }
 
-func (s *System) foundRoster() {
+func (s *System) initRoster() {
 	if !s.roster.kept {
 		return
 	}
@@ -32,9 +33,10 @@ func (s *System) foundRoster() {
 
 // electorate returns the running members that have a vote, and how many votes make a majority.
 func (s *System) electorate() (voters []*member, majority int) {
-	// The roster is kept with the data, so blank members know of none.
+	// The roster is stored with the data, so empty members have none.
 	if s.roster.standings == nil || !slices.ContainsFunc(s.members, func(m *member) bool { return m.disk.id != "" }) {
-		// New pods know of each other, even if a planner with a stale cache has just said a smaller size.
+		// New pods know of each other, even if a planner with a stale cache has just registered a
+		// smaller size.
 		_, end := s.Window()
 		return slices.Clone(s.members), max(s.size, int(end))/2 + 1
 	}
@@ -51,13 +53,13 @@ func (s *System) electorate() (voters []*member, majority int) {
 	return voters, seats/2 + 1
 }
 
-func (r roster) shutsOut(name string) bool { return r.gated && r.standings[name] == ha.Absent }
+func (r roster) excludes(name string) bool { return r.gated && r.standings[name] == ha.Absent }
 
-// Enroll has the leader change a member's standing. A vote is given only to a member that follows.
+// Enroll makes the leader change a member's standing. Only a replicating member can get a vote.
 func (s *System) Enroll(name string, to ha.Standing) error {
 	switch m := s.member(name); {
 	case s.leader == nil:
-		return fmt.Errorf("no member of %s leads", s.name)
+		return fmt.Errorf("%s has no primary", s.name)
 	case to != ha.Absent && s.roster.standings[name] >= to:
 		return nil
 	case to == ha.Joined && (m == nil || !m.following):
@@ -67,7 +69,7 @@ func (s *System) Enroll(name string, to ha.Standing) error {
 	if s.roster.standings[name] = to; to == ha.Absent {
 		delete(s.roster.standings, name)
 		if s.leader.name == name {
-			s.depose()
+			s.clearLeader()
 		}
 	}
 	s.model.cluster.Poke()

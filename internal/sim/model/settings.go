@@ -8,8 +8,8 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// settings are the parameters that mean something to the model. They are known by the last part of
-// their names, which are Patroni's and PostgreSQL's.
+// settings are the parameters that the model acts on. They are recognized by the last part of their
+// names, which are Patroni's and PostgreSQL's.
 type settings struct {
 	synchronous bool
 	startup
@@ -52,7 +52,7 @@ func parseSettings(text string) (s settings) {
 	return s
 }
 
-// configure gives a starting member the settings, as far as it can take them up.
+// configure applies the settings to a starting member, as far as the running primary's allow.
 func (s *System) configure(m *member) {
 	m.startup = s.load().settings.startup
 	if s.leader != nil && s.leader != m {
@@ -60,7 +60,7 @@ func (s *System) configure(m *member) {
 	}
 }
 
-// Restart has a member take up the settings in its pod. The lead stays where it is.
+// Restart applies the settings to a member inside its pod. The primary does not change.
 func (s *System) Restart(name string) error {
 	m := s.member(name)
 	if m == nil {
@@ -71,13 +71,13 @@ func (s *System) Restart(name string) error {
 	return nil
 }
 
-// chooseStandby keeps a follower as the synchronous one. It runs before a write is acknowledged, so
-// the member that the state names has them all.
+// chooseStandby picks a replica as the synchronous standby. It runs before a write is acknowledged,
+// so the standby that the state names has every write.
 func (s *System) chooseStandby() {
 	st, standby := s.load(), ""
 	if st.settings.synchronous {
 		for _, m := range s.members {
-			if s.follows(m) && (standby == "" || standby != st.standby) {
+			if s.replicates(m) && (standby == "" || standby != st.standby) {
 				standby = m.name
 			}
 		}

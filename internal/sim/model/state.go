@@ -54,8 +54,8 @@ type state struct {
 // store is where a system's state lives.
 type store struct {
 	refs []plan.Ref
-	// elsewhere is the state of a system whose preset names no objects for it.
-	elsewhere state
+	// inMemory is the state of a system whose preset names no state objects.
+	inMemory state
 }
 
 func (st store) lock() plan.Ref   { return st.refs[0] }
@@ -102,7 +102,7 @@ func (st state) configAnnotations() map[string]string {
 
 func (s *System) load() (st state) {
 	if len(s.store.refs) == 0 {
-		return s.store.elsewhere
+		return s.store.inMemory
 	}
 	for _, ref := range []plan.Ref{s.store.lock(), s.store.config()} {
 		if _, obj := s.find(ref); obj != nil {
@@ -122,7 +122,7 @@ func (s *System) leaderState() state {
 
 func (s *System) save(st state) {
 	if len(s.store.refs) == 0 {
-		s.store.elsewhere = st
+		s.store.inMemory = st
 		return
 	}
 	s.annotate(s.store.config(), st.configAnnotations())
@@ -131,8 +131,8 @@ func (s *System) save(st state) {
 	}
 }
 
-// createSpareState creates the state objects that the model has no use for, since a teardown must
-// remove them all the same.
+// createSpareState creates the state objects that the model does not use, because a teardown must
+// still remove them.
 func (s *System) createSpareState() {
 	for _, ref := range s.store.refs {
 		s.annotate(ref, nil)
@@ -152,7 +152,7 @@ func (s *System) annotate(ref plan.Ref, set map[string]string) {
 	switch k, obj := s.find(ref); {
 	case k == nil:
 	case obj == nil:
-		obj = s.blank(k, ref)
+		obj = s.newStateObject(k, ref)
 		obj.SetAnnotations(overlay(nil, set))
 		_, _ = s.api.Create(k, obj, apiserver.WriteOptions{}) // a terminating namespace refuses it; members carry on
 	default:
@@ -162,7 +162,7 @@ func (s *System) annotate(ref plan.Ref, set map[string]string) {
 	}
 }
 
-func (s *System) blank(k *apiserver.Kind, ref plan.Ref) client.Object {
+func (s *System) newStateObject(k *apiserver.Kind, ref plan.Ref) client.Object {
 	obj := k.New()
 	obj.GetObjectKind().SetGroupVersionKind(k.GVK)
 	obj.SetNamespace(s.namespace)

@@ -16,18 +16,19 @@ import (
 // it stays when the member dies.
 const statusKey = prefix + "status"
 
-// status is what a member says about itself.
+// status is what a member reports about itself.
 type status struct {
 	role      ha.Role
-	blank     bool
+	empty     bool
 	following bool
-	// unfit is set for a replica that would not promote itself.
-	unfit bool
-	// adrift is set for a replica that receives nothing, and cannot tell whether that will last.
-	adrift   bool
-	pending  bool
-	timeline int64
-	lag      int64
+	// unpromotable is set for a replica that would not promote itself.
+	unpromotable bool
+	// disconnected is set for a replica that receives nothing, and cannot tell whether that will
+	// last.
+	disconnected bool
+	pending      bool
+	timeline     int64
+	lag          int64
 	// serving is the answer to the readiness probe.
 	serving bool
 }
@@ -37,7 +38,7 @@ func (st status) String() string {
 	for _, flag := range []struct {
 		set  bool
 		name string
-	}{{st.blank, "blank"}, {st.following, "following"}, {st.unfit, "unfit"}, {st.adrift, "adrift"}, {st.pending, "pending-restart"}, {st.serving, "serving"}} {
+	}{{st.empty, "blank"}, {st.following, "following"}, {st.unpromotable, "unfit"}, {st.disconnected, "adrift"}, {st.pending, "pending-restart"}, {st.serving, "serving"}} {
 		if flag.set {
 			text += " " + flag.name
 		}
@@ -55,13 +56,13 @@ func parseStatus(text string) (st status) {
 		case "lag":
 			st.lag, _ = strconv.ParseInt(value, 10, 64)
 		case "blank":
-			st.blank = true
+			st.empty = true
 		case "following":
 			st.following = true
 		case "unfit":
-			st.unfit = true
+			st.unpromotable = true
 		case "adrift":
-			st.adrift = true
+			st.disconnected = true
 		case "pending-restart":
 			st.pending = true
 		case "serving":
@@ -72,8 +73,8 @@ func parseStatus(text string) (st status) {
 }
 
 func (st status) report() ha.Report {
-	r := ha.Report{Role: st.role, HasData: ha.FactOf(!st.blank), CanLead: ha.FactOf(!st.blank && !st.unfit), Epoch: st.timeline, NeedsRestart: st.pending}
-	if st.role == ha.Replica && !st.adrift {
+	r := ha.Report{Role: st.role, HasData: ha.FactOf(!st.empty), CanLead: ha.FactOf(!st.empty && !st.unpromotable), Epoch: st.timeline, NeedsRestart: st.pending}
+	if st.role == ha.Replica && !st.disconnected {
 		r.Following = ha.FactOf(st.following)
 		if st.following || st.lag > 0 {
 			r.Lag = &st.lag
@@ -88,17 +89,17 @@ func (s *System) statusOf(m *member, shared state) status {
 	case m == s.leader:
 		return status{role: ha.Primary, timeline: m.disk.timeline, pending: pending, serving: true}
 	case m.disk.id == "":
-		return status{blank: true}
+		return status{empty: true}
 	case !shared.owns(m):
-		return status{unfit: true, timeline: m.disk.timeline}
+		return status{unpromotable: true, timeline: m.disk.timeline}
 	}
-	st := status{role: ha.Replica, following: m.following, timeline: m.disk.timeline, adrift: m.disk.stranded, pending: pending, serving: m.following}
-	if s.leader != nil && !st.adrift {
+	st := status{role: ha.Replica, following: m.following, timeline: m.disk.timeline, disconnected: m.disk.stranded, pending: pending, serving: m.following}
+	if s.leader != nil && !st.disconnected {
 		st.lag = max(0, s.leader.disk.position-m.disk.position)
 	}
 	if s.order == ha.PrimaryFirst {
 		// Ready does not mean replicating: a replica answers reads with or without a primary.
-		st.serving, st.unfit = true, !shared.admits(m)
+		st.serving, st.unpromotable = true, !shared.mayPromote(m)
 	}
 	return st
 }

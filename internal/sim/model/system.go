@@ -13,12 +13,14 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// reaction is how long a member takes to act on what it sees: to lead, to copy, or to follow.
+// reaction is how long a member takes to act on what it sees: to become primary, to copy the data,
+// or to start replicating.
 const reaction = time.Second
 
 // System is one component's members and data. It outlives their pods and their owner.
 //
-// A client writes to it once at every instant at which the clock stops, provided that it has a leader.
+// While it has a primary, a simulated client writes to it once at every instant at which the clock
+// stops.
 type System struct {
 	model           *Model
 	api             *apiserver.Server
@@ -39,11 +41,11 @@ type System struct {
 	// cutOff are those whose process runs on a node without a network.
 	cutOff []*member
 	leader *member
-	// last is the member that leads, or led last.
+	// last is the current primary, or the last one if there is none.
 	last     string
 	accident *accident
-	mishaps  map[string]time.Time
-	// changed is when a member last gained or lost the lead.
+	failedAt map[string]time.Time
+	// changed is when the primary last changed.
 	changed time.Time
 	stalled map[string]bool
 
@@ -77,10 +79,10 @@ func (s *System) Leader() string {
 // Writes returns how many writes were ever acknowledged, and how many of them the latest leader lacks.
 func (s *System) Writes() (acknowledged, lost int64) { return s.acknowledged, s.acknowledged - s.kept }
 
-// Write has the leader acknowledge n writes, and pass them to its followers.
+// Write makes the primary acknowledge n writes and send them to its replicas.
 func (s *System) Write(n int64) error {
 	if s.leader == nil {
-		return fmt.Errorf("no member of %s leads", s.name)
+		return fmt.Errorf("%s has no primary", s.name)
 	}
 	s.chooseStandby()
 	s.acknowledge(n)
@@ -94,16 +96,16 @@ func (s *System) acknowledge(n int64) {
 	s.kept = s.leader.disk.position
 }
 
-// Switchover moves the lead to a member that follows. It does nothing unless from leads.
+// Switchover makes a replicating member the primary. It does nothing unless from is the primary.
 func (s *System) Switchover(from, to string) error {
 	successor := s.member(to)
 	switch {
 	case s.leader == nil || s.leader.name != from:
-		return fmt.Errorf("%s does not lead", from)
+		return fmt.Errorf("%s is not the primary", from)
 	case successor == nil || !successor.following:
-		return fmt.Errorf("%s does not follow %s", to, from)
-	case !s.load().admits(successor):
-		return fmt.Errorf("%s may not take the lead", to)
+		return fmt.Errorf("%s is not replicating from %s", to, from)
+	case !s.load().mayPromote(successor):
+		return fmt.Errorf("%s is not eligible to become primary", to)
 	}
 	s.promote(successor)
 	s.model.cluster.Poke()
@@ -130,8 +132,8 @@ func (s *System) member(name string) *member {
 
 func (s *System) sync() {
 	s.partition()
-	s.noteHiddenMishaps()
-	s.trackHeirs()
+	s.noteHiddenFailures()
+	s.trackExcused()
 	if len(s.members) == 0 {
 		return
 	}
@@ -140,9 +142,9 @@ func (s *System) sync() {
 		_ = s.Write(1) // there is a leader
 	}
 	if s.order == ha.PrimaryFirst {
-		s.race()
+		s.stepLock()
 	} else {
-		s.vote()
+		s.stepQuorum()
 	}
 	s.replicate()
 	if s.leader != nil {
@@ -158,7 +160,7 @@ func (s *System) stop(name string, clean bool) {
 	if m == nil {
 		return
 	}
-	if s.noteMishap(m); m != s.leader {
+	if s.noteFailure(m); m != s.leader {
 		return
 	}
 	if clean {
@@ -167,10 +169,10 @@ func (s *System) stop(name string, clean bool) {
 		state.holder = ""
 		s.save(state)
 	}
-	s.fall()
+	s.loseLeader()
 }
 
-// reacted reports whether a member has had the time to act on who leads.
+// reacted reports whether a member has had time to act on the last change of primary.
 func (s *System) reacted(m *member, delay time.Duration) bool {
 	since := m.started
 	if s.changed.After(since) {
@@ -179,12 +181,12 @@ func (s *System) reacted(m *member, delay time.Duration) bool {
 	return s.model.cluster.Due(since.Add(delay))
 }
 
-// bootstrap creates new, empty data on a blank member, which then leads.
+// bootstrap creates new data on an empty member, which becomes the primary.
 func (s *System) bootstrap(m *member) {
 	*m.disk = disk{id: fmt.Sprint(7_000_000_000 + int64(len(s.api.Log()))), timeline: 1}
-	s.foundRoster()
-	s.succeed(m, true)
-	s.lead(m)
+	s.initRoster()
+	s.recordSuccession(m, true)
+	s.setLeader(m)
 	state := s.leaderState()
 	state.lastLeader, state.timeline, state.standby = "", 0, ""
 	s.save(state)
@@ -193,42 +195,42 @@ func (s *System) bootstrap(m *member) {
 // promote begins a new timeline. Only a promotion enters the history: a bootstrap does not.
 func (s *System) promote(m *member) {
 	m.disk.timeline, m.disk.stranded = m.disk.timeline+1, false
-	s.succeed(m, false)
-	s.lead(m)
+	s.recordSuccession(m, false)
+	s.setLeader(m)
 	state := s.leaderState()
 	state.lastLeader, state.timeline, state.chosen, state.standby = m.name, m.disk.timeline, "", ""
 	s.save(state)
 }
 
-func (s *System) lead(m *member) {
-	s.depose()
+func (s *System) setLeader(m *member) {
+	s.clearLeader()
 	s.leader, s.kept, s.written = m, m.disk.position, s.api.Now
 	s.createSpareState()
 }
 
-func (s *System) depose() {
+func (s *System) clearLeader() {
 	s.leader, s.changed = nil, s.api.Now
 	for _, m := range s.members {
 		m.following = false
 	}
 }
 
-// replicate copies the leader's data to the others. That clones a blank member and rewinds a
-// diverged one, but never overwrites another system's data.
+// replicate copies the primary's data to the other members. That clones an empty member and rewinds
+// a diverged one, but never overwrites another system's data.
 func (s *System) replicate() {
 	if s.leader == nil {
 		return
 	}
 	for _, m := range s.members {
-		if m.following = s.follows(m); m.following {
+		if m.following = s.replicates(m); m.following {
 			*m.disk = *s.leader.disk
 		}
 	}
 }
 
-func (s *System) follows(m *member) bool { return s.receives(m) && s.reacted(m, reaction) }
+func (s *System) replicates(m *member) bool { return s.receives(m) && s.reacted(m, reaction) }
 
 func (s *System) receives(m *member) bool {
 	related := m.disk.id == "" || m.disk.id == s.leader.disk.id
-	return m != s.leader && related && !m.disk.stranded && !s.stalled[m.name] && !s.roster.shutsOut(m.name)
+	return m != s.leader && related && !m.disk.stranded && !s.stalled[m.name] && !s.roster.excludes(m.name)
 }
