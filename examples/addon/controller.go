@@ -15,7 +15,7 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// EtcdReconciler is all the wiring between the addon's kind and Ballast.
+// EtcdReconciler connects the addon's kind to Ballast.
 type EtcdReconciler struct {
 	client.Client
 	Ballast *reconciler.Reconciler
@@ -27,7 +27,7 @@ func (r *EtcdReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return r.Ballast.Watch(mgr, ctrl.NewControllerManagedBy(mgr).For(&v1alpha1.Etcd{})).Complete(r)
 }
 
-// Reconcile takes one step, also for an Etcd that is being deleted.
+// Reconcile takes one step. It also runs for an Etcd that is being deleted.
 func (r *EtcdReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	var e v1alpha1.Etcd
 	if err := r.Get(ctx, request.NamespacedName, &e); err != nil {

@@ -11,8 +11,9 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// networkPolicy is the addon's own object. Ballast labels it, repairs it and tears it down.
-// It is all that guards the members, so it needs a network that enforces policies.
+// networkPolicy returns an object that the addon adds to the component. Ballast labels it, repairs
+// it and deletes it. It is the members' only protection, so the cluster's network must enforce
+// NetworkPolicies.
 func networkPolicy(e *v1alpha1.Etcd, home string) *networkingv1.NetworkPolicy {
 	names := topology.Names{Cluster: e.Name, Component: "etcd"}
 	members := metav1.LabelSelector{MatchLabels: names.Labels()}

@@ -12,8 +12,8 @@ import (
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// apply takes the place of package executor, which needs controller-runtime. The plans of StopStart
-// and Teardown hold only patches and deletions, in order, and each has its precondition.
+// apply replaces package executor, which needs controller-runtime. The plans of StopStart and
+// Teardown hold only patches and deletions, in order, and each has a precondition.
 func (o *operator) apply(ctx context.Context, p plan.Plan) (_ status, busy bool, err error) {
 	for _, a := range p.Actions {
 		switch resource := o.resource(a.Target.GroupVersionKind()); a.Verb {

@@ -33,7 +33,7 @@ func (o *operator) syncWithBallast(ctx context.Context, s *snapshot) (_ status, 
 	if s.db.DeletionTimestamp != nil {
 		return o.tearDown(ctx, s) // and no sync, which would create what the teardown has removed
 	}
-	if err := o.holdDeletion(ctx, s.db); err != nil {
+	if err := o.addFinalizer(ctx, s.db); err != nil {
 		return status{}, false, err
 	}
 	w, err := o.workload(ctx, s)
@@ -41,14 +41,15 @@ func (o *operator) syncWithBallast(ctx context.Context, s *snapshot) (_ status, 
 		return status{}, false, err
 	}
 	p, memo := lifecycle.StopStart(w)
-	if err := o.remember(ctx, s, w.Memo, memo); err != nil {
+	if err := o.saveMemo(ctx, s, w.Memo, memo); err != nil {
 		return status{}, false, err
 	}
 	if w.Stopped && len(p.Actions) > 0 {
-		return o.apply(ctx, p) // a stop waits for no sync
+		return o.apply(ctx, p) // a stop does not wait for the sync
 	}
 
-	// The set is OnDelete, so a mirror reaches each pod when that is next replaced.
+	// The StatefulSet's update strategy is OnDelete, so a pod gets the mirror when it is next
+	// replaced.
 	want, _, err := images.Rewrite(o.imagePolicy, s.db.statefulSet())
 	if err == nil {
 		err = o.sync(ctx, s, memo.Hold(want, w.StatefulSet))
@@ -57,13 +58,13 @@ func (o *operator) syncWithBallast(ctx context.Context, s *snapshot) (_ status, 
 	case err != nil:
 		return status{}, false, err
 	case memo.Down:
-		return o.apply(ctx, p) // if the sync has changed the set, this meets a conflict and is planned again
+		return o.apply(ctx, p) // if the sync changed the StatefulSet, this conflicts and is planned again
 	default:
 		return o.evacuate(ctx, s, w.Group)
 	}
 }
 
-// evacuate moves the lead off a node that the policy says is retiring.
+// evacuate switches over if the policy says that the primary should leave its node.
 func (o *operator) evacuate(ctx context.Context, s *snapshot, g ha.Group) (_ status, busy bool, _ error) {
 	for i, m := range g.Members {
 		if name := named[*corev1.Pod](s, m.Name).Spec.NodeName; name != "" {
@@ -76,15 +77,15 @@ func (o *operator) evacuate(ctx context.Context, s *snapshot, g ha.Group) (_ sta
 		}
 	}
 	move := o.nodePolicy.Evacuate(g)
-	switch primary, leads := g.Primary(); {
-	case !leads:
+	switch primary, hasPrimary := g.Primary(); {
+	case !hasPrimary:
 		return status{Phase: string(plan.NoPrimary)}, true, nil
 	case move.To == "":
 		return status{Phase: string(plan.Running), Message: move.Message}, move.From != "", nil
 	case primary.Report.Err != "":
-		return status{}, false, fmt.Errorf("%s, but nobody vouches for a successor: %s", move.Message, primary.Report.Err)
+		return status{}, false, fmt.Errorf("%s, but the primary cannot confirm that a successor has caught up: %s", move.Message, primary.Report.Err)
 	default:
-		slog.Info("hand the lead to "+move.To+": "+move.Message, "verb", plan.Switchover)
+		slog.Info("switch over to "+move.To+": "+move.Message, "verb", plan.Switchover)
 		return status{Phase: string(plan.SwitchingOver), Message: move.Message}, true, s.switchover(ctx, move.From, move.To)
 	}
 }
@@ -95,7 +96,8 @@ func (o *operator) tearDown(ctx context.Context, s *snapshot) (_ status, busy bo
 		inventory.Policy = topology.Delete
 	}
 	set := s.set()
-	// An orphan deletion disowns the set, and may have taken its own finalizer off by now.
+	// An orphan deletion removes the StatefulSet's ownerReference. The orphan finalizer may already
+	// be gone.
 	inventory.Orphaned = set != nil && !metav1.IsControlledBy(set, s.db)
 
 	if set != nil && set.DeletionTimestamp == nil && inventory.NeedsStop() {
@@ -105,7 +107,7 @@ func (o *operator) tearDown(ctx context.Context, s *snapshot) (_ status, busy bo
 		}
 		w.Stopped = true
 		p, memo := lifecycle.StopStart(w)
-		if err := o.remember(ctx, s, w.Memo, memo); err != nil {
+		if err := o.saveMemo(ctx, s, w.Memo, memo); err != nil {
 			return status{}, false, err
 		}
 		if !p.Settled() {
@@ -143,13 +145,14 @@ func (o *operator) workload(ctx context.Context, s *snapshot) (lifecycle.Workloa
 	return w, nil
 }
 
-// group reads Patroni's state, and has the primary say who streams from it: a replica can look current and not be.
+// group reads Patroni's state, and asks the primary which replicas are streaming, because a replica
+// can look up to date without being so.
 func (s *snapshot) group(ctx context.Context) ha.Group {
 	engine, evidence := patroni.Engine(patroni.Options{}), ha.Evidence{Pods: all[*corev1.Pod](s)}
 	for _, state := range all[*corev1.ConfigMap](s) {
 		evidence.State = append(evidence.State, state)
 	}
-	if primary, leads := engine.Interpret(evidence).Primary(); leads {
+	if primary, hasPrimary := engine.Interpret(evidence).Primary(); hasPrimary {
 		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 		defer cancel()
 		report, err := engine.Probe(ctx, ha.Conn{Pods: evidence.Pods, Dial: new(net.Dialer).DialContext}, primary.Name)
@@ -161,10 +164,11 @@ func (s *snapshot) group(ctx context.Context) ha.Group {
 	return engine.Interpret(evidence)
 }
 
-// memo is in a ConfigMap, not on the Database: it must last as long as the volumes.
+// memo returns the ConfigMap that stores the memo. It is not stored on the Database, because it
+// must last as long as the volumes.
 func (s *snapshot) memo() *corev1.ConfigMap { return named[*corev1.ConfigMap](s, s.db.scope()+"-memo") }
 
-func (o *operator) remember(ctx context.Context, s *snapshot, before, memo lifecycle.Memo) (err error) {
+func (o *operator) saveMemo(ctx context.Context, s *snapshot, before, memo lifecycle.Memo) (err error) {
 	if memo == before {
 		return nil
 	}
@@ -179,7 +183,7 @@ func (o *operator) remember(ctx context.Context, s *snapshot, before, memo lifec
 	return err
 }
 
-func (o *operator) holdDeletion(ctx context.Context, db *database) error {
+func (o *operator) addFinalizer(ctx context.Context, db *database) error {
 	if slices.Contains(db.Finalizers, finalizer) {
 		return nil
 	}

@@ -25,8 +25,8 @@ import (
 	"github.com/ballast-k8s/ballast/images"
 )
 
-// recheck is how soon a Database that is on its way somewhere is looked at again. So there is no
-// need to watch Patroni's lock, which changes every few seconds.
+// recheck is how soon a Database with work in progress is reconciled again. Polling avoids a watch
+// on Patroni's lock, which changes every few seconds.
 const recheck = 2 * time.Second
 
 type operator struct {
@@ -39,7 +39,8 @@ type operator struct {
 	dynamic dynamic.Interface
 }
 
-// run syncs one Database at a time. The informers only say when: a sync reads from the API server.
+// run syncs one Database at a time. The informers only trigger a sync, which reads from the API
+// server.
 func (o *operator) run(ctx context.Context) error {
 	if _, err := o.databases().List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
 		return fmt.Errorf("listing Databases; is examples/clientgo/config/crd.yaml applied? %w", err)

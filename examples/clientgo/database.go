@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
-// A Database's objects, Patroni's and the claims among them, have its scope in this label.
+// All of a Database's objects, including Patroni's and the PVCs, have its scope in this label.
 const (
 	scopeLabel  = "acme.example.com/scope"
 	scopePrefix = "pg-"

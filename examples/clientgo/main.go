@@ -1,5 +1,5 @@
 // Clientgo is an operator for Patroni that was written without Ballast, on plain client-go, and has
-// since taken four of its decisions: the cordon policy, ordered stop and start, mirrors and teardown.
+// since adopted four of its features: the cordon policy, ordered stop and start, mirrors and teardown.
 // Its objects keep their names and labels, and no pod restarts for the change.
 //
 //	kubectl apply --server-side -f examples/clientgo/config/crd.yaml
@@ -41,7 +41,7 @@ func main() {
 
 func (o *operator) bind(f *flag.FlagSet) {
 	f.StringVar(&o.namespace, "namespace", "default", "manage the Databases in this namespace")
-	f.BoolVar(&o.ballast, "ballast", true, "false runs the operator as it was before it took Ballast in")
+	f.BoolVar(&o.ballast, "ballast", true, "false runs the operator as it was before it adopted Ballast")
 	f.Func("cordon-policy", "Switchover moves a primary off a cordoned node (default Ignore)", func(text string) error {
 		if o.nodePolicy.Cordon = topology.CordonPolicy(text); text != string(topology.CordonIgnore) && text != string(topology.CordonSwitchover) {
 			return errors.New("want Ignore or Switchover")

@@ -18,7 +18,7 @@ type object interface {
 	runtime.Object
 }
 
-// snapshot is a Database, and all that has its label.
+// snapshot is a Database and all objects that have its label.
 type snapshot struct {
 	db      *database
 	objects []object

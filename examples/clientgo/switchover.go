@@ -12,7 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// switchover is the operator's own call to Patroni. It names the leader, so a repeat moves nothing.
+// switchover is the operator's own call to Patroni. It names the current primary, so repeating it
+// has no effect.
 func (s *snapshot) switchover(ctx context.Context, from, to string) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
@@ -27,7 +28,7 @@ func (s *snapshot) switchover(ctx context.Context, from, to string) error {
 		return err
 	}
 	request.SetBasicAuth("operator", string(secret.Data[internalPassword]))
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request) // by no proxy
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request) // without a proxy
 	if err != nil {
 		return fmt.Errorf("switch over from %s: %w", from, err)
 	}

@@ -1,4 +1,5 @@
-// Operator runs PostgreSQL under Patroni for every Cluster object. It is a whole operator built on Ballast:
+// Operator is a complete operator built on Ballast. It runs the components of every Cluster object,
+// with the Patroni, ZooKeeper and MinIO engines:
 //
 //	kubectl apply --server-side -k examples/operator/config/crd
 //	go run ./examples/operator

@@ -70,7 +70,7 @@ func (s *settings) managerOptions(inPod bool) ctrl.Options {
 	}
 	if s.namespace != "" {
 		o.Cache.DefaultNamespaces = map[string]cache.Config{s.namespace: {}}
-		o.LeaderElectionID += "-" + s.namespace // operators of different namespaces are no rivals
+		o.LeaderElectionID += "-" + s.namespace // operators of different namespaces do not compete
 	}
 	if s.selector != nil && !s.selector.Empty() {
 		// A Cluster of another shard is then not found, so the reconciler leaves it alone.
@@ -98,7 +98,7 @@ func newManager(s settings) (ctrl.Manager, error) {
 	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping))
 }
 
-// explain adds the remedy to the errors that a first run meets.
+// explain adds a remedy to the errors that are common on a first run.
 func explain(err error) error {
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):

@@ -1,4 +1,6 @@
-// Package terminal keeps other people's text from acting on a terminal.
+// Package terminal makes untrusted text safe to print. Specs, logs and error messages can contain
+// escape sequences that a terminal would interpret, for example to hide a warning. This package
+// replaces those characters with visible escapes.
 package terminal
 
 import (
@@ -9,13 +11,13 @@ import (
 	"unicode/utf8"
 )
 
-// Acts reports whether a terminal would obey a character instead of showing it: move the cursor,
-// begin an escape sequence, or reorder what follows.
+// Acts reports whether a character is a control character: one that makes a terminal move the
+// cursor, begin an escape sequence, or reorder the text that follows.
 func Acts(r rune) bool {
 	return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp))
 }
 
-// Escape spells out such characters, and bytes that are not UTF-8, as Go would in a string.
+// Escape replaces control characters, and bytes that are not UTF-8, with Go's string escapes.
 func Escape(text string) string {
 	var out strings.Builder
 	for len(text) > 0 {

@@ -9,8 +9,9 @@ import (
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// Each call looks before it acts, so a repeat does nothing. etcd itself refuses a change that would
-// cost the quorum, or a promotion that comes too early; Ballast then calls again.
+// Each call checks the current state before it acts, so repeating it does nothing. etcd itself
+// refuses a change that would lose the quorum, or a promotion that comes too early. Ballast then
+// calls again.
 
 // admit adds a learner. It has no vote, so the quorum is safe even if it never starts.
 func admit(ctx context.Context, c ha.Conn, call plan.Call) error {
@@ -45,17 +46,17 @@ func switchover(ctx context.Context, c ha.Conn, call plan.Call) error {
 	}
 	successor, listed := peers[call.Successor]
 	if !listed {
-		return fmt.Errorf("%s is not on the roster", call.Successor)
+		return fmt.Errorf("%s is not in etcd's member list", call.Successor)
 	}
 	return leader.post(ctx, "maintenance/transfer-leadership", fields{"targetID": successor.ID}, nil)
 }
 
 func findLeader(ctx context.Context, c ha.Conn) (gateway, map[string]peer, error) {
-	errs := []error{errors.New("no member says that it leads")}
+	errs := []error{errors.New("no member reports that it is the leader")}
 	for _, pod := range c.Pods {
 		g := gateway{c, pod.Name}
 		s, err := g.status(ctx)
-		if err == nil && s.leads() {
+		if err == nil && s.isLeader() {
 			peers, err := g.peers(ctx)
 			return g, peers, err
 		}

@@ -1,7 +1,8 @@
-// Package etcd is an engine for etcd 3.4 and later. A new member starts as a learner and is promoted
-// once it has caught up; one that leaves is taken off the roster before it stops.
+// Package etcd is an engine for etcd 3.4 and later. A new member starts as a learner and is
+// promoted once it has caught up. A member that leaves is removed from etcd's member list before it
+// stops.
 //
-// It speaks to etcd's HTTP gateway, so it needs no client library.
+// The engine uses etcd's HTTP gateway, so it needs no client library.
 package etcd
 
 import (

@@ -21,7 +21,8 @@ import (
 
 const (
 	maxAnswer = 1 << 20
-	// statusTimeout keeps one silent member from using up the time of a call that asks them in turn.
+	// statusTimeout keeps one unresponsive member from using up the deadline of a call that asks each
+	// member in turn.
 	statusTimeout = 2 * time.Second
 )
 
@@ -42,7 +43,7 @@ type status struct {
 	IsLearner bool   `json:"isLearner"`
 }
 
-func (s status) leads() bool { return s.Leader != "" && s.Leader == s.Header.MemberID }
+func (s status) isLeader() bool { return s.Leader != "" && s.Leader == s.Header.MemberID }
 
 type peer struct {
 	ID        string   `json:"ID"`
@@ -57,8 +58,8 @@ func (g gateway) status(ctx context.Context) (s status, err error) {
 	return s, err
 }
 
-// peers returns the roster by member. Names come from the URLs, as etcd has none for a member that
-// has yet to start. Whoever is not of this component is left out.
+// peers returns etcd's member list by member name. Names come from the URLs, because etcd has no
+// name for a member that has not started yet. Members from outside this component are omitted.
 func (g gateway) peers(ctx context.Context) (map[string]peer, error) {
 	var list struct {
 		Members []peer `json:"members"`
@@ -77,7 +78,8 @@ func (g gateway) peers(ctx context.Context) (map[string]peer, error) {
 	return peers, nil
 }
 
-// post dials the address in the pod's status, and keeps no connection: it may be another pod's a moment later.
+// post sends a request to the address in the pod's status. It does not reuse connections, because
+// the address may belong to another pod a moment later.
 func (g gateway) post(ctx context.Context, path string, body fields, answer any) (err error) {
 	defer func() {
 		if err != nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 )
 
-// interpret has only probes to go on: etcd publishes nothing to Kubernetes.
+// interpret relies on probes alone, because etcd publishes nothing to Kubernetes.
 func interpret(e ha.Evidence) ha.Group {
 	var g ha.Group
 	for _, r := range e.Reports {
@@ -19,7 +19,7 @@ func interpret(e ha.Evidence) ha.Group {
 		m.Report = e.Reports[pod.Name]
 		switch {
 		case m.Report.Epoch == 0 || m.Report.Epoch < g.Epoch:
-			// It is silent, or has missed an election. Then its claim and its roster are old news.
+			// The member did not answer or has missed an election, so its role and member list are stale.
 			m.Report = ha.Report{CanLead: ha.No, Err: m.Report.Err}
 		case m.Report.Role == ha.Primary:
 			g.Roster = m.Report.Roster
@@ -32,7 +32,8 @@ func interpret(e ha.Evidence) ha.Group {
 	return g
 }
 
-// probe gives the roster only from the leader, which is the first to know of a change.
+// probe asks a member for its status. It takes the member list only from the leader, which is the
+// first to know of a change.
 func probe(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
 	g := gateway{c, member}
 	s, err := g.status(ctx)
@@ -41,7 +42,7 @@ func probe(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
 		return ha.Report{}, err
 	case s.Leader == "":
 		return ha.Report{Epoch: s.Term, CanLead: ha.No}, nil
-	case !s.leads():
+	case !s.isLeader():
 		return ha.Report{Epoch: s.Term, Role: ha.Replica, Following: ha.Yes, CanLead: ha.FactOf(!s.IsLearner)}, nil
 	}
 	peers, err := g.peers(ctx)

@@ -21,7 +21,8 @@ const (
 )
 
 func preset(site ha.Site) ha.Preset {
-	// The files vary with the number of members. They stay out of the template, so scaling restarts nobody.
+	// The files depend on the number of members. They stay out of the template, so scaling restarts
+	// no pod.
 	files := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: site.Names().Workload() + "-members"}, Data: map[string]string{}}
 	for ordinal := range site.Members {
 		files.Data[site.Names().Member(ordinal)] = configFile(site, ordinal)
@@ -36,9 +37,9 @@ func preset(site ha.Site) ha.Preset {
 	}
 }
 
-// configFile returns one member's configuration. Only a blank member reads the initial-* keys.
+// configFile returns one member's configuration. Only an empty member reads the initial-* keys.
 func configFile(site ha.Site, ordinal int32) string {
-	// A member that joins must name the roster exactly as it is once that member is on it.
+	// A joining member must list exactly the members that etcd has once it has been added.
 	var roster []string
 	for peer := range max(site.Current, ordinal+1) {
 		roster = append(roster, site.Names().Member(peer)+"="+peerURL(site, site.Names().Member(peer)))
@@ -58,7 +59,7 @@ func configFile(site ha.Site, ordinal int32) string {
 		"initial-cluster":             strings.Join(roster, ","),
 		"initial-cluster-state":       state,
 		"enable-grpc-gateway":         true,
-		"pre-vote":                    true, // or a member that comes back would depose the leader
+		"pre-vote":                    true, // or a returning member would force an election
 		"logger":                      "zap",
 	}, "", "  ")
 	return string(text)
@@ -73,7 +74,7 @@ func template(site ha.Site, files string) corev1.PodTemplateSpec {
 		Command:      []string{"etcd", "--config-file=" + configPath + "/$(BALLAST_POD)"},
 		Ports:        []corev1.ContainerPort{{Name: "peer", ContainerPort: PeerPort}},
 		VolumeMounts: []corev1.VolumeMount{{Name: "members", MountPath: configPath, ReadOnly: true}},
-		// The check goes through the log, so a ready member has a quorum and has caught up.
+		// The check goes through the Raft log, so a ready member has a quorum and has caught up.
 		ReadinessProbe: &corev1.Probe{
 			ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/health", Port: intstr.FromInt32(ClientPort)}},
 			PeriodSeconds: 2, TimeoutSeconds: 2,
