@@ -24,10 +24,10 @@ var builtIn []byte
 type input struct {
 	source  string
 	cluster *v1alpha1.Cluster
-	// others are created before the cluster, and skipped are not created.
+	// others are created before the cluster. skipped describes the objects that are not created.
 	others  []client.Object
 	skipped []string
-	// explain gives the errors of the spec their lines.
+	// explain adds line numbers to the spec's errors.
 	explain func(field.ErrorList) error
 }
 
@@ -55,7 +55,8 @@ func read(names []string, stdin io.Reader) (manifest.File, error) {
 	return manifest.Open(names[0], stdin)
 }
 
-// makeNew takes off what kubectl get prints of an object's life in another cluster.
+// makeNew removes the metadata that an object exported with kubectl get carries from its original
+// cluster.
 func makeNew(obj client.Object) {
 	obj.SetNamespace(cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault))
 	obj.SetUID("")

@@ -53,7 +53,7 @@ func TestFiles(t *testing.T) {
 		{"a generic dependant", string(builtIn) + "  - {name: web, image: web, dependsOn: [postgres]}\n", 0, []string{"web: 1 of 1 ready"}},
 		{"with its Secret", "# mine\n---\n{apiVersion: v1, kind: Secret, metadata: {name: mine}, stringData: {username: a, password: b}}\n---\n" + ownSecret, 0, []string{"Deleted."}},
 		{"from kubectl get", edited("name: shop", "name: shop\n  uid: a\n  resourceVersion: \"7\"\n  finalizers: [example.com/f]\n  annotations: {ballast.dev/managed-as: shop/a}"), 0, []string{"Deleted."}},
-		{"with a stranger's kind", string(builtIn) + "---\n{apiVersion: example.com/v1, kind: Monitor}", 0, []string{"leaves out a Monitor", "Deleted."}},
+		{"with an unknown kind", string(builtIn) + "---\n{apiVersion: example.com/v1, kind: Monitor}", 0, []string{"Skipping a Monitor", "Deleted."}},
 
 		{"a control character", edited("replicas", `"\e[2J"`), 1, []string{`\x1b[2J: unknown field`}},
 		{"without its Secret", ownSecret, 1, []string{"did not become Ready", "Secret/mine"}},

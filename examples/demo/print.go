@@ -23,7 +23,8 @@ func (d *demo) printPlan(_ client.Object, p plan.Plan) {
 	}
 }
 
-// printComponents sums up a step. The writes are those of a simulated client that never pauses.
+// printComponents summarizes a step. The writes come from a simulated client that writes
+// continuously.
 func (d *demo) printComponents(outcome string) {
 	fmt.Fprintf(d.out, "\n%s.\n", outcome)
 	for _, c := range d.cluster.Status.Components {

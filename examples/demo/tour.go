@@ -37,10 +37,10 @@ type demo struct {
 	lastPlan string
 }
 
-// tour takes the cluster through its life.
+// tour creates, stops, starts and deletes the cluster.
 func tour(in input, out io.Writer) (err error) {
-	defer catch(&err)
-	env := lifecycletest.New(thrower{}, lifecycletest.Options{Scheme: manifest.Scheme})
+	defer recoverFatal(&err)
+	env := lifecycletest.New(panicT{}, lifecycletest.Options{Scheme: manifest.Scheme})
 	d := &demo{input: in, ctx: context.Background(), env: env, client: env.Client(), out: out, began: env.Now()}
 	planner := lifecycle.Planner{Engines: []ha.Engine{
 		env.Simulate(patroni.Engine(patroni.Options{})),
@@ -55,7 +55,7 @@ func tour(in input, out io.Writer) (err error) {
 	fmt.Fprintf(out, "This is a simulation of %s. Ballast's planner and reconciler are real;\n", in.source)
 	fmt.Fprintln(out, "Kubernetes, the database and the clock are modelled in memory, and no container runs.")
 	for _, what := range in.skipped {
-		fmt.Fprintf(out, "It leaves out %s.\n", what)
+		fmt.Fprintf(out, "Skipping %s.\n", what)
 	}
 	steps := []func() error{d.create, d.stop, d.start, d.delete}
 	if in.cluster.Spec.Stopped {
@@ -111,7 +111,7 @@ func (d *demo) setStopped(stopped bool) error {
 	return d.await()
 }
 
-// await runs the simulation to its end, and expects the spec to be in effect then.
+// await runs the simulation until it settles, and then checks that the cluster matches its spec.
 func (d *demo) await() error {
 	d.env.Settle()
 	if err := d.client.Get(d.ctx, client.ObjectKeyFromObject(d.cluster), d.cluster); err != nil {
@@ -144,25 +144,26 @@ func (d *demo) delete() error {
 	case err != nil:
 		return err
 	case d.cluster.Spec.TerminationPolicy == topology.DoNotTerminate:
-		d.printComponents("Still running, as DoNotTerminate asks")
+		d.printComponents("Still running, because the termination policy is DoNotTerminate")
 		return nil
 	default:
-		return fmt.Errorf("%s is not gone: it has the finalizers %v", d.cluster.Name, d.cluster.Finalizers)
+		return fmt.Errorf("%s was not deleted: it still has the finalizers %v", d.cluster.Name, d.cluster.Finalizers)
 	}
 }
 
-// thrower stands in for a test. The simulation reports through Fatalf, which must not return.
-type thrower struct{}
+// panicT stands in for a *testing.T. The simulation reports failures through Fatalf, which must not
+// return.
+type panicT struct{}
 
-type thrown struct{ error }
+type fatalError struct{ error }
 
-func (thrower) Helper()                           {}
-func (thrower) Fatalf(format string, args ...any) { panic(thrown{fmt.Errorf(format, args...)}) }
+func (panicT) Helper()                           {}
+func (panicT) Fatalf(format string, args ...any) { panic(fatalError{fmt.Errorf(format, args...)}) }
 
-func catch(err *error) {
+func recoverFatal(err *error) {
 	switch r := recover().(type) {
 	case nil:
-	case thrown:
+	case fatalError:
 		*err = r.error
 	default:
 		panic(r)

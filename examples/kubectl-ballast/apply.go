@@ -40,8 +40,9 @@ func authoredPart(data []byte) ([]byte, error) {
 	return json.Marshal(a)
 }
 
-// clientSideApply returns what `kubectl apply` would make of a live Cluster. That is not just the
-// file: a field that no file ever named, such as the one that `stop` sets, stays.
+// clientSideApply returns the Cluster that `kubectl apply` would produce from the live one. It can
+// differ from the file, because apply keeps a field that no file ever set, such as the one that
+// `stop` sets.
 func clientSideApply(live *v1alpha1.Cluster, file manifest.Cluster) (*v1alpha1.Cluster, error) {
 	last, err := authoredPart([]byte(live.Annotations[corev1.LastAppliedConfigAnnotation]))
 	if err != nil {

@@ -22,7 +22,8 @@ func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc
 	utilruntime.Must(cmd.RegisterFlagCompletionFunc(name, complete))
 }
 
-// completeLive offers what a list finds. A shell has no place for an error, so that offers nothing.
+// completeLive offers the words that list returns. A shell cannot show an error during completion,
+// so on an error it offers nothing.
 func (a *app) completeLive(cmd *cobra.Command, typed string, list func(context.Context, *session) ([]string, error)) ([]string, cobra.ShellCompDirective) {
 	a.overrides.Timeout = completionTimeout.String()
 	var words []string

@@ -22,7 +22,8 @@ type change struct {
 	New  any    `json:"new,omitempty"`
 }
 
-// changesBetween compares decoded specs, so two spellings of one value, such as 0.5Gi and 512Mi, are alike.
+// changesBetween compares decoded specs, so two spellings of one value, such as 0.5Gi and 512Mi,
+// are equal.
 func changesBetween(before, after *v1alpha1.Cluster) ([]change, error) {
 	var trees [2]any
 	for i, c := range []*v1alpha1.Cluster{before, after} {
@@ -79,7 +80,7 @@ func child(path, key string) string {
 	}
 }
 
-// named indexes a list whose items have names of their own. An absent list is an empty one.
+// named indexes a list by the names of its items. It treats an absent list as empty.
 func named(value any) (names []string, items map[string]any, ok bool) {
 	list, isList := value.([]any)
 	if !isList {
@@ -127,5 +128,5 @@ func compact(value any) string {
 	return strings.TrimSpace(text.String())
 }
 
-// brief keeps a whole new component, or its files, from filling the screen.
+// brief truncates a value, so that a whole new component or its files do not fill the screen.
 func brief(value any) string { return lo.Ellipsis(compact(value), 200) }

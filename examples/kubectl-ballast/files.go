@@ -40,7 +40,7 @@ func (a *app) load(names []string) (clusters []manifest.Cluster, others int, err
 	return clusters, others, err
 }
 
-// loadValid is load for the commands that take a file as the whole truth.
+// loadValid loads the Clusters and validates each on its own, without merging it with a live one.
 func (a *app) loadValid(names []string) ([]manifest.Cluster, error) {
 	clusters, _, err := a.load(names)
 	for _, c := range clusters {

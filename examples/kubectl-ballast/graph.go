@@ -113,7 +113,7 @@ func printMermaid(out printer, graphs []graph) {
 	}
 }
 
-// mermaidText spells as an entity whatever Mermaid, Markdown or HTML might act on.
+// mermaidText escapes every character that Mermaid, Markdown or HTML might interpret.
 func mermaidText(text string) string {
 	var out strings.Builder
 	for _, r := range text {

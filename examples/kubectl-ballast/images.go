@@ -26,13 +26,13 @@ func (a *app) imagesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "images -f FILE",
 		Short: "List every image that a file's clusters would pull",
-		Long:  "List the final reference of every image, after mirrors and pins: members, sidecars, hooks and image volumes. It needs no cluster.",
+		Long:  "List the final reference of every image, after mirrors and pins: members, sidecars, hooks and image volumes. This does not connect to Kubernetes.",
 		Example: `  kubectl ballast images -f store.yaml
   kubectl ballast images -f store.yaml --pairs | xargs -n2 crane copy`,
 		RunE: func(*cobra.Command, []string) error { return a.images(files, pairs) },
 	}
 	fileFlag(cmd, &files, true)
-	cmd.Flags().BoolVar(&pairs, "pairs", false, "Print SOURCE TARGET for each image that a mirror rule moves")
+	cmd.Flags().BoolVar(&pairs, "pairs", false, "Print SOURCE TARGET for each image that a mirror rule rewrites")
 	return cmd
 }
 
@@ -53,7 +53,7 @@ func (a *app) images(files []string, pairs bool) error {
 		for i, image := range all {
 			switch {
 			case pairs && image.Source == image.Target:
-				a.err.line(notable, "No mirror rule moves %s.", image.Source)
+				a.err.line(notable, "No mirror rule matches %s.", image.Source)
 			case pairs:
 				a.out.line(plain, "%s %s", image.Source, image.Target)
 			case i == 0 || image.Target != all[i-1].Target:
@@ -63,7 +63,8 @@ func (a *app) images(files []string, pairs bool) error {
 	})
 }
 
-// imagesOf renders without a policy, to learn the names as they were written.
+// imagesOf returns a cluster's images. It renders without a policy first, to get the original
+// names.
 func imagesOf(planner lifecycle.Planner, c manifest.Cluster) ([]imagePair, error) {
 	policy, spec := c.Spec.Images.Under(planner.Images), c.Spec
 	planner.Images, spec.Images = images.Policy{}, images.Policy{}
@@ -78,7 +79,7 @@ func imagesOf(planner lifecycle.Planner, c manifest.Cluster) ([]imagePair, error
 			return nil, err
 		}
 		for _, use := range uses {
-			// A copy must take what the pin names, whatever the tag stands for by now.
+			// Copy the pinned digest, because the tag may point to another image by now.
 			if _, digest, pinned := strings.Cut(use.Image, "@"); pinned && !strings.Contains(use.Original, "@") {
 				use.Original += "@" + digest
 			}

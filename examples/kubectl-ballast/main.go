@@ -1,7 +1,10 @@
 // Kubectl-ballast is a kubectl plugin for the examples' Cluster kind. It previews edits, explains
-// what a cluster waits for, and makes requests. docs/plugin.md is its manual.
+// what a cluster is waiting for, and requests operations such as a switchover. docs/plugin.md is
+// its manual.
 //
-// It runs the operator's own planner on what it reads, and applies none of the plans.
+// The plugin reads the same objects as the operator and runs the same planner on them, but never
+// applies a plan. To preview an edit, it plans for the edited Cluster instead of the stored one. To
+// change something, it patches the Cluster and leaves the work to the operator.
 package main
 
 import (
@@ -28,10 +31,11 @@ const (
 	exitUsage   = 2
 	exitPending = 3
 	exitBlocked = 4
-	exitTripped = 5
+	exitFailOn  = 5
 )
 
-// exitError is an error with an exit code of its own. It has no message if the output has said it all.
+// exitError is an error with its own exit code. Its message is empty if the output already explains
+// the failure.
 type exitError struct {
 	code    int
 	message string
@@ -44,7 +48,7 @@ func exitf(code int, format string, args ...any) error {
 }
 
 func main() {
-	// What the libraries would log comes back as an error too.
+	// Discard the libraries' logs, because they also return those errors.
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 
@@ -60,7 +64,8 @@ func main() {
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-// arguments turns a call under the name by which kubectl asks for completions into cobra's own request.
+// arguments returns the arguments for cobra. kubectl asks for completions by running the plugin as
+// kubectl_complete-ballast, which is translated into cobra's completion request.
 func arguments(argv []string) []string {
 	if strings.HasPrefix(filepath.Base(argv[0]), "kubectl_complete-") {
 		return append([]string{cobra.ShellCompRequestCmd}, argv[1:]...)
@@ -78,7 +83,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	case err == nil:
 		return 0
 	case errors.As(err, &coded):
-	case !a.understood:
+	case !a.argsAccepted:
 		coded = exitError{exitUsage, fmt.Sprintf("%s\nSee `%s --help`.", strings.TrimSpace(err.Error()), cmd.CommandPath())}
 	default:
 		coded = exitError{exitFailed, explain(err)}
@@ -89,15 +94,15 @@ func (a *app) run(ctx context.Context, args []string) int {
 	return coded.code
 }
 
-// explain adds the remedy to the errors that a first run meets.
+// explain adds a remedy to the errors that are common on a first run.
 func explain(err error) string {
 	switch {
 	case clientcmd.IsEmptyConfig(err):
-		return "there is no cluster to connect to; set KUBECONFIG or --kubeconfig. `plan --offline`, `images` and `graph -f` need none."
+		return "no Kubernetes cluster is configured; set KUBECONFIG or --kubeconfig. `plan --offline`, `images` and `graph -f` work without one."
 	case meta.IsNoMatchError(err):
 		return "the server does not know clusters.ballast.dev; is this the right context, and is the CRD installed?"
 	case errors.Is(err, context.Canceled):
-		return "interrupted; whatever has been asked of the operator goes on"
+		return "interrupted; the operator continues with any change that was already submitted"
 	default:
 		return err.Error()
 	}

@@ -39,10 +39,10 @@ the pods that restart and in what order, and what destroys data. It changes noth
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.plan(cmd.Context(), f) },
 	}
 	fileFlag(cmd, &f.files, true)
-	cmd.Flags().BoolVar(&f.offline, "offline", false, "Use no cluster: check the file, and plan it as new")
+	cmd.Flags().BoolVar(&f.offline, "offline", false, "Do not connect to Kubernetes; validate the file and plan it as a new cluster")
 	cmd.Flags().BoolVar(&f.serverSide, "server-side", false, "Merge as kubectl apply --server-side --force-conflicts does, by a dry run")
 	cmd.Flags().StringVar(&f.fieldManager, "field-manager", "kubectl", "The manager that would apply the file, under --server-side")
-	choiceFlag(cmd, &f.failOn, "fail-on", "", "Exit with 5 if the edit goes at least this far", "change", "disruption", "data-loss")
+	choiceFlag(cmd, &f.failOn, "fail-on", "", "Exit with 5 if the edit has at least this impact", "change", "disruption", "data-loss")
 	cmd.MarkFlagsMutuallyExclusive("offline", "server-side")
 	return cmd
 }
@@ -63,8 +63,8 @@ func (a *app) plan(ctx context.Context, f planFlags) error {
 	switch {
 	case err != nil:
 		return err
-	case lo.SomeBy(previews, func(p preview) bool { return p.trips(f.failOn) }):
-		return exitf(exitTripped, "the plan goes as far as --fail-on %s", f.failOn)
+	case lo.SomeBy(previews, func(p preview) bool { return p.reaches(f.failOn) }):
+		return exitf(exitFailOn, "the plan meets the --fail-on %s threshold", f.failOn)
 	case lo.SomeBy(previews, func(p preview) bool { return len(p.Blocked) > 0 }):
 		return exitWith(exitBlocked)
 	default:
@@ -72,7 +72,7 @@ func (a *app) plan(ctx context.Context, f planFlags) error {
 	}
 }
 
-// items is the JSON of a command that can report on several clusters, however many there are.
+// items is the JSON output of a command that can report on any number of clusters.
 type items[T any] struct {
 	Items []T `json:"items"`
 }
@@ -98,7 +98,7 @@ func (a *app) previews(ctx context.Context, f planFlags) ([]preview, error) {
 			return p, err
 		}
 		if p, err = s.previewEdit(ctx, c, f); others > 0 {
-			p.Notes = append(p.Notes, fmt.Sprintf("this leaves out the input's %s; a change to one that restartOn names restarts members too", count(others, "other object")))
+			p.Notes = append(p.Notes, fmt.Sprintf("this plan ignores %s in the input; changing an object listed in restartOn also restarts members", count(others, "other object")))
 		}
 		return p, err
 	})
@@ -119,14 +119,15 @@ func asNew(c manifest.Cluster) *v1alpha1.Cluster {
 	}}
 }
 
-// previewOffline plans in a world that holds nothing but the objects of the user's that the spec names.
+// previewOffline plans as if the only existing objects were the Secrets and ConfigMaps that the
+// spec refers to.
 func (a *app) previewOffline(c manifest.Cluster) (p preview, err error) {
 	if c.Namespace, err = a.namespaceOf(c, metav1.NamespaceDefault); err != nil {
 		return p, err
 	}
 	owner := asNew(c)
-	owner.Annotations = nil // requests, and the marks of a life elsewhere, need a live cluster
-	seen := lifecycle.Observed{Now: time.Now(), Gate: ha.Yes, Read: map[plan.Ref]plan.Source{}, Objects: assumed(owner)}
+	owner.Annotations = nil // requests and Ballast's own annotations apply only to a live cluster
+	seen := lifecycle.Observed{Now: time.Now(), Gate: ha.Yes, Read: map[plan.Ref]plan.Source{}, Objects: placeholderSources(owner)}
 	seen.Owner.ObjectMeta = owner.ObjectMeta
 	seen.Owner.SetGroupVersionKind(clusterKind)
 	for {
@@ -134,7 +135,7 @@ func (a *app) previewOffline(c manifest.Cluster) (p preview, err error) {
 		if len(snap.next.Needs) == 0 {
 			p = newPreview(snap)
 			p.New = true
-			p.Notes = append(p.Notes, "no cluster was asked, so this is the plan for a new one, with the Secrets and ConfigMaps that it names in place")
+			p.Notes = append(p.Notes, "this offline plan assumes a new cluster, and that the Secrets and ConfigMaps it refers to exist")
 			return p, snap.invalid()
 		}
 		for _, need := range snap.next.Needs {
@@ -164,9 +165,9 @@ func (s *session) previewEdit(ctx context.Context, c manifest.Cluster, f planFla
 		return preview{}, err
 	}
 
-	snap, err := s.look(ctx, after)
-	if err == nil && snap.blind {
-		err = errors.New("a plan needs the right to read the cluster's Secrets and Roles; --offline needs none")
+	snap, err := s.observe(ctx, after)
+	if err == nil && snap.restricted {
+		err = errors.New("planning requires permission to read the cluster's Secrets and Roles; --offline works without it")
 	}
 	if err = cmp.Or(err, snap.invalid()); err != nil {
 		return preview{}, err
@@ -178,7 +179,7 @@ func (s *session) previewEdit(ctx context.Context, c manifest.Cluster, f planFla
 	if p.Changes, err = changesBetween(live, after); err != nil {
 		return preview{}, err
 	}
-	unedited, err := s.look(ctx, live)
+	unedited, err := s.observe(ctx, live)
 	p.noteBacklog(unedited)
 	return p, err
 }

@@ -40,8 +40,8 @@ func TestPlan(t *testing.T) {
 		w.run(0, "plan -f - --fail-on change", shop("512Mi", "0.5Gi"))
 		w.run(0, "plan -f - --fail-on change", w.saved())
 		w.run(0, "plan -f - --fail-on data-loss", shop("patroni:1", "patroni:2", "workers 2", "workers 8"))
-		w.run(exitTripped, "plan -f - --fail-on data-loss", withoutWeb())
-		w.run(exitTripped, "plan -f - --fail-on disruption", shop("storage: 1Gi", "storage: 1Gi\n    parameters: {postgresql: {max_connections: 200}}"))
+		w.run(exitFailOn, "plan -f - --fail-on data-loss", withoutWeb())
+		w.run(exitFailOn, "plan -f - --fail-on disruption", shop("storage: 1Gi", "storage: 1Gi\n    parameters: {postgresql: {max_connections: 200}}"))
 		w.run(0, "plan -f - --fail-on disruption", shop("1Gi", "2Gi", "replicas: 2", "replicas: 3"))
 		w.run(0, "plan -f -", shop("web:1", "web:2", "spec:", "spec:\n  maintenanceWindows: [{days: [Sat], start: '02:00', duration: 1h}]"))
 		w.run(exitBlocked, "plan -f -", shop("512Mi", "256Mi"))
@@ -57,7 +57,7 @@ func TestPlanKeepsWhatApplyKeeps(t *testing.T) {
 	w.run(0, "stop shop", "")
 	w.env.Settle()
 	w.run(0, "plan -f - --fail-on change", shop())
-	w.run(exitTripped, "plan -f - --fail-on change", shop("spec:", "spec:\n  stopped: false", "  progressDeadline: 2m\n", ""))
+	w.run(exitFailOn, "plan -f - --fail-on change", shop("spec:", "spec:\n  stopped: false", "  progressDeadline: 2m\n", ""))
 	w.golden()
 }
 

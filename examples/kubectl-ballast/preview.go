@@ -21,7 +21,7 @@ type preview struct {
 	Name      string   `json:"name"`
 	New       bool     `json:"new,omitempty"`
 	Changes   []change `json:"changes,omitempty"`
-	// Writes are the operator's next ones, without its bookkeeping and without those that Steps has.
+	// Writes are the operator's next writes, except for its bookkeeping and those already in Steps.
 	Writes []plan.Action            `json:"writes,omitempty"`
 	Steps  []lifecycle.ForecastStep `json:"steps,omitempty"`
 	// Undecided names the components that may or may not restart for their new parameters.
@@ -33,7 +33,7 @@ type preview struct {
 }
 
 func newPreview(s snapshot) preview {
-	p := preview{Namespace: s.owner.Namespace, Name: s.owner.Name, Steps: s.forecast.Steps, Undecided: s.forecast.Undecided, Risk: plan.Safe, Notes: s.silences()}
+	p := preview{Namespace: s.owner.Namespace, Name: s.owner.Name, Steps: s.forecast.Steps, Undecided: s.forecast.Undecided, Risk: plan.Safe, Notes: s.probeFailures()}
 	p.Writes = lo.Reject(s.next.Actions, func(a plan.Action, _ int) bool {
 		return a.Reason == plan.Remember || a.Reason == plan.AddFinalizer || slices.ContainsFunc(p.Steps, func(step lifecycle.ForecastStep) bool {
 			return step.Target == a.Target || step.Reason == a.Reason && a.Verb == plan.Patch
@@ -53,25 +53,25 @@ func newPreview(s snapshot) preview {
 		}
 	}
 	for _, name := range p.Undecided {
-		p.Notes = append(p.Notes, "the parameters of "+name+" change; members that then say that they need a restart get one, as in any rollout")
+		p.Notes = append(p.Notes, "the parameters of "+name+" change; members that then report a pending restart are restarted, as in any rollout")
 	}
 	if opens := s.owner.Spec.NextMaintenance(s.seen.Now); opens.After(s.seen.Now) && len(p.Undecided)+p.restarts() > 0 {
-		p.Notes = append(p.Notes, "unless a person asked for it, a restart waits for the next maintenance window, at "+opens.Format(time.RFC3339))
+		p.Notes = append(p.Notes, "unless explicitly requested, a restart waits for the next maintenance window, at "+opens.Format(time.RFC3339))
 	}
 	if s.owner.DeletionTimestamp != nil {
-		p.Notes = append(p.Notes, "the cluster is being deleted, and its terminationPolicy decides what goes")
+		p.Notes = append(p.Notes, "the cluster is being deleted, and its terminationPolicy decides what is removed")
 	}
 	return p
 }
 
-// noteBacklog says so if the live cluster has steps ahead of it even without the edit.
+// noteBacklog adds a note if the live cluster has pending steps even without the edit.
 func (p *preview) noteBacklog(live snapshot) {
 	switch {
 	case len(live.forecast.Steps) == 0:
 	case verdictOf(live.owner).code == 0:
-		p.Notes = append(p.Notes, "the operator calls the live spec done, and this plugin would not; do they differ in version, or in --mirror rules?")
+		p.Notes = append(p.Notes, "the operator reports the live spec as applied, but this plugin finds work left; check that their versions and --mirror rules match")
 	default:
-		p.Notes = append(p.Notes, "the live cluster has work ahead of it even without this edit, and that is included")
+		p.Notes = append(p.Notes, "this plan includes work that is pending even without this edit")
 	}
 }
 
@@ -87,8 +87,9 @@ func (p preview) restarts() int {
 	return lo.CountBy(p.Steps, func(s lifecycle.ForecastStep) bool { return s.Verb == plan.Evict || s.Reason == plan.RestartTogether })
 }
 
-// trips reports whether the preview goes as far as a value of --fail-on. A restart that may come counts.
-func (p preview) trips(limit string) bool {
+// reaches reports whether the preview meets a --fail-on threshold. A possible restart counts as a
+// disruption.
+func (p preview) reaches(limit string) bool {
 	switch limit {
 	case "change":
 		return p.New || len(p.Changes)+len(p.actions()) > 0
@@ -172,8 +173,9 @@ func printNotes(out printer, notes []string) {
 	}
 }
 
-// assumed returns stand-ins for the user's own objects that a spec names.
-func assumed(c *v1alpha1.Cluster) []plan.Object {
+// placeholderSources returns placeholders for the user's Secrets and ConfigMaps that a spec refers
+// to.
+func placeholderSources(c *v1alpha1.Cluster) []plan.Object {
 	var objects []plan.Object
 	add := func(kind, name string) {
 		at := metav1.ObjectMeta{Namespace: c.Namespace, Name: name}

@@ -34,8 +34,8 @@ func toneOfRisk(r plan.Risk) tone {
 	}
 }
 
-// printer writes all of the plugin's output. Specs, logs and messages are other people's text, so
-// the only escape sequences that leave it are its own.
+// printer writes all of the plugin's output. Specs, logs and messages are untrusted text, so it
+// escapes their control characters. The only escape sequences that it emits are its own colours.
 type printer struct {
 	to     io.Writer
 	colour bool
@@ -53,7 +53,7 @@ func (p printer) line(t tone, format string, args ...any) {
 	fmt.Fprintln(p.to, text)
 }
 
-// block prints each line of a text behind a prefix.
+// block prints each line of a text with a prefix.
 func (p printer) block(t tone, prefix, text string) {
 	for line := range strings.Lines(text) {
 		p.line(t, "%s", strings.TrimRight(prefix+line, " \r\n"))
@@ -87,7 +87,8 @@ func (p printer) table(indent string, rows []row) {
 	}
 }
 
-// json also escapes the characters that JSON allows and a terminal would obey.
+// json prints a value as JSON. It also escapes the control characters that JSON allows but a
+// terminal would interpret.
 func (p printer) json(value any, indent string) error {
 	var encoded, safe strings.Builder
 	encoder := json.NewEncoder(&encoded)

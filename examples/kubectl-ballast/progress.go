@@ -17,14 +17,15 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// blockedGrace is how long the operator has to take back a Blocked that the plugin's own plan does
-// not share. The status says nothing of which requests it has taken in.
+// blockedGrace is how long to wait for the operator to clear a Blocked condition that the plugin's
+// own plan does not confirm. The status does not say which requests the operator has seen, so the
+// condition may be stale.
 const blockedGrace = 15 * time.Second
 
 // event is a line of progress. As JSON, each is one object on one line.
 type event struct {
 	Cluster string `json:"cluster"`
-	// Seconds have passed since the wait began.
+	// Seconds is the time since the wait began.
 	Seconds int64       `json:"seconds"`
 	Phase   plan.Reason `json:"phase,omitempty"`
 	Member  string      `json:"member,omitempty"`
@@ -32,21 +33,21 @@ type event struct {
 	tone    tone
 }
 
-// progress tells what changes in a cluster.
+// progress prints the changes in a cluster as they happen.
 type progress struct {
 	app     *app
 	cluster *v1alpha1.Cluster
-	// began is zero until the wait has, and elapsed is then as of the last look.
+	// began is when the wait began, or zero before that. elapsed is measured at the latest poll.
 	began   time.Time
 	elapsed time.Duration
 	last    clusterStatus
 }
 
-func (p *progress) tell(e event) {
+func (p *progress) emit(e event) {
 	e.Cluster, e.Seconds = subject(p.cluster), int64(p.elapsed.Seconds())
 	switch out := p.app.out; {
 	case p.app.output == "json":
-		_ = out.json(e, "") // the order stands, whether or not anyone reads of it
+		_ = out.json(e, "") // the operation proceeds even if its output cannot be written
 	case p.began.IsZero():
 		out.line(e.tone, "%s: %s", e.Cluster, e.Message)
 	default:
@@ -54,13 +55,13 @@ func (p *progress) tell(e event) {
 	}
 }
 
-// follow looks at the cluster until it is as its spec asks, and the request, if there is one, is
-// carried out. It outlasts a restart of the API server.
-func (p *progress) follow(ctx context.Context, s *session, before clusterStatus, request string, timeout time.Duration) error {
+// wait polls the cluster until it matches its spec and the request, if there is one, is complete.
+// It retries after transient errors, so it survives a restart of the API server.
+func (p *progress) wait(ctx context.Context, s *session, before clusterStatus, request string, timeout time.Duration) error {
 	p.began, p.last = s.now(), before
 	var unblockedAt time.Duration
 	for lastFailure := ""; ctx.Err() == nil; s.pause(ctx) {
-		snap, err := p.look(ctx, s, timeout)
+		snap, err := p.observe(ctx, s, timeout)
 		p.elapsed = s.now().Sub(p.began)
 		switch {
 		case apierrors.IsNotFound(err):
@@ -69,12 +70,12 @@ func (p *progress) follow(ctx context.Context, s *session, before clusterStatus,
 			return err
 		case err != nil && err.Error() != lastFailure && ctx.Err() == nil:
 			lastFailure = err.Error()
-			p.app.err.line(notable, "Trying again: %v", err)
+			p.app.err.line(notable, "Retrying after an error: %v", err)
 		case err == nil:
 			now := statusOf(snap)
 			state, asked := snap.forecast.Requests[request]
-			done := arrived(snap, now) && (!asked || state.Done)
-			p.tellChanges(now, done)
+			done := converged(snap, now) && (!asked || state.Done)
+			p.emitChanges(now, done)
 			if now.code != exitBlocked {
 				unblockedAt = p.elapsed
 			}
@@ -83,19 +84,20 @@ func (p *progress) follow(ctx context.Context, s *session, before clusterStatus,
 				return exitf(exitBlocked, "the operator refused: %s", state.Refusal)
 			case done:
 				return nil
-			case now.code == exitBlocked && now.Reason != plan.DeletionHeld && (snap.next.Blocked() && !snap.blind || p.elapsed-unblockedAt >= blockedGrace):
-				p.tellVerdict(now.verdict)
+			case now.code == exitBlocked && now.Reason != plan.DeletionHeld && (snap.next.Blocked() && !snap.restricted || p.elapsed-unblockedAt >= blockedGrace):
+				p.emitVerdict(now.verdict)
 				return exitf(exitBlocked, "%s is blocked; see %s", subject(p.cluster), commandFor(p.cluster, "why"))
 			}
 		}
 		if timeout > 0 && p.elapsed >= timeout {
-			return exitf(exitPending, "%s is not there after %s, and the operator goes on; see %s", subject(p.cluster), timeout, commandFor(p.cluster, "why"))
+			return exitf(exitPending, "timed out after %s waiting for %s to be %s. The operator is still working on it; see %s",
+				timeout, subject(p.cluster), goalOf(p.cluster), commandFor(p.cluster, "why"))
 		}
 	}
 	return ctx.Err()
 }
 
-func (p *progress) look(ctx context.Context, s *session, timeout time.Duration) (snapshot, error) {
+func (p *progress) observe(ctx context.Context, s *session, timeout time.Duration) (snapshot, error) {
 	ctx, cancel := context.WithTimeout(ctx, min(cmp.Or(timeout, time.Minute), time.Minute))
 	defer cancel()
 	var c v1alpha1.Cluster
@@ -105,22 +107,27 @@ func (p *progress) look(ctx context.Context, s *session, timeout time.Duration) 
 	if c.UID != p.cluster.UID {
 		return snapshot{}, apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource("clusters").GroupResource(), c.Name)
 	}
-	return s.look(ctx, &c)
+	return s.observe(ctx, &c)
 }
 
-// arrived reports that the operator calls the spec done, and that the members, which were read
-// after its word, bear that out.
-func arrived(s snapshot, now clusterStatus) bool {
-	goal := lo.Ternary(s.owner.Spec.Stopped, topology.ConditionStopped, topology.ConditionReady)
+// converged reports whether the operator reports the spec as applied, and whether the members,
+// which were read after that status, confirm it.
+func converged(s snapshot, now clusterStatus) bool {
+	goal := goalOf(s.owner)
 	return now.Phase != unobserved && meta.IsStatusConditionTrue(s.owner.Status.Conditions, goal) &&
 		lo.EveryBy(membersIn(now), func(m memberStatus) bool { return m.Ready })
+}
+
+// goalOf returns the condition that is true once a cluster matches its spec.
+func goalOf(c *v1alpha1.Cluster) string {
+	return lo.Ternary(c.Spec.Stopped, topology.ConditionStopped, topology.ConditionReady)
 }
 
 func membersIn(c clusterStatus) []memberStatus {
 	return lo.FlatMap(c.Components, func(c componentStatus, _ int) []memberStatus { return c.Members })
 }
 
-func (p *progress) tellChanges(now clusterStatus, done bool) {
+func (p *progress) emitChanges(now clusterStatus, done bool) {
 	states := func(c clusterStatus) map[string]string {
 		return lo.FilterSliceToMap(membersIn(c), func(m memberStatus) (string, string, bool) {
 			return m.Name, strings.Join(lo.Compact([]string{m.State, lo.Ternary(m.Ready, m.Role, "")}), ", "), m.State != stateNoPod
@@ -129,17 +136,17 @@ func (p *progress) tellChanges(now clusterStatus, done bool) {
 	was, is := states(p.last), states(now)
 	for _, m := range lo.UniqBy(append(membersIn(p.last), membersIn(now)...), func(m memberStatus) string { return m.Name }) {
 		if was[m.Name] != is[m.Name] {
-			p.tell(event{Member: m.Name, Message: cmp.Or(is[m.Name], "Gone"), tone: faint})
+			p.emit(event{Member: m.Name, Message: cmp.Or(is[m.Name], "Gone"), tone: faint})
 		}
 	}
-	// Until it is done, a verdict of done or of blocked may be from before the order.
+	// A status of done or blocked may predate the operation, so print it only when the wait ends.
 	if done || now.code == exitPending && now.verdict != p.last.verdict && (now.Phase != unobserved || p.elapsed >= 5*time.Second) {
-		p.tellVerdict(now.verdict)
+		p.emitVerdict(now.verdict)
 	}
 	p.last.Components = now.Components
 }
 
-func (p *progress) tellVerdict(v verdict) {
+func (p *progress) emitVerdict(v verdict) {
 	p.last.verdict = v
-	p.tell(event{Phase: v.Phase, Message: v.Message, tone: v.tone()})
+	p.emit(event{Phase: v.Phase, Message: v.Message, tone: v.tone()})
 }

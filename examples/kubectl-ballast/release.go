@@ -19,19 +19,20 @@ func (a *app) releaseCommand() *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use:   "release CLUSTER",
-		Short: "Clear the finalizer, when the operator is gone for good",
-		Long: `Clear Ballast's finalizer, so that a cluster or its namespace can be deleted without the operator.
-There is then no teardown: pods go on running, and volumes stay, whatever the terminationPolicy.
-An operator that still runs puts the finalizer back, unless the deletion has begun.`,
+		Short: "Remove the finalizer after the operator has been uninstalled",
+		Long: `Remove Ballast's finalizer, so that a cluster or its namespace can be deleted without the operator.
+No teardown takes place: pods keep running and volumes are kept, regardless of the terminationPolicy.
+If the operator is still running, it adds the finalizer again, unless the deletion has begun.`,
 		Args:              argumentsAsInUse,
 		ValidArgsFunction: a.completeArguments(nil),
 		RunE:              func(cmd *cobra.Command, args []string) error { return a.release(cmd.Context(), args[0], yes) },
 	}
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "Do it without asking")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "Do not ask for confirmation")
 	return cmd
 }
 
-// release asks nothing of the planner, so it works whatever state the cluster is in.
+// release removes the finalizer. It does not run the planner, so it works in any state of the
+// cluster.
 func (a *app) release(ctx context.Context, name string, yes bool) error {
 	s, err := a.session()
 	if err != nil {
@@ -41,30 +42,31 @@ func (a *app) release(ctx context.Context, name string, yes bool) error {
 	if err != nil {
 		return err
 	}
-	news := progress{app: a, cluster: c}
+	reporter := progress{app: a, cluster: c}
 	if !slices.Contains(c.Finalizers, topology.Finalizer) {
-		news.tell(event{Message: "nothing to change; it does not have the finalizer " + topology.Finalizer})
+		reporter.emit(event{Message: "nothing to change; it does not have the finalizer " + topology.Finalizer})
 		return nil
 	}
 	if !yes {
-		consequence := "This gives up the teardown of " + c.Name + ", and leaves its pods and volumes to you."
+		consequence := "This skips the teardown of " + c.Name + ", so you must delete its pods and volumes yourself."
 		if c.Spec.TerminationPolicy == topology.DoNotTerminate {
-			consequence += " DoNotTerminate then holds no deletion."
+			consequence += " DoNotTerminate will no longer prevent its deletion."
 		}
 		if err := a.confirm(ctx, c, consequence); err != nil {
 			return err
 		}
 	}
-	if err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return s.dropFinalizer(ctx, c) }); err != nil {
+	if err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return s.removeFinalizer(ctx, c) }); err != nil {
 		return err
 	}
-	news.tell(event{Message: fmt.Sprintf("released; see what is left with `kubectl get -n %s all,pvc,secret,configmap,pdb,serviceaccount,role,rolebinding -l %s=%s`",
+	reporter.emit(event{Message: fmt.Sprintf("finalizer removed; list the remaining objects with `kubectl get -n %s all,pvc,secret,configmap,pdb,serviceaccount,role,rolebinding -l %s=%s`",
 		c.Namespace, topology.ClusterLabel, c.Name)})
 	return nil
 }
 
-// dropFinalizer is guarded by the resourceVersion, because a patch replaces the whole list.
-func (s *session) dropFinalizer(ctx context.Context, confirmed *v1alpha1.Cluster) error {
+// removeFinalizer patches with a precondition on the resourceVersion, because the patch replaces
+// the whole list of finalizers.
+func (s *session) removeFinalizer(ctx context.Context, confirmed *v1alpha1.Cluster) error {
 	var c v1alpha1.Cluster
 	switch err := s.client.Get(ctx, client.ObjectKeyFromObject(confirmed), &c); {
 	case apierrors.IsNotFound(err):

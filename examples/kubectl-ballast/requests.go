@@ -15,13 +15,14 @@ import (
 // request is a command that sets one of the annotations that the operator acts on once.
 type request struct {
 	use, short, key string
-	// what completes "asked to", before the target.
+	// what is the verb that precedes the target in messages, such as "restart".
 	what string
 	// targets lists what the second argument may be.
 	targets func(*v1alpha1.Cluster) []string
 	// implied returns the target if none is given.
 	implied func(snapshot) (string, error)
-	// destroys says what is lost, with %s for the target. Such a request names the data's identity.
+	// destroys says which data is lost, with %s for the target. Such a request includes the data's
+	// identity.
 	destroys string
 }
 
@@ -32,15 +33,15 @@ func (a *app) requestCommands() []*cobra.Command {
 			what: "restart", targets: componentsAndMembers, implied: func(snapshot) (string, error) { return "", nil },
 		},
 		{
-			use: "switchover CLUSTER [COMPONENT|MEMBER]", short: "Move the lead to a member, or to the fittest one", key: topology.SwitchoverAnnotation,
-			what: "switch over", targets: componentsAndMembers, implied: onlyLed,
+			use: "switchover CLUSTER [COMPONENT|MEMBER]", short: "Make a member the primary, or choose the best candidate", key: topology.SwitchoverAnnotation,
+			what: "switch over", targets: componentsAndMembers, implied: onlyComponentWithPrimary,
 		},
 		{
-			use: "rebuild CLUSTER MEMBER", short: "Give a replica new volumes, so that it copies the data afresh", key: topology.RebuildAnnotation,
+			use: "rebuild CLUSTER MEMBER", short: "Give a replica new volumes, so that it copies the data again", key: topology.RebuildAnnotation,
 			what: "rebuild", targets: members, destroys: "This deletes the volumes of %s.",
 		},
 		{
-			use: "start-from CLUSTER MEMBER", short: "Start from another member than the last primary", key: topology.StartFromAnnotation,
+			use: "start-from CLUSTER MEMBER", short: "Start from a member other than the last primary", key: topology.StartFromAnnotation,
 			what: "start from", targets: members, destroys: "Writes that never reached %s will be lost.",
 		},
 		{
@@ -48,13 +49,14 @@ func (a *app) requestCommands() []*cobra.Command {
 			what: "reinitialize", targets: components, destroys: "This destroys all data of %s.",
 		},
 		{use: "rerun-hook CLUSTER COMPONENT/EVENT", short: "Run a failed or a once-only hook again", key: topology.RerunHookAnnotation, what: "rerun", targets: hooks},
-		{use: "skip-hook CLUSTER COMPONENT/EVENT", short: "Go on as if a hook had succeeded", key: topology.SkipHookAnnotation, what: "skip", targets: hooks},
+		{use: "skip-hook CLUSTER COMPONENT/EVENT", short: "Continue as if a hook had succeeded", key: topology.SkipHookAnnotation, what: "skip", targets: hooks},
 	}, func(r request, _ int) *cobra.Command {
-		return a.orderCommand(&cobra.Command{Use: r.use, Short: r.short, Args: argumentsAsInUse, ValidArgsFunction: a.completeArguments(r.targets)}, r.order)
+		return a.operationCommand(&cobra.Command{Use: r.use, Short: r.short, Args: argumentsAsInUse, ValidArgsFunction: a.completeArguments(r.targets)}, r.operation)
 	})
 }
 
-// argumentsAsInUse takes as many arguments as the usage line has, of which those in brackets are optional.
+// argumentsAsInUse checks the number of arguments against the usage line, where those in brackets
+// are optional.
 func argumentsAsInUse(cmd *cobra.Command, args []string) error {
 	want := strings.Fields(cmd.Use)[1:]
 	switch {
@@ -67,20 +69,20 @@ func argumentsAsInUse(cmd *cobra.Command, args []string) error {
 	}
 }
 
-func (r request) order(live snapshot, args []string) (order, error) {
+func (r request) operation(live snapshot, args []string) (operation, error) {
 	target, err := r.target(live, args)
 	if err != nil {
-		return order{}, err
+		return operation{}, err
 	}
 	if r.key == topology.SwitchoverAnnotation && live.pod(target) != nil {
 		r.what += " to"
 	}
-	o := order{what: r.what + " " + lo.CoalesceOrEmpty(target, "every member"), request: r.key}
+	o := operation{what: r.what + " " + lo.CoalesceOrEmpty(target, "every member"), request: r.key}
 	value := target
 	if r.destroys != "" {
 		o.destroys = fmt.Sprintf(r.destroys, target)
 		if value, err = withIdentity(live, target); err != nil {
-			return order{}, err
+			return operation{}, err
 		}
 	}
 	value += "#" + rand.Text()[:8] // each value is acted on once
@@ -109,7 +111,7 @@ func (r request) target(live snapshot, args []string) (string, error) {
 		lo.CoalesceOrEmpty(didYouMean(wanted, known), "; it has "+lo.CoalesceOrEmpty(lo.Ellipsis(strings.Join(known, ", "), 200), "none")))
 }
 
-// withIdentity pins a request to the data that the person is being asked about.
+// withIdentity binds a request to the data that the user is asked to confirm.
 func withIdentity(live snapshot, target string) (string, error) {
 	workload, _, _ := topology.Ordinal(target)
 	byName, isComponent := lo.Find(live.next.Status.Components, func(c topology.ComponentStatus) bool { return c.Name == target })
@@ -126,15 +128,16 @@ func withIdentity(live snapshot, target string) (string, error) {
 	}
 }
 
-// onlyLed returns the one component that has a primary.
-func onlyLed(live snapshot) (string, error) {
-	led := lo.FilterMap(live.next.Status.Components, func(c topology.ComponentStatus, _ int) (string, bool) {
+// onlyComponentWithPrimary returns the one component that has a primary, or else the only
+// component.
+func onlyComponentWithPrimary(live snapshot) (string, error) {
+	candidates := lo.FilterMap(live.next.Status.Components, func(c topology.ComponentStatus, _ int) (string, bool) {
 		return c.Name, c.Primary != "" || len(live.next.Status.Components) == 1
 	})
-	if len(led) != 1 {
+	if len(candidates) != 1 {
 		return "", exitf(exitUsage, "name a member, or one of the components: %s", strings.Join(components(live.owner), ", "))
 	}
-	return led[0], nil
+	return candidates[0], nil
 }
 
 func components(c *v1alpha1.Cluster) []string {

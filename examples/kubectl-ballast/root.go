@@ -20,7 +20,7 @@ import (
 	"github.com/ballast-k8s/ballast/lifecycle"
 )
 
-// app is one run of the plugin: its surroundings, and the flags that all commands share.
+// app is one run of the plugin: its input and output, and the flags that all commands share.
 type app struct {
 	in          io.Reader
 	interactive bool
@@ -32,9 +32,9 @@ type app struct {
 	output     string
 	mirrors    []string
 
-	// understood says that the command line has been accepted, so a later error is no misuse.
-	understood bool
-	planner    lifecycle.Planner
+	// argsAccepted means that the command line is valid, so a later error is not a usage error.
+	argsAccepted bool
+	planner      lifecycle.Planner
 }
 
 func (a *app) root() *cobra.Command {
@@ -43,12 +43,12 @@ func (a *app) root() *cobra.Command {
 		Short: "Preview, inspect and operate Ballast clusters",
 		Long: `Preview, inspect and operate Ballast clusters.
 
-Exit codes: 0 done, 1 failed, 2 misused, 3 still in progress, 4 blocked or refused, 5 --fail-on applies.`,
+Exit codes: 0 done, 1 failed, 2 usage error, 3 still in progress, 4 blocked or refused, 5 --fail-on applies.`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl ballast"},
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), a.preparePlanner())
-			a.understood = err == nil
+			a.argsAccepted = err == nil
 			return err
 		},
 	}
@@ -69,7 +69,7 @@ Exit codes: 0 done, 1 failed, 2 misused, 3 still in progress, 4 blocked or refus
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Look:", []*cobra.Command{a.planCommand(), a.statusCommand(), a.whyCommand(), a.imagesCommand(), a.graphCommand()}},
+		{"Inspect:", []*cobra.Command{a.planCommand(), a.statusCommand(), a.whyCommand(), a.imagesCommand(), a.graphCommand()}},
 		{"Operate:", slices.Concat(a.switchCommands(), a.requestCommands(), []*cobra.Command{a.releaseCommand()})},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -81,7 +81,7 @@ Exit codes: 0 done, 1 failed, 2 misused, 3 still in progress, 4 blocked or refus
 	return root
 }
 
-// preparePlanner makes the planner that the example operator has.
+// preparePlanner configures the same planner as the example operator uses.
 func (a *app) preparePlanner() error {
 	a.planner = lifecycle.Planner{Engines: []ha.Engine{
 		patroni.Engine(patroni.Options{}), zookeeper.Engine(zookeeper.Options{}), minio.Engine(minio.Options{}),
@@ -104,7 +104,7 @@ func (a *app) clientConfig() clientcmd.ClientConfig {
 
 func (a *app) session() (*session, error) { return a.connect(a.clientConfig(), a.planner) }
 
-// report prints a command's result as JSON, or has text print it.
+// report prints a command's result as JSON, or calls text to print it.
 func (a *app) report(result any, text func()) error {
 	if a.output == "json" {
 		return a.out.json(result, "  ")

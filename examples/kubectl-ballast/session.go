@@ -29,7 +29,7 @@ type session struct {
 	planner   lifecycle.Planner
 	logs      func(ctx context.Context, pod client.ObjectKey, o *corev1.PodLogOptions) ([]byte, error)
 	now       func() time.Time
-	// pause passes the time between two looks at a cluster.
+	// pause waits between two polls of a cluster.
 	pause func(context.Context)
 }
 
@@ -38,7 +38,7 @@ func connect(kubeconfig clientcmd.ClientConfig, planner lifecycle.Planner) (*ses
 	if err != nil {
 		return nil, err
 	}
-	config.QPS, config.Burst = 100, 300 // one look takes some twenty requests
+	config.QPS, config.Burst = 100, 300 // one observation takes about twenty requests
 	s := &session{planner: throughTunnels(planner, config), now: time.Now}
 	if s.namespace, _, err = kubeconfig.Namespace(); err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func connect(kubeconfig clientcmd.ClientConfig, planner lifecycle.Planner) (*ses
 	return s, nil
 }
 
-// clusters lists those of a namespace, or of all for "".
+// clusters lists the Clusters in a namespace, or in all namespaces if it is empty.
 func (s *session) clusters(ctx context.Context, namespace string) ([]v1alpha1.Cluster, error) {
 	var list v1alpha1.ClusterList
 	err := s.client.List(ctx, &list, client.InNamespace(namespace))
@@ -76,13 +76,13 @@ func namesOf(clusters []v1alpha1.Cluster) []string {
 	return lo.Map(clusters, func(c v1alpha1.Cluster, _ int) string { return c.Name })
 }
 
-// cluster reads one, by a name as people type it or as `kubectl get -o name` prints it.
+// cluster reads a Cluster by its plain name, or by the name that `kubectl get -o name` prints.
 func (s *session) cluster(ctx context.Context, name string) (*v1alpha1.Cluster, error) {
 	if kind, rest, ok := strings.Cut(name, "/"); ok && slices.Contains([]string{"cluster", "clusters"}, strings.TrimSuffix(strings.ToLower(kind), ".ballast.dev")) {
 		name = rest
 	}
 	if name == "" || strings.Contains(name, "/") {
-		return nil, exitf(exitUsage, "%q is no cluster's name; give its namespace with -n", name)
+		return nil, exitf(exitUsage, "%q is not a valid cluster name; give the namespace with -n", name)
 	}
 	var c v1alpha1.Cluster
 	err := s.client.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: name}, &c)
@@ -93,13 +93,15 @@ func (s *session) cluster(ctx context.Context, name string) (*v1alpha1.Cluster, 
 	return &c, err
 }
 
-// isAbsent tells the server's word that an object is not there from a 404 for the whole kind.
+// isAbsent reports whether err says that the named object does not exist, as opposed to a 404 for
+// the whole kind.
 func isAbsent(err error, name string) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	return ok && apierrors.IsNotFound(status) && lo.FromPtr(status.Status().Details).Name == name
 }
 
-// namedOrOnly lets a command that changes nothing do without the name of a namespace's only cluster.
+// namedOrOnly returns the named Cluster, or the namespace's only one if no name is given. Only
+// read-only commands use it.
 func (s *session) namedOrOnly(ctx context.Context, args []string) (*v1alpha1.Cluster, error) {
 	if len(args) > 0 {
 		return s.cluster(ctx, args[0])
@@ -118,7 +120,7 @@ func (s *session) namedOrOnly(ctx context.Context, args []string) (*v1alpha1.Clu
 
 func subject(c *v1alpha1.Cluster) string { return c.Namespace + "/" + c.Name }
 
-// commandFor returns one of the plugin's own commands, for a person to paste.
+// commandFor returns a command line of this plugin for the user to paste.
 func commandFor(c *v1alpha1.Cluster, verb string) string {
 	return fmt.Sprintf("`kubectl ballast %s -n %s %s`", verb, c.Namespace, c.Name)
 }

@@ -24,17 +24,18 @@ import (
 
 // snapshot is a cluster as the planner sees it at one moment.
 type snapshot struct {
-	// owner is the live Cluster, or what an edit would make of it.
+	// owner is the live Cluster, or the result of applying an edit to it.
 	owner    *v1alpha1.Cluster
 	seen     lifecycle.Observed
 	next     plan.Plan
 	forecast lifecycle.Forecast
-	// blind says that Secrets or Roles may not be read. The members are then known, but next is not to be trusted.
-	blind bool
+	// restricted means that the user may not read Secrets or Roles. The members are still accurate,
+	// but next is unreliable.
+	restricted bool
 }
 
-// look reads what the planner needs for an owner, which need not be the one that is stored.
-func (s *session) look(ctx context.Context, owner *v1alpha1.Cluster) (snapshot, error) {
+// observe reads what the planner needs for an owner, which may differ from the stored one.
+func (s *session) observe(ctx context.Context, owner *v1alpha1.Cluster) (snapshot, error) {
 	reader := &previewClient{Client: s.client, owner: owner}
 	r, err := reconciler.New(reader, reconciler.Options{Planner: s.planner, LiveReader: reader, Now: s.now})
 	if err != nil {
@@ -45,7 +46,7 @@ func (s *session) look(ctx context.Context, owner *v1alpha1.Cluster) (snapshot, 
 		return snapshot{}, err
 	}
 	snap := newSnapshot(s.planner, owner, seen)
-	snap.blind = reader.blind
+	snap.restricted = reader.restricted
 	return snap, nil
 }
 
@@ -54,12 +55,12 @@ func newSnapshot(p lifecycle.Planner, owner *v1alpha1.Cluster, seen lifecycle.Ob
 	return snapshot{owner: owner, seen: seen, next: p.Plan(want, seen), forecast: p.Forecast(want, seen)}
 }
 
-// previewClient shows the planner the given owner in place of the stored one, and does without
-// what a person who may only view is not shown.
+// previewClient shows the planner the given owner in place of the stored one. It treats the objects
+// that a user with the "view" role may not read as absent.
 type previewClient struct {
 	client.Client
-	owner *v1alpha1.Cluster
-	blind bool
+	owner      *v1alpha1.Cluster
+	restricted bool
 }
 
 func (c *previewClient) Get(ctx context.Context, key client.ObjectKey, into client.Object, o ...client.GetOption) error {
@@ -69,7 +70,7 @@ func (c *previewClient) Get(ctx context.Context, key client.ObjectKey, into clie
 	}
 	err := c.Client.Get(ctx, key, into, o...)
 	if apierrors.IsForbidden(err) && hiddenFromViewers(into) {
-		c.blind = true
+		c.restricted = true
 		return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
 	}
 	return err
@@ -78,13 +79,14 @@ func (c *previewClient) Get(ctx context.Context, key client.ObjectKey, into clie
 func (c *previewClient) List(ctx context.Context, into client.ObjectList, o ...client.ListOption) error {
 	err := c.Client.List(ctx, into, o...)
 	if apierrors.IsForbidden(err) && hiddenFromViewers(into) {
-		c.blind = true
+		c.restricted = true
 		return nil
 	}
 	return err
 }
 
-// hiddenFromViewers reports the kinds that the planner reads and Kubernetes' role "view" leaves out.
+// hiddenFromViewers reports whether o is of a kind that the planner reads but Kubernetes' "view"
+// role excludes.
 func hiddenFromViewers(o runtime.Object) bool {
 	switch o.(type) {
 	case *corev1.Secret, *corev1.SecretList, *rbacv1.Role, *rbacv1.RoleList, *rbacv1.RoleBinding, *rbacv1.RoleBindingList:
@@ -105,7 +107,7 @@ func (s snapshot) pod(name string) *corev1.Pod {
 	return nil
 }
 
-// invalid returns the planner's refusal of the spec or of the record, if it has one.
+// invalid returns an error if the planner rejects the spec or cannot read the record.
 func (s snapshot) invalid() error {
 	for _, w := range s.next.Waits {
 		if w.Reason == plan.InvalidSpec || w.Reason == plan.RecordUnreadable {
@@ -115,20 +117,20 @@ func (s snapshot) invalid() error {
 	return nil
 }
 
-// silences says which members could not be asked about themselves.
-func (s snapshot) silences() []string {
+// probeFailures returns a note for each member whose probe failed.
+func (s snapshot) probeFailures() []string {
 	var notes []string
 	for _, member := range slices.Sorted(maps.Keys(s.seen.Reports)) {
 		if why := s.seen.Reports[member].Err; why != "" {
-			notes = append(notes, fmt.Sprintf("%s gave no answer, so roles and order may differ: %s", member, why))
+			notes = append(notes, fmt.Sprintf("%s could not be probed, so the roles and the order may be inaccurate: %s", member, why))
 		}
 	}
 	return notes
 }
 
-// verdict is what the operator has said of a cluster's current spec.
+// verdict is what the operator has reported about a cluster's current spec.
 type verdict struct {
-	// Phase is Unobserved if it has said nothing yet.
+	// Phase is Unobserved if the operator has not reported on this spec yet.
 	Phase   plan.Reason `json:"phase"`
 	Reason  plan.Reason `json:"reason,omitempty"`
 	Message string      `json:"message"`
@@ -142,7 +144,7 @@ func verdictOf(c *v1alpha1.Cluster) verdict {
 	find := func(kind string) *metav1.Condition { return meta.FindStatusCondition(c.Status.Conditions, kind) }
 	ready, progressing := find(topology.ConditionReady), find(topology.ConditionProgressing)
 	if ready == nil || progressing == nil || ready.ObservedGeneration != c.Generation {
-		return verdict{Phase: unobserved, Message: "the operator has not seen this spec yet; if that lasts, check that it runs and watches this namespace", code: exitPending}
+		return verdict{Phase: unobserved, Message: "the operator has not seen this spec yet; if this persists, check that it is running and watches this namespace", code: exitPending}
 	}
 	if meta.IsStatusConditionTrue(c.Status.Conditions, topology.ConditionBlocked) {
 		blocked := find(topology.ConditionBlocked)
@@ -159,7 +161,7 @@ func (v verdict) tone() tone {
 	return map[int]tone{0: good, exitPending: notable, exitBlocked: bad}[v.code]
 }
 
-// exitWith ends a command whose output has said why.
+// exitWith returns an exit code without a message, for a command whose output already explains it.
 func exitWith(code int) error {
 	if code == 0 {
 		return nil

@@ -33,7 +33,8 @@ type componentStatus struct {
 
 type memberStatus struct {
 	Name string `json:"name"`
-	// Role is Primary, Replica, or Claimant for a member whose claim to lead does not count.
+	// Role is Primary, Replica, or Claimant for a member that reports primary but does not count as
+	// the primary.
 	Role  string `json:"role,omitempty"`
 	Ready bool   `json:"ready"`
 	State string `json:"state"`
@@ -82,7 +83,7 @@ func (a *app) status(ctx context.Context, names []string, everywhere bool) error
 	}
 	all, worst := []clusterStatus{}, 0
 	for _, c := range clusters {
-		snap, err := s.look(ctx, c)
+		snap, err := s.observe(ctx, c)
 		if err != nil {
 			return fmt.Errorf("%s: %w", subject(c), err)
 		}
@@ -102,9 +103,9 @@ func (a *app) status(ctx context.Context, names []string, everywhere bool) error
 	return cmp.Or(err, exitWith(worst))
 }
 
-// statusOf has the operator's verdict, and the members as they are now.
+// statusOf combines the status that the operator reported with the current state of the members.
 func statusOf(s snapshot) clusterStatus {
-	out := clusterStatus{Namespace: s.owner.Namespace, Name: s.owner.Name, verdict: verdictOf(s.owner), Notes: s.silences()}
+	out := clusterStatus{Namespace: s.owner.Namespace, Name: s.owner.Name, verdict: verdictOf(s.owner), Notes: s.probeFailures()}
 	if conditions := s.owner.Status.Conditions; meta.IsStatusConditionTrue(conditions, topology.ConditionWarning) {
 		out.Notes = append(out.Notes, meta.FindStatusCondition(conditions, topology.ConditionWarning).Message)
 	}
@@ -113,10 +114,10 @@ func statusOf(s snapshot) clusterStatus {
 		c := componentStatus{ComponentStatus: counts, Engine: spec.Engine}
 		group := s.forecast.Groups[c.Name]
 		// Only the operator knows its own template, and it may reach members that the plugin cannot.
-		if told, ok := lo.Find(s.owner.Status.Components, func(t topology.ComponentStatus) bool { return t.Name == c.Name }); ok && out.Phase != unobserved {
-			c.Updated = told.Updated
+		if reported, ok := lo.Find(s.owner.Status.Components, func(t topology.ComponentStatus) bool { return t.Name == c.Name }); ok && out.Phase != unobserved {
+			c.Updated = reported.Updated
 			if slices.ContainsFunc(group.Members, func(m ha.Member) bool { return m.Report.Err != "" }) {
-				c.Primary = cmp.Or(c.Primary, told.Primary)
+				c.Primary = cmp.Or(c.Primary, reported.Primary)
 			}
 		}
 		members := slices.Clone(group.Members)

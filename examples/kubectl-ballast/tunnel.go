@@ -21,12 +21,12 @@ import (
 
 const (
 	portForwardProtocol = "portforward.k8s.io"
-	// tunnelTimeout replaces the operator's deadline for a probe, which is made for a direct connection.
+	// tunnelTimeout replaces the operator's deadline for a probe, which assumes a direct connection.
 	tunnelTimeout = 10 * time.Second
 )
 
-// throughTunnels has the engines probe as kubectl port-forward would. From a workstation, a pod's
-// address leads nowhere, or to a stranger.
+// throughTunnels makes the engines probe through a port-forward. From a workstation, a pod's IP
+// address is unreachable or belongs to an unrelated host.
 func throughTunnels(p lifecycle.Planner, config *rest.Config) lifecycle.Planner {
 	p.Engines = slices.Clone(p.Engines)
 	for i, engine := range p.Engines {
@@ -90,7 +90,7 @@ func upgrade(ctx context.Context, config *rest.Config, pod *corev1.Pod) (httpstr
 		return nil, err
 	}
 
-	// The handshake heeds no context, and a kubelet that is cut off never answers it.
+	// The handshake ignores the context, and an unreachable kubelet never answers it.
 	type outcome struct {
 		carrier httpstream.Connection
 		err     error
@@ -114,8 +114,8 @@ func upgrade(ctx context.Context, config *rest.Config, pod *corev1.Pod) (httpstr
 	}
 }
 
-// openStream opens the pair of streams that the protocol asks for, and returns the one for data.
-// A failure that is told on the other also ends this one.
+// openStream opens the error and data streams that the protocol requires, and returns the data
+// stream. A failure reported on the error stream also closes the data stream.
 func openStream(carrier httpstream.Connection, port string) (httpstream.Stream, error) {
 	headers := http.Header{}
 	headers.Set(corev1.PortHeader, port)
@@ -125,7 +125,7 @@ func openStream(carrier httpstream.Connection, port string) (httpstream.Stream, 
 	if err != nil {
 		return nil, err
 	}
-	go func() { _, _ = io.Copy(io.Discard, failures) }() // unread, it would hold up the connection
+	go func() { _, _ = io.Copy(io.Discard, failures) }() // an unread stream would block the connection
 	headers.Set(corev1.StreamType, corev1.StreamTypeData)
 	return carrier.CreateStream(headers)
 }

@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	// maxLogs is for how many causes logs are read. A hundred members tend to fail alike.
+	// maxLogs limits the number of causes whose logs are read, because many members tend to fail in
+	// the same way.
 	maxLogs     = 3
 	maxLogBytes = 256 << 10
 	logTimeout  = 10 * time.Second
@@ -30,7 +31,7 @@ type diagnosis struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	verdict
-	// Causes begin with the root cause. Consequences only wait for those.
+	// Causes lists the root cause first. Consequences are waits that only result from the causes.
 	Causes       []cause     `json:"causes,omitempty"`
 	Consequences []plan.Wait `json:"consequences,omitempty"`
 	// Next is what the operator has yet to do.
@@ -56,8 +57,8 @@ func (a *app) whyCommand() *cobra.Command {
 	var tail uint16
 	cmd := &cobra.Command{
 		Use:               "why [CLUSTER]",
-		Short:             "Say what a cluster waits for, and what helps",
-		Long:              "Show the root cause of a wait, the last log lines of the container that is stuck, and the command that helps.",
+		Short:             "Explain what a cluster is waiting for, and how to fix it",
+		Long:              "Show the root cause of a wait, the last log lines of the container that is stuck, and the command that fixes it.",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeArguments(nil),
 		RunE:              func(cmd *cobra.Command, args []string) error { return a.why(cmd.Context(), args, int64(tail)) },
@@ -75,7 +76,7 @@ func (a *app) why(ctx context.Context, args []string, tail int64) error {
 	if err != nil {
 		return err
 	}
-	snap, err := s.look(ctx, c)
+	snap, err := s.observe(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -88,14 +89,14 @@ func (a *app) why(ctx context.Context, args []string, tail int64) error {
 	return cmp.Or(a.report(d, func() { d.print(a.out, snap.seen.Now) }), exitWith(d.code))
 }
 
-// diagnose takes the waits from the plugin's own plan, which has them whole and is current even if
-// the operator is down. It adds what only the operator can know, such as that a write was refused.
+// diagnose takes the waits from the plugin's own plan, which has their full details and is current
+// even if the operator is down. It adds what only the operator can know, such as a rejected write.
 func diagnose(s snapshot) diagnosis {
-	d := diagnosis{Namespace: s.owner.Namespace, Name: s.owner.Name, verdict: verdictOf(s.owner), Notes: s.silences()}
+	d := diagnosis{Namespace: s.owner.Namespace, Name: s.owner.Name, verdict: verdictOf(s.owner), Notes: s.probeFailures()}
 	waits := s.next.Waits
-	if s.blind {
+	if s.restricted {
 		waits = nil
-		d.Notes = append(d.Notes, "without the right to read Secrets and Roles, this is only what the operator has reported")
+		d.Notes = append(d.Notes, "without permission to read Secrets and Roles, this shows only what the operator has reported")
 	} else {
 		d.Next = newPreview(s).Writes
 	}
@@ -111,18 +112,19 @@ func diagnose(s snapshot) diagnosis {
 	}
 	if d.code == 0 && len(d.Causes) > 0 {
 		d.code = exitPending
-		d.Notes = append(d.Notes, "the operator has not reported this; if that lasts, check that it runs")
+		d.Notes = append(d.Notes, "the operator has not reported this; if this persists, check that it is running")
 	}
 	if conditions := s.owner.Status.Conditions; meta.IsStatusConditionTrue(conditions, topology.ConditionWarning) {
 		d.Notes = append(d.Notes, meta.FindStatusCondition(conditions, topology.ConditionWarning).Message)
 	}
 	if s.owner.DeletionTimestamp != nil && (d.Phase == unobserved || len(s.next.Actions) > 0) {
-		d.Notes = append(d.Notes, "its deletion waits for the operator; if that is gone for good, run "+commandFor(s.owner, "release"))
+		d.Notes = append(d.Notes, "the deletion is waiting for the operator; if the operator has been uninstalled, run "+commandFor(s.owner, "release"))
 	}
 	return d
 }
 
-// stuckContainer finds the container whose log tells more of a wait, if one has ever run.
+// stuckContainer returns the container whose log explains a wait. The pod is nil if that container
+// has never run.
 func stuckContainer(s snapshot, w plan.Wait) (*corev1.Pod, corev1.ContainerStatus) {
 	var pod *corev1.Pod
 	switch w.Target.Kind {
@@ -180,7 +182,7 @@ func (d diagnosis) print(out printer, now time.Time) {
 		out.block(good, "  ", c.Remedy)
 	}
 	if len(d.Consequences) > 0 {
-		out.section("Held up")
+		out.section("Waiting as a result")
 	}
 	for _, w := range d.Consequences {
 		out.block(plain, "  ", w.Message)

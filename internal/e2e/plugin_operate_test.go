@@ -121,7 +121,7 @@ func TestPluginExplainsAndMends(t *testing.T) {
 	k.run(0, "resume hook --wait", "", "Stopped")
 
 	operator.Kill()
-	k.run(3, "start hook --timeout 3s", "", "the operator goes on")
+	k.run(3, "start hook --timeout 3s", "", "The operator is still working on it")
 	stuck.Delete(metav1.DeletePropagationBackground)
 	k.run(3, "why stuck", "", "kubectl ballast release")
 	k.run(2, "release stuck", "", "--yes")

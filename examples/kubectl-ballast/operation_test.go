@@ -148,7 +148,7 @@ func TestAnOrderNeverReachesASuccessorOfTheSameName(t *testing.T) {
 	edited.Spec.Stopped = true
 	s := &session{client: w.client}
 	w.unchanged(func() {
-		if s.patch(t.Context(), shown, edited) == nil || s.dropFinalizer(t.Context(), shown) == nil {
+		if s.patch(t.Context(), shown, edited) == nil || s.removeFinalizer(t.Context(), shown) == nil {
 			t.Error("there is no error")
 		}
 	})

@@ -14,27 +14,29 @@ import (
 	"github.com/ballast-k8s/ballast/examples/internal/v1alpha1"
 )
 
-// order is one change to a Cluster, on a person's word.
-type order struct {
-	// what completes "asked to".
+// operation is one change to a Cluster that the user asks for.
+type operation struct {
+	// what describes the operation as a verb phrase, such as "restart every member".
 	what string
 	edit func(*v1alpha1.Cluster)
-	// request is the annotation's key, if the order is a request.
+	// request is the annotation's key, if the operation sets a request annotation.
 	request string
-	// destroys says what is lost. It is empty for an order that by its nature loses nothing.
+	// destroys says which data is lost. It is empty for an operation that is not destructive in
+	// itself.
 	destroys string
 }
 
-type orderFlags struct {
+type operationFlags struct {
 	wait, dryRun, yes bool
 	timeout           time.Duration
 }
 
-// orderCommand completes a command whose first argument is a cluster, with all that orders share.
-func (a *app) orderCommand(cmd *cobra.Command, prepare func(live snapshot, args []string) (order, error)) *cobra.Command {
-	var f orderFlags
-	cmd.Flags().BoolVar(&f.wait, "wait", false, "Show the progress, until the cluster is as its spec asks")
-	cmd.Flags().DurationVar(&f.timeout, "timeout", 0, "Give up waiting after this long, with exit code 3; it implies --wait")
+// operationCommand adds the flags and steps that all operations share to a command whose first
+// argument is a cluster.
+func (a *app) operationCommand(cmd *cobra.Command, prepare func(live snapshot, args []string) (operation, error)) *cobra.Command {
+	var f operationFlags
+	cmd.Flags().BoolVar(&f.wait, "wait", false, "Show progress until the cluster matches its spec")
+	cmd.Flags().DurationVar(&f.timeout, "timeout", 0, "Stop waiting after this long, with exit code 3 (implies --wait)")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "Show what would happen, and change nothing")
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "Destroy data without asking")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -49,7 +51,7 @@ func (a *app) orderCommand(cmd *cobra.Command, prepare func(live snapshot, args 
 		if err != nil {
 			return err
 		}
-		live, err := s.look(cmd.Context(), c)
+		live, err := s.observe(cmd.Context(), c)
 		if err != nil {
 			return err
 		}
@@ -57,24 +59,25 @@ func (a *app) orderCommand(cmd *cobra.Command, prepare func(live snapshot, args 
 		if err != nil {
 			return err
 		}
-		return a.give(cmd.Context(), s, live, o, f)
+		return a.submit(cmd.Context(), s, live, o, f)
 	}
 	return cmd
 }
 
-// rehearse asks the planner first, so that what the operator would refuse is never written.
-func (s *session) rehearse(ctx context.Context, live snapshot, o order) (snapshot, error) {
+// preflight plans the operation without writing it, so that one that the operator would refuse is
+// never submitted.
+func (s *session) preflight(ctx context.Context, live snapshot, o operation) (snapshot, error) {
 	if earlier, asked := live.forecast.Requests[o.request]; asked && !earlier.Answered && earlier.Refusal == "" {
-		return snapshot{}, exitf(exitBlocked, "an earlier %s has had no answer yet, and this one would replace it; see %s", o.request, commandFor(live.owner, "why"))
+		return snapshot{}, exitf(exitBlocked, "an earlier %s request is still pending, and this one would replace it; see %s", o.request, commandFor(live.owner, "why"))
 	}
 	edited := live.owner.DeepCopy()
 	edited.Annotations = lo.Assign(edited.Annotations)
 	o.edit(edited)
-	after, err := s.look(ctx, edited)
+	after, err := s.observe(ctx, edited)
 	if err != nil {
 		return snapshot{}, err
 	}
-	// A request would lie in wait, and be carried out when the spec is mended.
+	// With an invalid spec, a request would stay pending and run unexpectedly once the spec is fixed.
 	if err := after.invalid(); err != nil && o.request != "" {
 		return snapshot{}, exitf(exitBlocked, "%v", err)
 	}
@@ -84,13 +87,15 @@ func (s *session) rehearse(ctx context.Context, live snapshot, o order) (snapsho
 	return after, nil
 }
 
-func (a *app) give(ctx context.Context, s *session, live snapshot, o order, f orderFlags) error {
-	after, err := s.rehearse(ctx, live, o)
+// submit checks an operation, asks for confirmation if it destroys data, writes it, and optionally
+// waits for it to finish.
+func (a *app) submit(ctx context.Context, s *session, live snapshot, o operation, f operationFlags) error {
+	after, err := s.preflight(ctx, live, o)
 	if err != nil {
 		return err
 	}
 	p, edited := newPreview(after), after.owner
-	if after.blind {
+	if after.restricted {
 		p.Writes, p.Blocked = nil, nil
 	}
 	if p.Changes, err = changesBetween(live.owner, edited); err != nil {
@@ -110,29 +115,30 @@ func (a *app) give(ctx context.Context, s *session, live snapshot, o order, f or
 		}
 	}
 
-	news := progress{app: a, cluster: live.owner}
+	reporter := progress{app: a, cluster: edited}
 	if unchanged {
-		news.tell(event{Message: "nothing to change; it is set to " + o.what + " already"})
+		reporter.emit(event{Message: "nothing to change; it is already set to " + o.what})
 	} else {
 		if err := s.patch(ctx, live.owner, edited); err != nil {
 			return err
 		}
-		news.tell(event{Message: "asked to " + o.what})
+		reporter.emit(event{Message: "asked to " + o.what})
 	}
 	if isPaused(live.owner) && isPaused(edited) && !unchanged {
-		a.err.line(notable, "Note: the cluster is paused, so nothing happens before %s", commandFor(edited, "resume"))
+		a.err.line(notable, "Note: the cluster is paused, so nothing happens until you run %s", commandFor(edited, "resume"))
 	}
 	if err := after.invalid(); err != nil {
-		a.err.line(notable, "Note: the operator does nothing until this is mended: %v", err)
+		a.err.line(notable, "Note: the operator does nothing until this is fixed: %v", err)
 	}
 	if !f.wait && f.timeout == 0 {
 		return nil
 	}
-	return news.follow(ctx, s, statusOf(live), o.request, f.timeout)
+	return reporter.wait(ctx, s, statusOf(live), o.request, f.timeout)
 }
 
-// patch sends just the difference, and only to the object that the person was shown. A guard on
-// the resourceVersion would fail whenever the operator had written the status meanwhile.
+// patch sends only the difference, and only to the object that the user was shown, identified by
+// its UID. A precondition on the resourceVersion would fail whenever the operator had updated the
+// status in the meantime.
 func (s *session) patch(ctx context.Context, live, edited *v1alpha1.Cluster) error {
 	base := live.DeepCopy()
 	base.UID = "" // which puts the UID into the patch
@@ -143,13 +149,14 @@ func (s *session) patch(ctx context.Context, live, edited *v1alpha1.Cluster) err
 	return s.client.Patch(ctx, edited, client.RawPatch(types.MergePatchType, difference), client.FieldOwner("kubectl-ballast"))
 }
 
-// confirm has the person type the cluster's name, which a habit of typing y does not.
+// confirm asks the user to type the cluster's name, which is harder to do out of habit than typing
+// y.
 func (a *app) confirm(ctx context.Context, c *v1alpha1.Cluster, consequence string) error {
 	if !a.interactive {
-		return exitf(exitUsage, "%s There is no terminal to ask on, so confirm it with --yes.", consequence)
+		return exitf(exitUsage, "%s Standard input is not a terminal, so confirm with --yes.", consequence)
 	}
 	a.err.line(plain, "")
-	a.err.line(bad, "%s Type the cluster's name, %s, to go on:", consequence, c.Name)
+	a.err.line(bad, "%s Type the cluster's name, %s, to continue:", consequence, c.Name)
 	answer := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(a.in).ReadString('\n') // the end of the input is a wrong answer too
