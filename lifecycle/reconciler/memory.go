@@ -12,13 +12,9 @@ import (
 	"github.com/ballast-k8s/ballast/plan/executor"
 )
 
-const (
-	// echoTime is how long a cache may take to show our own writes. After that, planning goes on
-	// without them, which costs conflicts and nothing else.
-	echoTime = 2 * time.Second
-	// quietTime is how long a new cluster's status says just that it is being created.
-	quietTime = 30 * time.Second
-)
+// echoTime is how long a cache may take to show our own writes. After that, planning goes on
+// without them, which costs conflicts and nothing else.
+const echoTime = 2 * time.Second
 
 // memory is what is remembered of one cluster between reconciles.
 type memory struct {
@@ -26,8 +22,6 @@ type memory struct {
 	// last is the last plan, less all but its waits.
 	last    *plan.Plan
 	settled *settled
-	// quietUntil is quietTime after the cluster was first seen being created.
-	quietUntil time.Time
 
 	// The resource versions of the last writes, which count until echoBy.
 	ownerVersion string
@@ -65,12 +59,6 @@ func (ms *memories) forget(cluster types.NamespacedName) {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
 	delete(ms.byCluster, cluster)
-}
-
-func (m *memory) notePlan(p plan.Plan, now time.Time) {
-	if m.last = (&plan.Plan{Waits: p.Waits}); p.Phase == plan.Creating && m.quietUntil.IsZero() {
-		m.quietUntil = now.Add(quietTime)
-	}
 }
 
 func (m *memory) noteWrites(outcomes []executor.Outcome, now time.Time) {

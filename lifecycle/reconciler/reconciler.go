@@ -145,13 +145,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 			now := r.options.Now()
 			result, err = result.conclude(outcomes, err, now)
 			r.memories.change(owner, func(m *memory) {
-				m.notePlan(p, now)
+				m.last = &plan.Plan{Waits: p.Waits}
 				m.noteWrites(outcomes, now)
 				if attempt == 1 {
 					m.settled = o.settle(p)
-				}
-				if left := m.quietUntil.Sub(now); left > 0 && progressing(p.Status) && (result.RequeueAfter == 0 || left < result.RequeueAfter) {
-					result.RequeueAfter = left // for the status that Report holds back
 				}
 			})
 			r.metrics.observe(client.ObjectKeyFromObject(owner), result.Plan)

@@ -27,16 +27,17 @@ import (
 // fixture reconciles one generic component. Any kind can own it; here a ConfigMap does.
 type fixture struct {
 	*reconciler.Reconciler
-	client *apiserver.Client
-	events *events.FakeRecorder
-	owner  *corev1.ConfigMap
-	want   lifecycle.Desired
+	cluster *kube.Cluster
+	client  *apiserver.Client
+	events  *events.FakeRecorder
+	owner   *corev1.ConfigMap
+	want    lifecycle.Desired
 }
 
 func newFixture(t *testing.T) fixture {
 	cluster := kube.New(apiserver.New(scheme.Scheme, time.Unix(1e9, 0)))
 	f := fixture{
-		client: &apiserver.Client{Server: cluster.API}, events: events.NewFakeRecorder(100),
+		cluster: cluster, client: &apiserver.Client{Server: cluster.API}, events: events.NewFakeRecorder(100),
 		owner: &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "shop"}},
 		want:  lifecycle.Desired{Spec: topology.Spec{Components: []topology.Component{{Name: "web", Image: "web:1"}}}},
 	}
@@ -120,5 +121,25 @@ func TestARefusedWriteBlocksAndIsAnnouncedOnce(t *testing.T) {
 	}
 	if len(warnings) != 1 || len(warnings[0]) > 1024 {
 		t.Errorf("want one warning that fits an event, got %q", warnings)
+	}
+}
+
+// The fixture has no node, so the first pod cannot be scheduled. The clock stands still.
+func TestANewClustersFirstErrorShowsAtOnce(t *testing.T) {
+	f := newFixture(t)
+	var status topology.Status
+	for range 3 {
+		result, err := f.Reconcile(t.Context(), f.owner, f.want)
+		if err != nil {
+			t.Fatal(err)
+		}
+		f.Report(f.owner, result, &status)
+		if err := f.cluster.Run(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	ready := meta.FindStatusCondition(status.Conditions, topology.ConditionReady)
+	if ready == nil || !strings.Contains(ready.Message, "fits on no node") {
+		t.Errorf("Ready is %+v, want it to say that the pod cannot be scheduled", ready)
 	}
 }

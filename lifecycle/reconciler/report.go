@@ -19,11 +19,10 @@ import (
 )
 
 // Report merges a result's status into dst, and reports whether that changed dst: write the status
-// only then. It records an event for each alarm that is new. In a new cluster's first 30 seconds, it
-// holds back what is mere progress.
+// only then. It records an event for each alarm that is new.
 func (r *Reconciler) Report(owner client.Object, result Result, dst *topology.Status) (changed bool) {
 	status := result.Plan.Status
-	if len(status.Conditions) == 0 || stillCreating(*dst, status) && r.options.Now().Before(r.memories.of(owner).quietUntil) {
+	if len(status.Conditions) == 0 {
 		return false
 	}
 	for _, c := range status.Conditions {
@@ -39,19 +38,6 @@ func (r *Reconciler) Report(owner client.Object, result Result, dst *topology.St
 		}
 	}
 	return status.MergeInto(dst)
-}
-
-func progressing(s topology.Status) bool {
-	return meta.IsStatusConditionTrue(s.Conditions, topology.ConditionProgressing)
-}
-
-// stillCreating reports that a cluster was being created, and that no condition has turned since.
-func stillCreating(old, next topology.Status) bool {
-	was := meta.FindStatusCondition(old.Conditions, topology.ConditionProgressing)
-	return was != nil && was.Reason == string(plan.Creating) && old.ObservedGeneration == next.ObservedGeneration &&
-		!slices.ContainsFunc(next.Conditions, func(c metav1.Condition) bool {
-			return !meta.IsStatusConditionPresentAndEqual(old.Conditions, c.Type, c.Status)
-		})
 }
 
 // account logs and returns the actions that were applied.
