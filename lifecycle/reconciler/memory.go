@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/ballast-k8s/ballast/lifecycle/internal/settled"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/plan/executor"
 )
@@ -21,7 +22,7 @@ type memory struct {
 	uid types.UID
 	// last is the last plan, less all but its waits.
 	last    *plan.Plan
-	settled *settled
+	settled *settled.Basis
 
 	// The resource versions of the last writes, which count until echoBy.
 	ownerVersion string

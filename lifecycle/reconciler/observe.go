@@ -17,6 +17,7 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/settled"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/plan/executor"
 	"github.com/ballast-k8s/ballast/topology"
@@ -33,9 +34,8 @@ type observer struct {
 	desired lifecycle.Desired
 	seen    lifecycle.Observed
 	objects map[plan.Ref]plan.Object
-	// needs are all that have been met, and questions those of the last round.
-	needs     []plan.Need
-	questions []question
+	// basis is that of the last plan, or nil if that plan is not settled.
+	basis *settled.Basis
 }
 
 func (r *Reconciler) newObserver(owner client.Object, d lifecycle.Desired) (*observer, error) {
@@ -79,18 +79,26 @@ func (o *observer) observed() lifecycle.Observed {
 // plan shows the planner what it asks for, until it decides.
 func (o *observer) plan(ctx context.Context) (plan.Plan, error) {
 	var p plan.Plan
-	planner := o.overhearing(o.options.Planner)
 	for range maxRounds {
-		o.seen.Now, o.questions = o.options.Now(), nil
-		if p = planner.Plan(o.desired, o.observed()); len(p.Needs) == 0 {
+		o.seen.Now = o.options.Now()
+		p, o.basis = settled.Plan(o.options.Planner, o.desired, o.observed())
+		if len(p.Needs) == 0 {
 			return p, nil
 		}
-		o.needs = append(o.needs, p.Needs...)
 		if err := o.meet(ctx, p.Needs); err != nil {
 			return plan.Plan{}, err
 		}
 	}
 	return plan.Plan{}, fmt.Errorf("the planner still needs %v after %d rounds", p.Needs, maxRounds)
+}
+
+// recheck reads what a settled plan rests on. It returns the basis to keep, or nil if the plan must be made again.
+func (o *observer) recheck(ctx context.Context, basis *settled.Basis) *settled.Basis {
+	if err := o.meet(ctx, basis.Needs()); err != nil {
+		return nil // planning meets the same error, and reports it
+	}
+	next, _ := basis.Recheck(o.desired, o.observed())
+	return next
 }
 
 // releaseUnneeded gives up what the final plan did not ask for.

@@ -121,12 +121,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 	if result.RequeueAfter = remembered.awaitsEcho(owner, r.cache, r.options.Now()); result.RequeueAfter > 0 {
 		return result, nil
 	}
-	if s := remembered.settled; s != nil {
-		if o, err := r.newObserver(owner, d); err == nil && o.stillHolds(ctx, s) {
-			r.show(owner, s.plan)
-			return Result{Plan: s.plan}, nil
+	if remembered.settled != nil {
+		o, err := r.newObserver(owner, d)
+		if err != nil {
+			return result, err
 		}
-		r.memories.change(owner, func(m *memory) { m.settled = nil })
+		basis := o.recheck(ctx, remembered.settled)
+		r.memories.change(owner, func(m *memory) { m.settled = basis })
+		if basis != nil {
+			r.show(owner, basis.Plan())
+			return Result{Plan: basis.Plan()}, nil
+		}
 	}
 	o, err := r.newObserver(owner, d)
 	for attempt := 1; err == nil; attempt++ {
@@ -147,9 +152,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 			r.memories.change(owner, func(m *memory) {
 				m.last = &plan.Plan{Waits: p.Waits}
 				m.noteWrites(outcomes, now)
-				if attempt == 1 {
-					m.settled = o.settle(p)
-				}
+				m.settled = o.basis
 			})
 			r.metrics.observe(client.ObjectKeyFromObject(owner), result.Plan)
 			return result, err

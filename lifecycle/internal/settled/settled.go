@@ -1,0 +1,110 @@
+// Package settled says what a plan with nothing to do rests on, so that it need not be made again.
+//
+// Members renew locks and publish their positions all day, and each of those writes wakes the
+// reconciler. Planning renders and compares every object, only to find nothing to do. But the planner
+// reads locks and positions only through the engine. So a settled plan stands for as long as the
+// engine draws the same conclusions from them, and nothing else has changed.
+//
+// [Plan] returns a plan together with its [Basis]. At the next reconcile the caller reads
+// [Basis.Needs] and calls [Basis.Recheck]. If a Patroni leader has renewed its lock, that costs one
+// call to the engine's Interpret and one to its Amend, and the Basis holds. If another member has
+// taken the lock, Interpret names another primary, and the caller plans again.
+//
+// # Time
+//
+// A Basis has no expiry, because no settled plan depends on the time. A rule that will decide
+// otherwise at a later moment, as at a deadline or in a maintenance window, returns a wait or sets
+// RequeueAfter. It has to, or nothing would wake the cluster for that moment. Such a plan has no
+// Basis. Engines are not told the time.
+package settled
+
+import (
+	"reflect"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ballast-k8s/ballast/lifecycle"
+	"github.com/ballast-k8s/ballast/plan"
+)
+
+// Basis is a settled plan and all that it rests on. It never changes.
+//
+// It has its own copies of the desired state and of the owner, so the caller may go on to modify
+// those. Observed objects it shares, as they come from a cache: they must not be modified.
+type Basis struct {
+	plan    plan.Plan
+	desired lifecycle.Desired
+	owner   *metav1.ObjectMeta
+	needs   []plan.Need
+	inputs  []input
+	calls   []engineCall
+}
+
+// Plan calls the planner once. The Basis is nil unless the plan has nothing to do, and rests on
+// cached reads alone: on no live read, probe, event, rollout slot or moment in time.
+func Plan(planner lifecycle.Planner, want lifecycle.Desired, got lifecycle.Observed) (plan.Plan, *Basis) {
+	var calls []engineCall
+	p := recording(planner, func(call engineCall) { calls = append(calls, call) }).Plan(want, got)
+	if !idle(p) || want.Err != nil || !cachedOnly(got) {
+		return p, nil
+	}
+
+	b := &Basis{plan: p, desired: copyDesired(want), owner: ownerMetadata(got).DeepCopy(), needs: needsOf(got)}
+	byRef := indexByRef(got.Objects)
+	b.calls = make([]engineCall, len(calls))
+	for i, call := range calls {
+		b.calls[i] = call.detached(b.desired.Spec)
+		b.calls[i].answer = call.ask(byRef)
+	}
+	b.inputs = make([]input, 0, len(byRef))
+	for ref, object := range byRef {
+		readByName := got.Read[ref] != ""
+		b.inputs = append(b.inputs, inputOf(ref, object, isEngineState(calls, ref) && !readByName))
+	}
+	return p, b
+}
+
+// idle reports whether a plan has nothing to do, now or at a set time. The only warning that it may
+// have is that Nodes are unreadable, which can last for as long as the operator runs.
+func idle(p plan.Plan) bool {
+	passing := func(w plan.Wait) bool { return w.Reason != plan.NodesUnreadable }
+	return p.Settled() && p.RequeueAfter == 0 && !slices.ContainsFunc(p.Warnings, passing)
+}
+
+// Plan returns the settled plan. Do not modify it.
+func (b *Basis) Plan() plan.Plan { return b.plan }
+
+// Needs returns what to read for [Basis.Recheck]. All are cached reads. Do not modify them.
+func (b *Basis) Needs() []plan.Need { return b.needs }
+
+// Recheck reports whether the planner would make the same plan of want and got. It may say no
+// where the plan would be the same, but never the reverse.
+//
+// If it holds, keep next in place of b. It refers to the objects in got, so that the versions which
+// they replaced can be freed.
+func (b *Basis) Recheck(want lifecycle.Desired, got lifecycle.Observed) (next *Basis, holds bool) {
+	if !sameDesired(b.desired, want) || !reflect.DeepEqual(b.owner, ownerMetadata(got)) || !sameReads(b.needs, got) {
+		return nil, false
+	}
+	byRef := indexByRef(got.Objects)
+	if len(byRef) != len(b.inputs) {
+		return nil, false
+	}
+	inputs := make([]input, len(b.inputs))
+	for i, in := range b.inputs {
+		object := byRef[in.ref]
+		if object == nil || !in.matches(object) {
+			return nil, false
+		}
+		inputs[i] = in.updatedTo(object)
+	}
+	for _, call := range b.calls {
+		if !reflect.DeepEqual(call.answer, call.ask(byRef)) {
+			return nil, false
+		}
+	}
+	next = new(*b)
+	next.inputs = inputs
+	return next, true
+}

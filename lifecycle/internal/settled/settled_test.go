@@ -1,0 +1,164 @@
+package settled_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+func pod(c *cluster, ref plan.Ref) *corev1.Pod { return c.edit(ref).(*corev1.Pod) }
+
+func TestOnlyASettledPlanFromTheCacheHasABasis(t *testing.T) {
+	for _, tc := range []struct {
+		name    string
+		prepare func(*cluster)
+		want    bool
+	}{
+		{"settled", func(*cluster) {}, true},
+		{"Nodes are unreadable", func(c *cluster) { c.nodesForbidden = true }, true},
+		{"an action", func(c *cluster) { c.remove(service) }, false},
+		{"a wait", func(c *cluster) { pod(c, replica).Status.Conditions = nil }, false},
+		{"a warning", func(c *cluster) { c.got.Owner.Annotations[topology.PausedAnnotation] = "true" }, false},
+		{"an error in place of the spec", func(c *cluster) { c.want.Err = errors.New("no spec") }, false},
+		{"a live read", func(c *cluster) { c.got.Read[objects.Pod.Ref("shop", "")] = plan.Live }, false},
+		{"a forbidden live read", func(c *cluster) { c.got.Forbidden[objects.Namespace.Ref("", "shop")] = true }, false},
+		{"a probe", func(c *cluster) { c.got.Reports["other"] = ha.Report{} }, false},
+		{"events", func(c *cluster) { c.got.Events = map[plan.Ref][]corev1.Event{replica: nil} }, false},
+		{"a rollout slot", func(c *cluster) { c.got.Gate = ha.Yes }, false},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			c := newCluster(t)
+			tc.prepare(c)
+			p, basis := c.plan()
+			if (basis != nil) != tc.want {
+				t.Errorf("has a basis: %t, want %t, for\n%s", basis != nil, tc.want, p)
+			}
+			if diff := cmp.Diff(planner.Plan(c.want, c.got).String(), p.String()); diff != "" {
+				t.Errorf("-the planner's plan +ours:\n%s", diff)
+			}
+		})
+	}
+}
+
+// Each change to the spec or the owner is made in place, as a caller that reuses its values would.
+func TestRecheck(t *testing.T) {
+	for _, tc := range []struct {
+		name   string
+		change func(*cluster)
+		holds  bool
+	}{
+		{"nothing changes", func(*cluster) {}, true},
+		{"ten years pass", func(c *cluster) { c.got.Now = c.got.Now.AddDate(10, 0, 0) }, true},
+		{"the objects come in another order", func(c *cluster) { slices.Reverse(c.got.Objects) }, true},
+		{"the spec is an equal copy", func(c *cluster) { c.want.Spec = *c.want.Spec.DeepCopy() }, true},
+		{"the lock is renewed", func(c *cluster) { c.annotate(lock, "renewTime", c.got.Now.Format(time.RFC3339)) }, true},
+		{"a replica lags a little", func(c *cluster) { c.lagBy(4096) }, true},
+		{"another tool annotates a pod", func(c *cluster) { c.annotate(replica, "example.com/seen", "yes") }, true},
+
+		{"the lock is stale", func(c *cluster) { c.annotate(lock, "renewTime", "2000-01-01T00:00:00Z") }, false},
+		{"the lock moves", func(c *cluster) { c.annotate(lock, "leader", replica.Name) }, false},
+		{"the lock is replaced", func(c *cluster) { c.edit(lock).SetUID("other") }, false},
+		{"the lock is deleted", func(c *cluster) { c.remove(lock) }, false},
+		{"the engine's settings drift", func(c *cluster) { c.annotate(config, "config", "{}") }, false},
+		{"a replica lags far", func(c *cluster) { c.lagBy(64 << 20) }, false},
+		{"a replica needs a restart", func(c *cluster) { c.publish(replica, "pending_restart", true) }, false},
+
+		{"a pod's revision changes", func(c *cluster) { c.annotate(replica, objects.Revision, "0") }, false},
+		{"a pod's labels change", func(c *cluster) { pod(c, replica).Labels["role"] = "master" }, false},
+		{"a pod's status changes", func(c *cluster) { pod(c, replica).Status.ContainerStatuses[0].RestartCount++ }, false},
+		{"a pod's image changes", func(c *cluster) { pod(c, replica).Spec.Containers[0].Image = "other" }, false},
+		{"a pod is terminating", func(c *cluster) { pod(c, replica).DeletionTimestamp = &metav1.Time{Time: c.got.Now} }, false},
+		{"a rendered object has a new version", func(c *cluster) { c.edit(service) }, false},
+		{"an object is renamed", func(c *cluster) { c.edit(service).SetName("other") }, false},
+		{"an object appears", func(c *cluster) { c.got.Objects = append(c.got.Objects, &corev1.Secret{}) }, false},
+		{"Nodes turn unreadable", func(c *cluster) { c.nodesForbidden = true }, false},
+
+		{"the spec changes", func(c *cluster) { *c.want.Spec.Components[0].Replicas = 5 }, false},
+		{"the spec cannot be built", func(c *cluster) { c.want.Err = errors.New("no spec") }, false},
+		{"the owner gets a request", func(c *cluster) { c.got.Owner.Annotations["ballast.dev/restart"] = "postgres" }, false},
+		{"the owner has a new version", func(c *cluster) { c.got.Owner.ResourceVersion += "0" }, false},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			c := newCluster(t)
+			basis := c.mustSettle()
+			tc.change(c)
+			next, holds := c.recheck(basis)
+			if holds != tc.holds || holds != (next != nil) {
+				t.Fatalf("holds: %t, want %t; has a next basis: %t", holds, tc.holds, next != nil)
+			}
+			if !holds {
+				return
+			}
+			if diff := cmp.Diff(planner.Plan(c.want, c.got).String(), next.Plan().String()); diff != "" {
+				t.Errorf("-a fresh plan +the remembered one:\n%s", diff)
+			}
+			if _, holds := c.recheck(next); !holds {
+				t.Error("the next basis does not hold for what it was made from")
+			}
+		})
+	}
+}
+
+func TestABasisEndsWhenNodesTurnReadable(t *testing.T) {
+	c := newCluster(t)
+	c.nodesForbidden = true
+	basis := c.mustSettle()
+	if _, holds := c.recheck(basis); !holds {
+		t.Error("it does not hold while they are unreadable")
+	}
+	c.nodesForbidden = false
+	if _, holds := c.recheck(basis); holds {
+		t.Error("it still holds")
+	}
+}
+
+// A quantity caches its text when it is printed. That must not make an unchanged spec look new.
+func TestABasisHoldsForASizeThatIsNotInCanonicalForm(t *testing.T) {
+	c := newCluster(t)
+	c.want.Spec.Components[0].Storage = new(resource.MustParse("1024Mi"))
+	basis := c.mustSettle()
+	c.want.Spec.Components[0].Storage = new(resource.MustParse("1024Mi"))
+	if _, holds := c.recheck(basis); !holds {
+		t.Error("it does not hold")
+	}
+}
+
+func TestRecheckSeesAChangeToTheEmbeddersObjects(t *testing.T) {
+	named := metav1.ObjectMeta{Name: "extra"}
+	for _, tc := range []struct {
+		name   string
+		change func(list []plan.Object)
+	}{
+		// The two have the same JSON, and so the same objects.Hash inside a Desired.
+		{"another kind of the same name", func(list []plan.Object) { list[0] = &corev1.ServiceAccount{ObjectMeta: named} }},
+		{"an edit in place", func(list []plan.Object) { list[0].SetLabels(map[string]string{"tier": "gold"}) }},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			c := newCluster(t)
+			c.want.Objects = map[string][]plan.Object{"postgres": {&corev1.ConfigMap{ObjectMeta: named}}}
+			c.applyWrites()
+			basis := c.mustSettle()
+			if _, holds := c.recheck(basis); !holds {
+				t.Fatal("it does not hold before the change")
+			}
+			tc.change(c.want.Objects["postgres"])
+			if _, holds := c.recheck(basis); holds {
+				t.Error("it still holds")
+			}
+			if p, _ := c.plan(); len(p.Actions) == 0 {
+				t.Errorf("the change calls for no action:\n%s", p)
+			}
+		})
+	}
+}
