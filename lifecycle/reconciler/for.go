@@ -51,7 +51,7 @@ func For[T any, P Owner[T]](mgr manager.Manager, desired func(context.Context, P
 		return err
 	}
 	o.Name = cmp.Or(o.Name, strings.ToLower(gvk.Kind))
-	// The registry is the process's. A later manager in it, as in a test, takes the name over.
+	// The whole process shares the registry. A later manager, as in a test, takes the name over.
 	registry := prometheus.WrapRegistererWith(prometheus.Labels{"controller": o.Name}, ctrlmetrics.Registry)
 	registry.Unregister(r.metrics)
 	if err := registry.Register(r.metrics); err != nil {
@@ -60,7 +60,7 @@ func For[T any, P Owner[T]](mgr manager.Manager, desired func(context.Context, P
 	b := builder.ControllerManagedBy(mgr).For(P(new(T))).Named(o.Name).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: cmp.Or(o.Workers, 8),
-			// An error takes the place of the plan's own timer, so the back-off must stay short.
+			// After an error, controller-runtime ignores RequeueAfter, so the back-off must stay short.
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 30*time.Second),
 		})
 	return r.Watch(mgr, b).Complete(Func(r, desired, status))
@@ -82,17 +82,29 @@ func Func[T any, P Owner[T]](r *Reconciler, desired func(context.Context, P) (li
 
 		result, err := r.Reconcile(ctx, owner, d)
 		gone := owner.GetDeletionTimestamp() != nil && len(owner.GetFinalizers()) == 0
-		if r.Report(owner, result, status(owner)) && !gone {
-			// After a conflict the owner's newer version arrives, and the status is written then.
-			if failed := r.client.Status().Update(ctx, owner); failed == nil {
-				r.memories.change(owner, func(m *memory) { m.noteOwner(owner, r.options.Now()) })
-			} else if !apierrors.IsConflict(failed) {
-				err = errors.Join(err, client.IgnoreNotFound(failed))
-			}
+		changed := r.Report(owner, result, status(owner))
+		if changed && !gone {
+			err = errors.Join(err, r.updateStatus(ctx, owner))
 		}
-		if err = errors.Join(err, desiredErr); err != nil {
+		if err := errors.Join(err, desiredErr); err != nil {
 			return reconcile.Result{}, err
 		}
 		return reconcile.Result{RequeueAfter: result.RequeueAfter}, nil
 	})
+}
+
+// updateStatus writes the owner's status. A conflict is no error: the owner's newer version causes
+// another reconcile, which writes the status.
+func (r *Reconciler) updateStatus(ctx context.Context, owner client.Object) error {
+	err := r.client.Status().Update(ctx, owner)
+	switch {
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
+		return nil
+	case err != nil:
+		return err
+	}
+	m := r.memory.Get(owner)
+	m.Expectations = m.Expectations.AfterOwnerWrite(owner.GetResourceVersion(), r.options.Now())
+	r.memory.Set(owner, m)
+	return nil
 }

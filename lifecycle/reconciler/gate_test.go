@@ -17,7 +17,7 @@ func TestAtMost(t *testing.T) {
 		}
 	}
 	enter(turn("a"), true, "it is empty")
-	enter(turn("a"), true, "a turn lasts")
+	enter(turn("a"), true, "a slot is kept")
 	enter(turn("b"), false, "it is full")
 	enter(reconciler.Turn{Owner: plan.Ref{Name: "c"}, UnderWay: true}, true, "a rollout under way goes on")
 	gate.Leave(turn("a"))

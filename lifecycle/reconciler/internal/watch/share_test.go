@@ -1,4 +1,4 @@
-package reconciler
+package watch
 
 import (
 	"testing"

@@ -1,26 +1,23 @@
-package reconciler
+package watch
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// namedWatches follow single objects that have no label of ours, such as those in restartOn, as a
-// kubelet does. Watching their whole kind would put every Secret of the site into memory.
+// namedWatches watches single objects that lack the cluster label, such as those in restartOn. Like a
+// kubelet, it has one watch for each, because watching their kind would load every Secret into memory.
 type namedWatches struct {
 	// run starts a cache, which lives until stop is called or the controller ends.
-	run   func(cache.Options) (c cache.Cache, stop func(), err error)
-	queue queue
+	run  func(cache.Options) (c cache.Cache, stop func(), err error)
+	wake func(cluster types.NamespacedName)
 
 	mu        sync.Mutex
 	byRef     map[plan.Ref]*namedWatch
@@ -33,8 +30,12 @@ type namedWatch struct {
 	clusters map[types.NamespacedName]bool
 }
 
-// follow returns a reader for the object, whose changes wake the cluster from now on.
-func (n *namedWatches) follow(ctx context.Context, cluster types.NamespacedName, ref plan.Ref, kind client.Object) (client.Reader, error) {
+func newNamedWatches(run func(cache.Options) (cache.Cache, func(), error), wake func(types.NamespacedName)) *namedWatches {
+	return &namedWatches{run: run, wake: wake, byRef: map[plan.Ref]*namedWatch{}, byCluster: map[types.NamespacedName][]plan.Ref{}}
+}
+
+// subscribe returns a reader for the object. From now on, a change to the object wakes the cluster.
+func (n *namedWatches) subscribe(ctx context.Context, cluster types.NamespacedName, ref plan.Ref, kind client.Object) (client.Reader, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	w := n.byRef[ref]
@@ -50,7 +51,7 @@ func (n *namedWatches) follow(ctx context.Context, cluster types.NamespacedName,
 		if err == nil {
 			_, err = informer.AddEventHandler(onChange(func(_, _ client.Object, initial bool) {
 				if !initial {
-					n.wake(ref)
+					n.wakeSubscribers(ref)
 				}
 			}))
 		}
@@ -62,37 +63,39 @@ func (n *namedWatches) follow(ctx context.Context, cluster types.NamespacedName,
 		n.byRef[ref] = w
 	}
 	if !w.clusters[cluster] {
-		w.clusters[cluster], n.byCluster[cluster] = true, append(n.byCluster[cluster], ref)
+		w.clusters[cluster] = true
+		n.byCluster[cluster] = append(n.byCluster[cluster], ref)
 	}
 	return w.cache, nil
 }
 
-func (n *namedWatches) wake(ref plan.Ref) {
+func (n *namedWatches) wakeSubscribers(ref plan.Ref) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if w := n.byRef[ref]; w != nil {
-		for cluster := range maps.Keys(w.clusters) {
-			n.queue.Add(reconcile.Request{NamespacedName: cluster})
+		for cluster := range w.clusters {
+			n.wake(cluster)
 		}
 	}
 }
 
-// keepOnly ends a cluster's interest in all that its last plan did not read.
+// keepOnly unsubscribes a cluster from the objects that its last plan did not read. A watch stops
+// with its last subscriber.
 func (n *namedWatches) keepOnly(cluster types.NamespacedName, read map[plan.Ref]plan.Source) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	kept := slices.DeleteFunc(n.byCluster[cluster], func(ref plan.Ref) bool {
+	subscribed := n.byCluster[cluster]
+	delete(n.byCluster, cluster)
+	for _, ref := range subscribed {
 		if read[ref] != "" {
-			return false
+			n.byCluster[cluster] = append(n.byCluster[cluster], ref)
+			continue
 		}
 		w := n.byRef[ref]
-		if delete(w.clusters, cluster); len(w.clusters) == 0 {
+		delete(w.clusters, cluster)
+		if len(w.clusters) == 0 {
 			w.stop()
 			delete(n.byRef, ref)
 		}
-		return true
-	})
-	if n.byCluster[cluster] = kept; len(kept) == 0 {
-		delete(n.byCluster, cluster)
 	}
 }

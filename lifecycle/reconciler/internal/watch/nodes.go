@@ -1,4 +1,4 @@
-package reconciler
+package watch
 
 import (
 	"cmp"
@@ -10,10 +10,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// nodeAccess remembers that Nodes may not be read. A watch without that right would retry for ever, and block every read.
+// nodeAccess finds out whether Nodes may be listed, and remembers a refusal for an hour. A watch
+// without that permission would retry for ever, and every read would wait for it.
 type nodeAccess struct {
 	refusal error
 	until   time.Time
@@ -48,18 +48,19 @@ func slimNode(object any) (any, error) {
 	return slim, nil
 }
 
-// nodeChanged wakes the clusters that have a pod on the node, unless it is a heartbeat.
-func (w *watches) nodeChanged(before, after client.Object, initial bool) {
+// nodeChanged wakes the clusters that have a pod on the node, unless the change is a heartbeat.
+func (c *Cache) nodeChanged(before, after client.Object, initial bool) {
 	was, _ := before.(*corev1.Node)
 	is, _ := after.(*corev1.Node)
 	if was != nil && is != nil && equality.Semantic.DeepEqual(was.Spec, is.Spec) && equality.Semantic.DeepEqual(was.Status, is.Status) {
 		return
 	}
 	name := cmp.Or(is, was).Name
-	if w.setNode(name, is); initial {
+	c.index.setNode(name, is)
+	if initial {
 		return
 	}
-	for _, cluster := range w.clustersOn(name) {
-		w.queue.Add(reconcile.Request{NamespacedName: cluster})
+	for _, cluster := range c.index.clustersOn(name) {
+		c.wake(cluster)
 	}
 }

@@ -1,4 +1,4 @@
-package reconciler
+package watch
 
 import (
 	"reflect"
@@ -11,8 +11,9 @@ import (
 	"github.com/ballast-k8s/ballast/internal/objects"
 )
 
-// sharing lets cached objects hold one copy of what they have in common, as the pods of one set and
-// its template do. That is safe because nobody modifies a cached object.
+// sharing lets cached objects hold one copy of what they have in common. For example, the pods of a
+// StatefulSet and its template all have the same environment variables. This is safe because nobody
+// modifies a cached object. BenchmarkSharing measures the memory that it saves.
 type sharing struct {
 	mu        sync.Mutex
 	labels    recent[map[string]string]
@@ -32,7 +33,8 @@ func (s *sharing) transform(object any) (any, error) {
 		s.pod(&o.Spec)
 		for i := range o.Status.ContainerStatuses {
 			status := &o.Status.ContainerStatuses[i]
-			if s.resources.share(&status.AllocatedResources); status.Resources != nil {
+			s.resources.share(&status.AllocatedResources)
+			if status.Resources != nil {
 				s.resources.share(&status.Resources.Limits, &status.Resources.Requests)
 			}
 		}
@@ -65,9 +67,11 @@ func (s *sharing) pod(pod *corev1.PodSpec) {
 	}
 }
 
-// recent holds values by their hash. It starts afresh when it is full, so it never outgrows a fleet.
+// recent holds values by their hash. It is emptied when it is full, which bounds its size.
 type recent[T any] map[string]T
 
+// share replaces each value by an equal one that was seen before. The hash only finds the candidate:
+// different values can have the same hash.
 func (r *recent[T]) share(values ...*T) {
 	const most = 1 << 12
 	for _, value := range values {

@@ -1,4 +1,4 @@
-package reconciler
+package watch
 
 import (
 	"slices"
@@ -9,12 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/reader"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
 
 // index holds what the watches have delivered, by cluster. It shares the objects with their
-// informers, so a read copies nothing, and costs the same in a fleet of any size.
+// informers, so a read copies nothing and costs the same in a fleet of any size. BenchmarkIndex
+// compares it with a field index on controller-runtime's cache.
 type index struct {
 	// perNamespace says that a kind has a watch in each of several namespaces.
 	perNamespace bool
@@ -22,16 +24,18 @@ type index struct {
 	mu        sync.RWMutex
 	byCluster map[types.NamespacedName][]entry
 	nodes     map[string]*corev1.Node
-	// newest is the resource version that each watch has come to. One watch delivers in order.
+	// newest is the latest resource version that each watch has delivered. A watch delivers in order,
+	// so all earlier writes have arrived too.
 	newest map[stream]string
 }
 
 type entry struct {
+	// kind points into the kindWatch, so that entries are small and quick to compare.
 	kind   *schema.GroupVersionKind
 	object client.Object
 }
 
-// stream is one watch.
+// stream identifies one watch request.
 type stream struct {
 	kind      schema.GroupVersionKind
 	namespace string
@@ -61,17 +65,20 @@ func (x *index) replace(kind *schema.GroupVersionKind, before, after client.Obje
 	defer x.mu.Unlock()
 	if before != nil {
 		cluster := clusterOf(before)
-		if x.byCluster[cluster] = slices.DeleteFunc(x.byCluster[cluster], func(e entry) bool {
+		x.byCluster[cluster] = slices.DeleteFunc(x.byCluster[cluster], func(e entry) bool {
 			return e.kind == kind && e.object.GetName() == before.GetName()
-		}); len(x.byCluster[cluster]) == 0 {
+		})
+		if len(x.byCluster[cluster]) == 0 {
 			delete(x.byCluster, cluster)
 		}
 	}
 	last := before
 	if after != nil {
-		x.byCluster[clusterOf(after)], last = append(x.byCluster[clusterOf(after)], entry{kind, after}), after
+		cluster := clusterOf(after)
+		x.byCluster[cluster] = append(x.byCluster[cluster], entry{kind, after})
+		last = after
 	}
-	if s := x.streamOf(*kind, last.GetNamespace()); !older(last.GetResourceVersion(), x.newest[s]) {
+	if s := x.streamOf(*kind, last.GetNamespace()); !reader.Older(last.GetResourceVersion(), x.newest[s]) {
 		x.newest[s] = last.GetResourceVersion()
 	}
 }
@@ -91,16 +98,18 @@ func (x *index) behind(ref plan.Ref, version string) bool {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	newest, delivered := x.newest[x.streamOf(ref.GroupVersionKind(), ref.Namespace)]
-	return !delivered || older(newest, version)
+	return !delivered || reader.Older(newest, version)
 }
 
 // setNode removes the node if it is nil.
 func (x *index) setNode(name string, node *corev1.Node) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.nodes[name] = node; node == nil {
+	if node == nil {
 		delete(x.nodes, name)
+		return
 	}
+	x.nodes[name] = node
 }
 
 func (x *index) node(name string) (*corev1.Node, bool) {
@@ -110,12 +119,16 @@ func (x *index) node(name string) (*corev1.Node, bool) {
 	return node, exists
 }
 
-// clustersOn returns those that have a pod on the node.
+// clustersOn returns the clusters that have a pod on the node.
 func (x *index) clustersOn(node string) (clusters []types.NamespacedName) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
+	onNode := func(e entry) bool {
+		pod, ok := e.object.(*corev1.Pod)
+		return ok && pod.Spec.NodeName == node
+	}
 	for cluster, entries := range x.byCluster {
-		if slices.ContainsFunc(entries, func(e entry) bool { pod, ok := e.object.(*corev1.Pod); return ok && pod.Spec.NodeName == node }) {
+		if slices.ContainsFunc(entries, onNode) {
 			clusters = append(clusters, cluster)
 		}
 	}

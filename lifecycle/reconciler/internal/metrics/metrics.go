@@ -1,4 +1,8 @@
-package reconciler
+// Package metrics exports what a reconciler does and what its clusters wait for, as Prometheus metrics.
+//
+// No series names a cluster, so a fleet has no more series than one cluster has. The [Collector] keeps
+// the phase and the waits of each cluster's last plan, and adds them up when it is scraped.
+package metrics
 
 import (
 	"sync"
@@ -11,42 +15,41 @@ import (
 	"github.com/ballast-k8s/ballast/plan/executor"
 )
 
-// Metrics returns the reconciler's collector. [For] registers it with controller-runtime; after
-// [New], register it yourself. docs/operating.md lists the metrics.
-func (r *Reconciler) Metrics() prometheus.Collector { return r.metrics }
-
-// metrics has no series for each cluster, so a fleet costs no more than one.
-type metrics struct {
+// Collector is a [prometheus.Collector]. It is safe for concurrent use.
+type Collector struct {
 	now                    func() time.Time
 	actions                *prometheus.CounterVec
 	phases, waits, waitAge *prometheus.Desc
 
 	mu       sync.Mutex
-	clusters map[types.NamespacedName]standing
+	clusters map[types.NamespacedName]lastPlan
 }
 
-// standing is what a cluster's last plan said.
-type standing struct {
+// lastPlan is the phase of a cluster's last plan, and when the oldest wait for each reason began.
+type lastPlan struct {
 	phase plan.Reason
 	since map[plan.Reason]time.Time
 }
 
-func newMetrics(now func() time.Time) *metrics {
-	return &metrics{
-		now: now, clusters: map[types.NamespacedName]standing{},
-		actions: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "ballast_actions_total", Help: "Actions that were tried."}, []string{"verb", "reason", "result"}),
+// New returns a Collector that measures the age of waits by this clock.
+func New(now func() time.Time) *Collector {
+	return &Collector{
+		now: now, clusters: map[types.NamespacedName]lastPlan{},
+		actions: prometheus.NewCounterVec(
+			prometheus.CounterOpts{Name: "ballast_actions_total", Help: "Actions that were tried."}, []string{"verb", "reason", "result"}),
 		phases:  prometheus.NewDesc("ballast_clusters", "Clusters in each phase.", []string{"phase"}, nil),
 		waits:   prometheus.NewDesc("ballast_waiting_clusters", "Clusters that wait for each reason.", []string{"reason"}, nil),
 		waitAge: prometheus.NewDesc("ballast_oldest_wait_seconds", "The age of the oldest wait for each reason.", []string{"reason"}, nil),
 	}
 }
 
-func (m *metrics) observe(cluster types.NamespacedName, p plan.Plan) {
+// SetPlan takes the phase and the waits of a cluster from its latest plan.
+func (m *Collector) SetPlan(cluster types.NamespacedName, p plan.Plan) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	next := standing{phase: p.Phase, since: map[plan.Reason]time.Time{}}
+	next := lastPlan{phase: p.Phase, since: map[plan.Reason]time.Time{}}
 	for _, w := range p.Waits {
-		since := m.now() // for a wait that does not know its age, the first sight of it
+		since := m.now() // a wait without a start counts from when it was first seen
 		for _, known := range []time.Time{w.Since, m.clusters[cluster].since[w.Reason], next.since[w.Reason]} {
 			if !known.IsZero() && known.Before(since) {
 				since = known
@@ -57,7 +60,8 @@ func (m *metrics) observe(cluster types.NamespacedName, p plan.Plan) {
 	m.clusters[cluster] = next
 }
 
-func (m *metrics) count(o executor.Outcome) {
+// Count counts an action, unless it was not tried.
+func (m *Collector) Count(o executor.Outcome) {
 	result := "applied"
 	switch {
 	case o.Applied:
@@ -71,20 +75,23 @@ func (m *metrics) count(o executor.Outcome) {
 	m.actions.WithLabelValues(string(o.Action.Verb), string(o.Action.Reason), result).Inc()
 }
 
-func (m *metrics) forget(cluster types.NamespacedName) {
+// Forget stops counting a cluster.
+func (m *Collector) Forget(cluster types.NamespacedName) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.clusters, cluster)
 }
 
-func (m *metrics) Describe(out chan<- *prometheus.Desc) {
+// Describe implements [prometheus.Collector].
+func (m *Collector) Describe(out chan<- *prometheus.Desc) {
 	m.actions.Describe(out)
 	out <- m.phases
 	out <- m.waits
 	out <- m.waitAge
 }
 
-func (m *metrics) Collect(out chan<- prometheus.Metric) {
+// Collect implements [prometheus.Collector].
+func (m *Collector) Collect(out chan<- prometheus.Metric) {
 	m.actions.Collect(out)
 	phases, waits, ages := map[plan.Reason]float64{}, map[plan.Reason]float64{}, map[plan.Reason]float64{}
 	m.mu.Lock()

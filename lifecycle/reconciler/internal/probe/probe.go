@@ -1,0 +1,143 @@
+// Package probe runs the probes of members so that a slow one holds up no other cluster.
+//
+// A controller has few workers, and a member on a dead node takes seconds not to answer. So a worker
+// waits for only [MaxWait]. A probe that takes longer goes on in the background, and a later reconcile
+// of the cluster picks up its report. If that report is a failure, it stands in for the member's next
+// probes until one of them ends, so a member that stays down is waited for only once.
+package probe
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ballast-k8s/ballast/ha"
+)
+
+const (
+	// MaxWait is how long a worker waits for probes before it turns to other clusters.
+	MaxWait = 200 * time.Millisecond
+	// reportTTL is how long the report of a slow probe is used in place of a new probe.
+	reportTTL = 2 * time.Second
+	// failureTTL is how long a slow probe's failure is remembered if the member is not probed again.
+	failureTTL = time.Minute
+)
+
+// ErrPending says that a report is still missing. Ask again after [MaxWait].
+var ErrPending = errors.New("a probe is still running")
+
+// Request asks for the report of one member.
+type Request struct {
+	Member string
+	// Pod tells the member's pod from an earlier one of the same name.
+	Pod types.UID
+	// Probe does the work. It may be called on another goroutine, and may outlive the reconcile.
+	Probe func() ha.Report
+}
+
+// Runner runs probes. The zero value is ready, and it is safe for concurrent use.
+type Runner struct {
+	// Serial runs the probes one by one on the caller's goroutine, however long they take.
+	Serial bool
+
+	mu sync.Mutex
+	// slow holds the probes that took longer than MaxWait, by pod.
+	slow map[types.UID]*attempt
+}
+
+// attempt is one probe of one pod.
+type attempt struct {
+	done chan struct{}
+	// report and ended may be read once done is closed.
+	report ha.Report
+	ended  time.Time
+	// lastFailure is the report of the attempt before, if that one failed.
+	lastFailure *ha.Report
+}
+
+// Run probes the members in parallel, and returns their reports by name. With [ErrPending] it returns
+// those that it has.
+func (r *Runner) Run(ctx context.Context, requests []Request) (map[string]ha.Report, error) {
+	reports := make(map[string]ha.Report, len(requests))
+	if r.Serial {
+		for _, request := range requests {
+			reports[request.Member] = request.Probe()
+		}
+		return reports, nil
+	}
+
+	attempts := make([]*attempt, len(requests))
+	for i, request := range requests {
+		attempts[i] = r.start(request)
+	}
+	ctx, cancel := context.WithTimeout(ctx, MaxWait)
+	defer cancel()
+	var err error
+	for i, a := range attempts {
+		if a.lastFailure == nil {
+			select {
+			case <-a.done:
+			case <-ctx.Done():
+			}
+		}
+		request := requests[i]
+		if a.isDone() { // it is not kept, so a quick report is never used twice
+			reports[request.Member] = a.report
+			continue
+		}
+		r.keep(request.Pod, a)
+		if a.lastFailure == nil {
+			err = ErrPending
+			continue
+		}
+		reports[request.Member] = *a.lastFailure
+	}
+	return reports, err
+}
+
+// start returns the pod's slow attempt if that is running or has just ended, and otherwise begins a new one.
+func (r *Runner) start(request Request) *attempt {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for pod, a := range r.slow {
+		if a.isDone() && time.Since(a.ended) > failureTTL {
+			delete(r.slow, pod)
+		}
+	}
+	last := r.slow[request.Pod]
+	if last != nil && (!last.isDone() || time.Since(last.ended) < reportTTL) {
+		return last
+	}
+	delete(r.slow, request.Pod)
+	a := &attempt{done: make(chan struct{})}
+	if last != nil && last.report.Err != "" {
+		a.lastFailure = new(last.report)
+	}
+	go func() {
+		a.report = request.Probe()
+		a.ended = time.Now()
+		close(a.done)
+	}()
+	return a
+}
+
+func (r *Runner) keep(pod types.UID, a *attempt) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.slow == nil {
+		r.slow = map[types.UID]*attempt{}
+	}
+	r.slow[pod] = a
+}
+
+func (a *attempt) isDone() bool {
+	select {
+	case <-a.done:
+		return true
+	default:
+		return false
+	}
+}

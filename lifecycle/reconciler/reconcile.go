@@ -1,0 +1,170 @@
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ballast-k8s/ballast/lifecycle"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/settled"
+	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/observe"
+	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/probe"
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/plan/executor"
+)
+
+// Result is what one reconcile did.
+type Result struct {
+	_ [0]func()
+
+	// Plan is the last one that was made; do not modify it. It is zero if the owner or the cache
+	// proved to be out of date, or a probe is still running.
+	Plan plan.Plan
+	// Applied lists the actions that succeeded.
+	Applied []plan.Action
+	// RequeueAfter is for your reconcile.Result.
+	RequeueAfter time.Duration
+}
+
+const (
+	// maxAttempts bounds how many plans one reconcile applies when names prove to be in use.
+	maxAttempts = 3
+	// retryAfter is a fallback for the watch event that follows a conflict, or a
+	// PodDisruptionBudget that allows an eviction again.
+	retryAfter = 2 * time.Second
+)
+
+// Reconcile takes the next step for one cluster. Call it also while the owner is being deleted.
+//
+// It writes no status: hand the result to [Reconciler.Report], even when there is an error. When
+// it patches the owner's finalizers, it brings owner's metadata up to date.
+func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifecycle.Desired) (Result, error) {
+	r.sources.Slots.Start()
+	remembered := r.memory.Get(owner)
+	if wait := remembered.Expectations.Wait(owner.GetResourceVersion(), r.sources.Cache, r.options.Now()); wait > 0 {
+		return Result{RequeueAfter: wait}, nil
+	}
+
+	if remembered.Settled != nil {
+		observer, err := observe.New(&r.sources, owner, d, remembered.Last)
+		if err != nil {
+			return Result{}, err
+		}
+		remembered.Settled = observer.Recheck(ctx, remembered.Settled)
+		r.memory.Set(owner, remembered)
+	}
+	if remembered.Settled != nil {
+		p := remembered.Settled.Plan()
+		r.onPlan(owner, p)
+		return Result{Plan: p}, nil
+	}
+
+	observer, err := observe.New(&r.sources, owner, d, remembered.Last)
+	if err != nil {
+		return Result{}, err
+	}
+	return r.planAndApply(ctx, owner, observer)
+}
+
+// planAndApply usually applies one plan. It makes another if a write reveals what no watch will show.
+func (r *Reconciler) planAndApply(ctx context.Context, owner client.Object, observer *observe.Observer) (Result, error) {
+	call := func(ctx context.Context, a plan.Action) error { return observer.Engine(a.Call.Component).Call(ctx, a) }
+	exec := executor.Executor{Client: r.client, Call: call, Parallelism: r.options.Parallelism}
+	var applied []plan.Action
+	for attempt := 1; ; attempt++ {
+		p, basis, err := observer.Plan(ctx)
+		if err != nil {
+			return withoutPlan(applied, err)
+		}
+		observer.ReleaseUnused()
+		r.onPlan(owner, p)
+
+		outcomes, err := exec.Apply(ctx, p)
+		for _, o := range outcomes {
+			r.metrics.Count(o)
+			r.events.Outcome(ctx, owner, o)
+			if o.Applied {
+				applied = append(applied, o.Action)
+				refreshOwner(owner, o)
+			}
+		}
+
+		if attempt == maxAttempts || !observe.RevealsUnwatched(outcomes) {
+			now := r.options.Now()
+			result, err := Result{Plan: p, Applied: applied, RequeueAfter: p.RequeueAfter}.withFailures(outcomes, err, now)
+			r.remember(owner, p, basis, outcomes, now)
+			r.metrics.SetPlan(client.ObjectKeyFromObject(owner), result.Plan)
+			return result, err
+		}
+		if err := observer.Learn(ctx, outcomes); err != nil {
+			return withoutPlan(applied, err)
+		}
+	}
+}
+
+func (r *Reconciler) onPlan(owner client.Object, p plan.Plan) {
+	if r.options.OnPlan != nil {
+		r.options.OnPlan(owner, p)
+	}
+}
+
+func (r *Reconciler) remember(owner client.Object, p plan.Plan, basis *settled.Basis, outcomes []executor.Outcome, now time.Time) {
+	m := r.memory.Get(owner)
+	m.Last, m.Settled = &plan.Plan{Waits: p.Waits}, basis
+	m.Expectations = m.Expectations.AfterPlan(owner.GetUID(), outcomes, now)
+	r.memory.Set(owner, m)
+}
+
+// refreshOwner copies a patch of the owner into the caller's object, so that the caller can go on to
+// write the status without a conflict.
+func refreshOwner(owner client.Object, o executor.Outcome) {
+	guard := o.Action.Preconditions
+	if o.Object == nil || guard.UID != owner.GetUID() || guard.ResourceVersion != owner.GetResourceVersion() {
+		return
+	}
+	owner.SetResourceVersion(o.Object.GetResourceVersion())
+	owner.SetFinalizers(o.Object.GetFinalizers())
+	owner.SetAnnotations(o.Object.GetAnnotations())
+}
+
+// withoutPlan is the result of a reconcile that could not observe all that the planner needs.
+func withoutPlan(applied []plan.Action, err error) (Result, error) {
+	switch {
+	case errors.Is(err, observe.ErrOwnerChanged):
+		return Result{Applied: applied, RequeueAfter: retryAfter}, nil
+	case errors.Is(err, probe.ErrPending):
+		return Result{Applied: applied, RequeueAfter: probe.MaxWait}, nil
+	}
+	return Result{Applied: applied}, err
+}
+
+// withFailures sorts the failed actions into those that only call for another reconcile, and errors.
+// If no action failed, it passes on the executor's own error.
+func (r Result) withFailures(outcomes []executor.Outcome, applyErr error, now time.Time) (Result, error) {
+	var errs []error
+	anyFailed := false
+	for _, o := range outcomes {
+		anyFailed = anyFailed || o.Err != nil
+		switch {
+		case o.Err == nil:
+		case executor.IsStale(o.Err):
+			r.Plan.Status.Conditions = nil // the status was made from the same stale reads
+			r.RequeueAfter = retryAfter
+		case o.Action.Verb == plan.Evict && apierrors.IsTooManyRequests(o.Err), o.Action.Call != nil:
+			r.RequeueAfter = retryAfter
+		case apierrors.HasStatusCause(o.Err, corev1.NamespaceTerminatingCause):
+			r.RequeueAfter = retryAfter // the owner is about to be deleted
+		default:
+			errs = append(errs, o.Err)
+			r.Plan = withRefusal(r.Plan, o, now)
+		}
+	}
+	if !anyFailed {
+		return r, applyErr
+	}
+	return r, errors.Join(errs...)
+}
