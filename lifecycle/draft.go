@@ -19,8 +19,6 @@ type draft struct {
 	// remembers says that the record may be written. notes say what is new in it.
 	remembers bool
 	notes     []string
-	// cached says that some step may rest on the cache alone.
-	cached bool
 }
 
 func (d *draft) add(s step) {
@@ -44,14 +42,8 @@ func (d *draft) decide(c *component, s step) {
 		if i >= 0 {
 			c.recordStep(s.actions[i])
 		}
-		changed := !c.facts.Equal(was) && !c.bootstrapping(was)
-		switch {
-		case !c.recorded: // its every write is a create, which no stale read can make harmful
-		case changed && (i < 0 || s.actions[i].Risk == plan.Safe) && c.cacheWillDo(was, s.move):
-			d.cached = true
-		case changed || i >= 0:
-			s.live = true
-		}
+		changed := !c.facts.Equal(was)
+		s.live = s.live || changed || i >= 0
 		if d.remembers = true; changed {
 			d.next.Components[c.name], d.notes = c.facts, append(d.notes, c.news(was))
 		}
@@ -159,19 +151,8 @@ func (d *draft) seal() plan.Plan {
 
 // restsOnOwner reports writes that would be wrong if the cached owner were long gone, or edited since.
 func (d *draft) restsOnOwner() bool {
-	only := true
-	for _, a := range d.steps.actions {
-		if a.Reason == plan.AddFinalizer { // a guarded patch of the owner proves as much as a read
-			return false
-		}
-		only = only && (a.Reason == plan.Remember || a.Reason == plan.StartReplicas && a.Verb == plan.Patch)
-	}
-	if len(d.steps.actions) == 0 || !only || !d.cached {
-		return len(d.steps.actions) > 0
-	}
-	rest := d.next
-	rest.Components = d.was.Components
-	return !rest.Equal(d.was)
+	// A guarded patch of the owner proves as much as a read.
+	return len(d.steps.actions) > 0 && !slices.ContainsFunc(d.steps.actions, func(a plan.Action) bool { return a.Reason == plan.AddFinalizer })
 }
 
 // pause drops every action. The status goes on telling the truth.

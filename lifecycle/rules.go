@@ -62,7 +62,7 @@ func start(c *component) step {
 	}
 	s := c.sequence()
 	if windowOf(c.set).replicas > 0 {
-		return c.yieldToController(s.start())
+		return s.start()
 	}
 	for _, d := range c.dependencies() {
 		if !d.serves() {

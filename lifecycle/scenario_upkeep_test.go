@@ -199,11 +199,25 @@ func TestARecordFromANewerVersionIsNeverOverwritten(t *testing.T) {
 	s.expectBlocked(plan.RecordUnreadable, "newer")
 }
 
-func TestCreationTakesAtMost28Requests(t *testing.T) {
+func TestEveryStepOfACreationRestsOnLiveReads(t *testing.T) {
 	s := newScenario(t, lifecycletest.Options{})
 	requests := s.requestsDuring(s.create)
-	if s.expectLeader("shop-pg-0"); len(requests) > 28 {
-		t.Errorf("%d requests: %v", len(requests), requests)
+	s.expectLeader("shop-pg-0")
+
+	listed, steps := false, 0
+	for _, r := range requests {
+		switch {
+		case r.Verb == "list" && r.Kind == "Pod":
+			listed = true
+		case r.Writes() && r.Name == "shop-ballast":
+			if !listed {
+				t.Errorf("write %d of the record follows no live listing of the pods: %v", steps+1, requests)
+			}
+			listed, steps = false, steps+1
+		}
+	}
+	if steps < 3 {
+		t.Errorf("the record was written %d times, want one for the primary, the replicas and the end: %v", steps, requests)
 	}
 }
 
