@@ -56,6 +56,8 @@ linters:
             - "${config-path}/plan/*.go"
             - "${config-path}/ha/*.go"
             - "${config-path}/lifecycle/*.go"
+            - "${config-path}/lifecycle/internal/*/*.go"
+            - "!${config-path}/lifecycle/internal/ruletest/*.go"
             - "${config-path}/internal/render/*.go"
             - "${config-path}/internal/record/*.go"
             - "${config-path}/internal/objects/*.go"
@@ -86,6 +88,8 @@ linters:
             - "${config-path}/topology/*.go"
             - "${config-path}/plan/*.go"
             - "${config-path}/lifecycle/*.go"
+            - "${config-path}/lifecycle/internal/*/*.go"
+            - "!${config-path}/lifecycle/internal/ruletest/*.go"
             - "${config-path}/internal/render/*.go"
             - "${config-path}/internal/record/*.go"
             - "${config-path}/internal/objects/*.go"
@@ -136,9 +140,66 @@ linters:
             - github.com/ballast-k8s/ballast/internal/objects$
             - github.com/ballast-k8s/ballast/internal/record$
             - github.com/ballast-k8s/ballast/internal/render$
+            - github.com/ballast-k8s/ballast/lifecycle/internal/
             - github.com/ballast-k8s/ballast/plan$
             - github.com/ballast-k8s/ballast/topology$
           deny: [{pkg: github.com/ballast-k8s/ballast, desc: see the import table}]
+        # The planner's packages. Each may import those above it here, and none below.
+        planner:
+          list-mode: lax
+          files: ["${config-path}/lifecycle/internal/*/*.go", "!${config-path}/lifecycle/internal/{settled,ruletest}/*.go", "!$test"]
+          allow:
+            - github.com/ballast-k8s/ballast/ha$
+            - github.com/ballast-k8s/ballast/images$
+            - github.com/ballast-k8s/ballast/internal/objects$
+            - github.com/ballast-k8s/ballast/internal/record$
+            - github.com/ballast-k8s/ballast/internal/render$
+            - github.com/ballast-k8s/ballast/lifecycle/internal/
+            - github.com/ballast-k8s/ballast/plan$
+            - github.com/ballast-k8s/ballast/topology$
+          deny: [{pkg: github.com/ballast-k8s/ballast, desc: see the import table}]
+        above-blueprint:
+          files: ["${config-path}/lifecycle/internal/podstatus/*.go", "!$test"]
+          deny: [{pkg: github.com/ballast-k8s/ballast/lifecycle/internal/blueprint, desc: imports go one way}]
+        above-snapshot:
+          files: ["${config-path}/lifecycle/internal/{podstatus,blueprint}/*.go", "!$test"]
+          deny: [{pkg: github.com/ballast-k8s/ballast/lifecycle/internal/snapshot, desc: imports go one way}]
+        above-remedy:
+          files: ["${config-path}/lifecycle/internal/{podstatus,blueprint,snapshot}/*.go", "!$test"]
+          deny: [{pkg: github.com/ballast-k8s/ballast/lifecycle/internal/remedy, desc: imports go one way}]
+        above-decision:
+          files: ["${config-path}/lifecycle/internal/{podstatus,blueprint,snapshot,remedy}/*.go", "!$test"]
+          deny: [{pkg: github.com/ballast-k8s/ballast/lifecycle/internal/decision, desc: imports go one way}]
+        above-ordinals:
+          files: ["${config-path}/lifecycle/internal/{podstatus,blueprint,snapshot,remedy,decision}/*.go", "!$test"]
+          deny: [{pkg: github.com/ballast-k8s/ballast/lifecycle/internal/ordinals, desc: imports go one way}]
+        above-safety:
+          files: ["${config-path}/lifecycle/internal/{podstatus,blueprint,snapshot,remedy,decision,ordinals}/*.go", "!$test"]
+          deny: [{pkg: github.com/ballast-k8s/ballast/lifecycle/internal/safety, desc: imports go one way}]
+        above-diagnosis:
+          files: ["${config-path}/lifecycle/internal/{podstatus,blueprint,snapshot,remedy,decision,ordinals,safety}/*.go", "!$test"]
+          deny: [{pkg: github.com/ballast-k8s/ballast/lifecycle/internal/diagnosis, desc: imports go one way}]
+        above-ops:
+          files: ["${config-path}/lifecycle/internal/{podstatus,blueprint,snapshot,remedy,decision,ordinals,safety,diagnosis}/*.go", "!$test"]
+          deny: [{pkg: github.com/ballast-k8s/ballast/lifecycle/internal/ops, desc: imports go one way}]
+        above-track:
+          files: ["${config-path}/lifecycle/internal/{podstatus,blueprint,snapshot,remedy,decision,ordinals,safety,diagnosis,ops}/*.go", "!$test"]
+          deny: [{pkg: github.com/ballast-k8s/ballast/lifecycle/internal/track, desc: imports go one way}]
+        above-rules:
+          files: ["${config-path}/lifecycle/internal/{podstatus,blueprint,snapshot,remedy,decision,ordinals,safety,diagnosis,ops,track}/*.go", "!$test"]
+          deny: [{pkg: github.com/ballast-k8s/ballast/lifecycle/internal/rules, desc: imports go one way}]
+        above-children:
+          files: ["${config-path}/lifecycle/internal/{podstatus,blueprint,snapshot,remedy,decision,ordinals,safety,diagnosis,ops,track,rules}/*.go", "!$test"]
+          deny: [{pkg: github.com/ballast-k8s/ballast/lifecycle/internal/children, desc: imports go one way}]
+        above-teardown:
+          files: ["${config-path}/lifecycle/internal/{podstatus,blueprint,snapshot,remedy,decision,ordinals,safety,diagnosis,ops,track,rules,children}/*.go", "!$test"]
+          deny: [{pkg: github.com/ballast-k8s/ballast/lifecycle/internal/teardown, desc: imports go one way}]
+        above-commit:
+          files: ["${config-path}/lifecycle/internal/{podstatus,blueprint,snapshot,remedy,decision,ordinals,safety,diagnosis,ops,track,rules,children,teardown}/*.go", "!$test"]
+          deny: [{pkg: github.com/ballast-k8s/ballast/lifecycle/internal/commit, desc: imports go one way}]
+        above-status:
+          files: ["${config-path}/lifecycle/internal/{podstatus,blueprint,snapshot,remedy,decision,ordinals,safety,diagnosis,ops,track,rules,children,teardown,commit}/*.go", "!$test"]
+          deny: [{pkg: github.com/ballast-k8s/ballast/lifecycle/internal/status, desc: imports go one way}]
         engines:
           list-mode: lax
           files: ["${config-path}/ha/*/*.go", "!$test"]
@@ -209,6 +270,6 @@ linters:
     rules:
       # These hold for the pure packages only, and not for their tests.
       - linters: [forbidigo, gochecknoglobals]
-        path-except: ^(images|topology|plan|ha|lifecycle|internal/(objects|record|render))/[^/]+\.go$
+        path-except: ^(images|topology|plan|ha|lifecycle|lifecycle/internal/[a-z]+|internal/(objects|record|render))/[^/]+\.go$
       - linters: [forbidigo, gochecknoglobals]
-        path: _test\.go$
+        path: (_test\.go|/ruletest/.*)$

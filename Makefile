@@ -12,8 +12,8 @@ CRD := examples/operator/config/crd/ballast.dev_clusters.yaml
 MODULES := . internal/e2e internal/e2e/pulsar
 
 # The packages that .golangci.yml holds to purity.
-PURE := images topology plan ha lifecycle internal/objects internal/record internal/render
-PURE_FILES := $(filter-out %_test.go,$(wildcard $(PURE:=/*.go)))
+PURE := images topology plan ha lifecycle lifecycle/internal/* internal/objects internal/record internal/render
+PURE_FILES := $(filter-out %_test.go lifecycle/internal/ruletest/%,$(wildcard $(PURE:=/*.go)))
 
 .PHONY: help demo test explore vet lint api bench e2e pulsar soak generate
 
@@ -55,7 +55,7 @@ soak: ## Put PostgreSQL on the lab through 20 minutes of random changes. Needs r
 	internal/lab/e2e -run '^TestLabSoak$$' -timeout=0 -soak 20m $(ARGS)
 
 generate: ## Write the deep-copy functions and the examples' CRDs.
-	$(CONTROLLER_GEN) object paths=./images paths=./topology paths=./examples/internal/... paths=./examples/addon/internal/v1alpha1
+	$(CONTROLLER_GEN) object paths=./images paths=./topology paths=./examples/internal/... paths=./examples/addon/internal/v1alpha1 paths=./examples/tutorial
 	$(CONTROLLER_GEN) crd paths=./examples/internal/... output:crd:dir=$(dir $(CRD))
 	$(CONTROLLER_GEN) crd paths=./examples/addon/internal/v1alpha1 output:crd:dir=examples/addon/config
 	@# The stock pattern admits quantities such as 1e1.5, and one object that does not decode stalls an informer.

@@ -101,7 +101,7 @@ func (p Policy) Retiring(node *corev1.Node) (reason plan.Reason, why string) {
 func (p Policy) Successor(g Group, objection func(Member) string) Move {
 	primary, hasPrimary := g.Primary()
 	if !hasPrimary {
-		return Move{Reason: plan.NoPrimary, Message: "no member leads"}
+		return Move{Reason: plan.NoPrimary, Message: "there is no primary"}
 	}
 	var fit []Member
 	var unfit []string
@@ -133,7 +133,7 @@ func (m Member) unfit() string {
 	case !m.Ready:
 		return "not ready"
 	case r.HasData == No:
-		return "blank"
+		return "empty"
 	case r.Following == No:
 		return "not replicating"
 	case r.CanLead == No:

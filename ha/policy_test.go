@@ -101,7 +101,7 @@ func TestSuccessorSaysWhyThereIsNone(t *testing.T) {
 	unsure := func(m *ha.Member) { m.Report.Following, m.Report.Epoch = ha.Unknown, 1 }
 	for why, group := range map[string]ha.Group{
 		"it is the only one":           {Members: trio().Members[:1]},
-		"db-1: not ready; db-2: blank": trio(untouched, unready, blank),
+		"db-1: not ready; db-2: empty": trio(untouched, unready, blank),
 		"db-1: the engine would not promote it: it lags, is not synchronous, or is barred; db-2: not known to have caught up": trio(untouched, barred, unsure),
 	} {
 		want := ha.Move{From: "db-0", Reason: plan.NoSuccessor, Message: "no member can take over from db-0 (" + why + ")"}

@@ -9,6 +9,16 @@ import (
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/images"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/blueprint"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/children"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/commit"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/ops"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/rules"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/status"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/teardown"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/track"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -35,7 +45,7 @@ type Desired struct {
 
 	Spec topology.Spec
 	// Objects are your own, by component. They are labelled, repaired, pruned and torn down with
-	// it; Secrets and claims count as its data. Leave their namespace empty.
+	// it; Secrets and PVCs count as its data. Leave their namespace empty.
 	Objects map[string][]plan.Object
 	// Err says that the spec could not be built. It is reported as an invalid spec: what runs
 	// keeps running, and deletion still works.
@@ -64,67 +74,78 @@ type Observed struct {
 	// Last is the cluster's previous plan, if you remember it. Only its waits are read, to date those
 	// that no object dates. Without it, they count from the last change of a member.
 	Last *plan.Plan
-	// Gate answers a need for the cluster's turn. Without a fleet gate, say Yes.
+	// Gate answers a need for a rollout slot. Without a fleet gate, say Yes.
 	Gate ha.Fact
 }
 
 // Plan returns the next thing to do. It never fails: a refusal is a blocked wait.
 func (p Planner) Plan(want Desired, got Observed) plan.Plan {
-	v := newView(p, want, got)
-	if len(v.needs) > 0 {
-		return plan.Plan{Subject: v.subject(), Needs: v.needs}
+	draft, needs := p.begin(want, got)
+	c := draft.Cluster()
+	if len(needs) > 0 {
+		return plan.Plan{Subject: c.Subject(), Needs: needs}
 	}
-	d := draft{view: v}
+
+	skip := teardown.Skip(c)
+	draft.Add(skip)
 	switch {
-	case v.deleting() && (!v.holdsOwner() || v.orphaned() || v.namespaceTerminating()):
-		d.add(letGo(v))
-	case v.recordErr != nil:
-		d.add(refuseRecord(v))
-	case v.deleting() && !v.held():
-		d.tearDown()
-	case v.specErr != nil:
-		d.add(refuseSpec(v))
-	case v.awaitsRecord():
-		d.add(awaitRecord(v))
+	case skip.Exclusive():
+	case c.RecordErr() != nil:
+		draft.Add(rules.RefuseRecord(c))
+	case c.TearingDown():
+		draft.Decide(teardown.Cluster(c)...)
+	case c.SpecErr() != nil:
+		draft.Add(rules.RefuseSpec(c))
+	case rules.LacksRecord(c):
+		draft.Add(rules.AwaitRecord(c))
 	default:
-		d.add(own(v))
-		for _, c := range v.wanted() {
-			d.decide(c, run(c))
+		draft.Add(children.Own(c))
+		for _, component := range c.Wanted() {
+			draft.Decide(decide(draft, component.Name()))
 		}
-		d.retire(v.removed())
+		draft.Decide(teardown.Removed(draft.Cluster())...)
 	}
-	return d.seal()
+
+	sealed, phases := draft.Seal()
+	if len(sealed.Needs) > 0 {
+		return sealed
+	}
+	return status.Report(draft.Cluster(), sealed, phases)
 }
 
-// run asks the rules in order. The first claim wins, and that is the whole of pre-emption.
-func run(c *component) step {
-	if c.unrecorded {
-		return recordMissing(c)
+// begin takes the snapshot, answers people's requests, and notes what the record should learn. If it
+// returns needs, it has not got that far.
+func (p Planner) begin(want Desired, got Observed) (*commit.Draft, []plan.Need) {
+	cluster, needs := snapshot.Take(snapshot.Input{
+		Builder: p.builder(), DrainTaints: p.DrainTaints, BackupKinds: p.BackupKinds,
+		Spec: want.Spec, Extra: want.Objects, SpecErr: want.Err,
+		Now: got.Now, Owner: got.Owner, Objects: got.Objects, Read: got.Read, Forbidden: got.Forbidden,
+		Reports: got.Reports, Events: got.Events, Last: got.Last, Gate: got.Gate,
+	})
+	draft := commit.New(cluster)
+	if len(needs) > 0 {
+		return draft, needs
 	}
-	var all step
-	for _, rule := range []func(*component) step{discard, fence, stop, guard, heal, start, finishCreating, rebuild, evacuate, switchOver, scale, rollOut, watch} {
-		if all = all.and(rule(c)); all.claims {
-			break
-		}
+	draft.Answer(ops.AnswerRequests(cluster))
+	for _, c := range cluster.Components() {
+		draft.Note(decision.Scoped{Component: c.Name(), Decision: track.Component(draft.Component(c.Name()))})
 	}
-	if c.facts.Rolling { // whichever rule has claimed, the rollout is not over
-		c.askGate()
+	return draft, draft.Needs()
+}
+
+// decide asks the rules about a component, and then syncs its children.
+func decide(draft *commit.Draft, name string) decision.Scoped {
+	c := draft.Component(name)
+	d := rules.Decide(c)
+	if !c.Unrecorded() && !draft.Incomplete(d) {
+		d = d.And(children.Sync(d.Result(c), d))
 	}
-	if len(c.needs) > 0 {
-		return all // the plan will be made again, and upkeep is the costly part
-	}
-	return all.and(upkeep(c, all))
+	return decision.Scoped{Component: name, Decision: d}
 }
 
 // Engine returns the named engine. The empty name is the generic engine's.
-func (p Planner) Engine(name string) (ha.Engine, bool) {
-	for _, e := range p.Engines {
-		if e.Name == name {
-			return e, true
-		}
-	}
-	if name == "" {
-		return generic(), true
-	}
-	return ha.Engine{}, false
+func (p Planner) Engine(name string) (ha.Engine, bool) { return p.builder().Engine(name) }
+
+func (p Planner) builder() blueprint.Builder {
+	return blueprint.Builder{Engines: p.Engines, Images: p.Images}
 }

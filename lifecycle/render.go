@@ -5,6 +5,8 @@ import (
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/render"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/ordinals"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -12,7 +14,7 @@ import (
 // Validate returns every error that the named cluster's spec has in itself, under at. An admission
 // webhook can call it. Edits that only a cluster's history forbids are found by Plan.
 func (p Planner) Validate(cluster string, spec topology.Spec, at *field.Path) field.ErrorList {
-	_, errs := p.build(cluster, spec, newInputs("default", cluster, Desired{Spec: spec}, at), at)
+	_, errs := p.builder().Build(cluster, spec, newInputs("default", cluster, Desired{Spec: spec}, at), at)
 	return errs
 }
 
@@ -20,7 +22,7 @@ func (p Planner) Validate(cluster string, spec topology.Spec, at *field.Path) fi
 // are for reading, such as to list their images: they name no owner, and their Secrets lack passwords.
 func (p Planner) Render(namespace, cluster string, want Desired) ([]plan.Object, field.ErrorList) {
 	at := field.NewPath("spec")
-	all, errs := p.build(cluster, want.Spec, newInputs(namespace, cluster, want, at), at)
+	all, errs := p.builder().Build(cluster, want.Spec, newInputs(namespace, cluster, want, at), at)
 	if len(errs) > 0 {
 		return nil, errs
 	}
@@ -30,7 +32,7 @@ func (p Planner) Render(namespace, cluster string, want Desired) ([]plan.Object,
 		names := topology.Names{Cluster: cluster, Component: spec.Name}
 		set := b.StatefulSet()
 		set.Spec.VolumeClaimTemplates = b.ClaimTemplates("")
-		setWindow(set, window{replicas: spec.Size()})
+		ordinals.SetRange(set, snapshot.Range{Replicas: spec.Size()})
 
 		out = append(out, b.Objects...)
 		for _, s := range b.Secrets {

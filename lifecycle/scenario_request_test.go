@@ -37,7 +37,7 @@ func TestRequestsThatCannotBeCarriedOutSayWhy(t *testing.T) {
 		{"replicas=3", "rebuild shop-pg-1@0123456789", "identity"},
 		{"replicas=3", "rebuild shop-pg-7@IDENTITY", "not one of the 3"},
 		{"replicas=3", "rebuild shop-pg-0@IDENTITY", "switch over first"},
-		{"replicas=1", "rebuild shop-pg-0@IDENTITY", "leads"},
+		{"replicas=1", "rebuild shop-pg-0@IDENTITY", "is the primary"},
 	} {
 		t.Run(test.spec+" "+test.request, func(t *testing.T) {
 			s := running(t, with(test.spec))

@@ -75,7 +75,7 @@ func TestASwitchoverThatNeverTakesIsGivenUpAndTriedEverLessOften(t *testing.T) {
 	if len(rounds) < 4 || len(rounds) > 6 || rounds[3].Sub(rounds[2]) <= rounds[1].Sub(rounds[0]) {
 		s.Fatalf("switchovers began at %v", rounds)
 	}
-	s.expectMentions(s.condition(topology.ConditionBlocked), "True", []string{"shop-pg-0 still leads"})
+	s.expectMentions(s.condition(topology.ConditionBlocked), "True", []string{"shop-pg-0 is still the primary"})
 	s.pg.Write(1) // it still serves
 
 	s.Intercept(nil)

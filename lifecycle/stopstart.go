@@ -12,6 +12,9 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/record"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/ordinals"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -25,7 +28,7 @@ type Workload struct {
 	StatefulSet *appsv1.StatefulSet
 	// Pods must include the set's, unless its podManagementPolicy is Parallel.
 	Pods []*corev1.Pod
-	// Claims must include those of the set's members. A member without one has lost its data.
+	// Claims are the PVCs, and must include those of the set's members. A member without one has lost its data.
 	Claims []*corev1.PersistentVolumeClaim
 	// Group is the engine's reading of the set's pods.
 	Group ha.Group
@@ -45,7 +48,7 @@ type Workload struct {
 type Memo struct {
 	_ [0]struct{}
 
-	// Primary leads, or led last, in the term or timeline Epoch.
+	// Primary is the primary, or was last, in the term or timeline Epoch.
 	Primary string `json:"primary,omitempty"`
 	Epoch   int64  `json:"epoch,omitempty"`
 	// Members is how many ran before the stop. As many start, whatever is wanted since.
@@ -56,7 +59,7 @@ type Memo struct {
 	// CatchingUp is set from a start until a replica has caught up. Evict nothing meanwhile.
 	CatchingUp bool `json:"catchingUp,omitempty"`
 	// Chosen is yours to set, to start from another member than the last primary and give up the
-	// writes that it lacks. It is cleared once a member leads.
+	// writes that it lacks. It is cleared once there is a primary.
 	Chosen string `json:"chosen,omitempty"`
 }
 
@@ -78,13 +81,13 @@ func (m Memo) Hold(want, live *appsv1.StatefulSet) *appsv1.StatefulSet {
 	case live == nil:
 		held.Spec.Replicas, held.Spec.Ordinals = new(int32(0)), nil
 	default:
-		held.Spec.Replicas, held.Spec.Ordinals = new(windowOf(live).replicas), live.Spec.Ordinals.DeepCopy()
+		held.Spec.Replicas, held.Spec.Ordinals = new(snapshot.StatefulSetOf(live).Range().Replicas), live.Spec.Ordinals.DeepCopy()
 	}
 	return held
 }
 
 // StopStart returns the next step towards a stopped or a running workload: replicas stop before
-// the primary, and start only once it leads again.
+// the primary, and start only once it is the primary again.
 //
 // Store the memo first, and only then apply the plan. Call again whenever the set, a pod or the
 // engine's state changes. The plan only patches the set, or deletes pods that the set is to stop.
@@ -92,48 +95,55 @@ func StopStart(w Workload) (plan.Plan, Memo) {
 	if w.StatefulSet == nil {
 		return w.awaitSet()
 	}
-	memo := w.Memo.recorded()
-	s := w.sequence(&memo)
-	p := plan.Plan{Subject: s.ref.Namespace + "/" + s.ref.Name}
-	switch now := windowOf(s.set); {
-	case memo.Down:
-	case now.start != 0 && now.replicas > 1: // no stop leaves it so, and a start would add blank members below
-		p.Phase, p.Waits = plan.Blocked, block(plan.Wait{
-			Reason: plan.InvalidSpec, Target: s.ref,
-			Message: fmt.Sprintf("spec.ordinals.start of %s is %d, and only a set that counts from 0 can be stopped in order", s.ref, now.start),
-		}).waits
+	s := w.readOnly()
+	p := plan.Plan{Subject: s.Ref.Namespace + "/" + s.Ref.Name}
+	now := s.Set.Range()
+	switch {
+	case s.Memo.Down:
+	case now.Start != 0 && now.Replicas > 1: // no stop leaves it so, and a start would add empty members below
+		p.Phase, p.Waits = plan.Blocked, []plan.Wait{{
+			Reason: plan.InvalidSpec, Target: s.Ref, Blocked: true,
+			Message: fmt.Sprintf("spec.ordinals.start of %s is %d, and only a set that counts from 0 can be stopped in order", s.Ref, now.Start),
+		}}
 		return p, w.Memo
-	case now.start == 0 && now.replicas > 0:
-		memo.Members = now.replicas // while it runs, its size is the caller's affair
+	case now.Start == 0 && now.Replicas > 0:
+		s.Memo.Members = now.Replicas // while it runs, its size is the caller's affair
 	}
-	memo.Members = max(cmp.Or(memo.Members, w.Replicas), 1)
-	s.initialized = w.Group.Initialized == ha.Yes || w.Group.Initialized == ha.Unknown && (memo.Primary != "" || len(s.volumes) > 0 && len(s.withVolumes()) > 0)
-	s.remember()
+	s.Memo.Members = max(cmp.Or(s.Memo.Members, w.Replicas), 1)
+	hasPast := s.Memo.Primary != "" || !s.Volumes.None() && len(s.WithVolumes()) > 0
+	s.Initialized = w.Group.Initialized == ha.Yes || w.Group.Initialized == ha.Unknown && hasPast
+	s.Memo = ordinals.CurrentMemo(s)
 
-	var next step
+	var d decision.Decision
 	switch {
 	case w.Stopped:
-		next = s.stop()
-	case memo.Down:
-		next = s.start()
+		d = ordinals.Stop(s)
+	case s.Memo.Down:
+		d = ordinals.Start(s)
 	}
+	memo := d.Edited(record.Component{Memo: s.Memo}).Memo
 
-	switch p.Phase, p.Waits = cmp.Or(next.phase, plan.Running), next.waits; {
-	case next.move != nil:
-		p.Actions = []plan.Action{next.move.patch(s.set)}
-		p.Actions[0].Stage = 0
+	p.Phase, p.Waits = cmp.Or(d.Phase, plan.Running), withMemoRemedies(d.Waits)
+	switch {
+	case d.Scale != nil:
+		p.Actions = decision.InStages([]plan.Action{ordinals.Patch(s.Set, *d.Scale)})
 	case memo.Down && !p.Blocked():
-		p.Actions = w.removeCondemned()
-	}
-	for i, wait := range p.Waits {
-		if wait.Reason == plan.PrimaryUnknown || wait.Reason == plan.PrimaryVolumeMissing {
-			p.Waits[i].Remedy = "Set Memo.Chosen to the member to start from. Writes that never reached it are lost."
-		}
+		p.Actions = w.deletePodsOutOfRange()
 	}
 	if p.Blocked() {
 		p.Phase = plan.Blocked
 	}
 	return p, memoOf(memo)
+}
+
+func withMemoRemedies(waits []plan.Wait) []plan.Wait {
+	waits = slices.Clone(waits)
+	for i, w := range waits {
+		if w.Reason == plan.PrimaryUnknown || w.Reason == plan.PrimaryVolumeMissing {
+			waits[i].Remedy = "Set Memo.Chosen to the member to start from. Writes that never reached it are lost."
+		}
+	}
+	return waits
 }
 
 func (w Workload) awaitSet() (plan.Plan, Memo) {
@@ -148,25 +158,27 @@ func (w Workload) awaitSet() (plan.Plan, Memo) {
 	}}}, memo
 }
 
-// removeCondemned does what the controller of a Parallel set would. That of an OrderedReady set stops
-// one pod at a time, which lets the next one take the lead, and none while another is not ready.
-func (w Workload) removeCondemned() []plan.Action {
-	set := w.StatefulSet
-	if set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement || !caughtUp(set) || deletesClaimsWhenScaled(set) {
+// deletePodsOutOfRange does what the controller of a Parallel set would. That of an OrderedReady set stops
+// one pod at a time, which lets the next one be promoted, and none while another is not ready.
+func (w Workload) deletePodsOutOfRange() []plan.Action {
+	set := snapshot.StatefulSetOf(w.StatefulSet)
+	if w.StatefulSet.Spec.PodManagementPolicy == appsv1.ParallelPodManagement || !set.Observed() || set.DeletesPVCsWhenScaled() {
 		return nil
 	}
-	condemned := lo.Filter(sorted(w.Pods), func(pod *corev1.Pod, _ int) bool {
+	pods := lo.Filter(w.Pods, func(pod *corev1.Pod, _ int) bool {
 		prefix, ordinal, ok := topology.Ordinal(pod.Name)
-		return ok && prefix == set.Name && pod.Namespace == set.Namespace && !windowOf(set).holds(ordinal)
+		return ok && prefix == set.Name() && pod.Namespace == w.StatefulSet.Namespace && !set.Range().Contains(ordinal)
 	})
-	return removeAll(0, condemned, plan.Disruptive, plan.StopMembers, "its OrderedReady set would make it wait for the others").actions
+	const message = "its OrderedReady set would make it wait for the others"
+	return decision.DeleteAll(0, snapshot.Sorted(readOnly(pods)), plan.Disruptive, plan.StopMembers, message).Actions
 }
 
-func (w Workload) sequence(memo *record.Memo) sequence {
-	s := sequence{ref: objects.RefOf(w.StatefulSet), set: w.StatefulSet, group: w.Group, memo: memo, ordered: w.Order != ha.Together, claims: claimsByName(w.Claims)}
-	s.group.Members = slices.SortedFunc(slices.Values(w.Group.Members), func(a, b ha.Member) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
-	for _, template := range w.StatefulSet.Spec.VolumeClaimTemplates {
-		s.volumes = append(s.volumes, template.Name)
+func (w Workload) readOnly() snapshot.Workload {
+	group := w.Group
+	group.Members = slices.SortedFunc(slices.Values(group.Members), func(a, b ha.Member) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
+	volumes := lo.Map(w.StatefulSet.Spec.VolumeClaimTemplates, func(t corev1.PersistentVolumeClaim, _ int) string { return t.Name })
+	return snapshot.Workload{
+		Ref: objects.RefOf(w.StatefulSet), Set: snapshot.StatefulSetOf(w.StatefulSet), Group: snapshot.GroupOf(group),
+		Volumes: snapshot.VolumesOf(volumes, w.Claims), Memo: w.Memo.recorded(), Ordered: w.Order != ha.Together,
 	}
-	return s
 }

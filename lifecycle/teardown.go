@@ -1,17 +1,16 @@
 package lifecycle
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/samber/lo"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/teardown"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -52,7 +51,7 @@ type Part struct {
 	Pods      []*corev1.Pod
 	// Support is what the pods need while they run, such as Services and RBAC.
 	Support []plan.Object
-	// Data is what Halt keeps: claims, credentials and the engine's state.
+	// Data is what Halt keeps: PVCs, credentials and the engine's state.
 	Data []plan.Object
 }
 
@@ -62,169 +61,62 @@ type Part struct {
 // Apply it, list again and call again, until the plan is settled. The plan only patches and deletes.
 // It stops no workload in order: see [Inventory.NeedsStop].
 func Teardown(inv Inventory) plan.Plan {
-	var next step
-	subject := "teardown"
+	p := plan.Plan{Subject: "teardown", Phase: plan.Deleting}
 	if inv.Owner != nil {
-		subject = inv.Owner.GetNamespace() + "/" + inv.Owner.GetName()
+		p.Subject = inv.Owner.GetNamespace() + "/" + inv.Owner.GetName()
 	}
-	switch unnamed, found := lo.Find(inv.all(), func(o plan.Object) bool { return objects.KindOf(o) == "" }); {
-	case found:
-		next = block(plan.Wait{Reason: plan.InvalidSpec, Message: fmt.Sprintf("the %T %q has no apiVersion and kind", unnamed, unnamed.GetName())})
-	case inv.orphaned():
-		next = do(inv.release("an orphan deletion deletes nothing")...)
-	case !inv.Policy.Known():
-		next = block(plan.Wait{Reason: plan.InvalidSpec, Message: fmt.Sprintf("Inventory.Policy is %q, which is not a termination policy", inv.Policy)})
-	case inv.Policy == topology.DoNotTerminate:
-		next = block(deletionHeld())
-	default:
-		next = inv.finish()
-	}
-	p := plan.Plan{Subject: subject, Phase: plan.Deleting, Actions: inStages(next.actions), Waits: next.waits}
+	d := inv.next()
+	p.Actions, p.Waits = decision.InStages(d.Actions), d.Waits
 	if p.Blocked() {
 		p.Phase = plan.Blocked
 	}
 	return p
 }
 
+func (inv Inventory) next() decision.Decision {
+	invalid := func(message string) decision.Decision {
+		return decision.Block(plan.Wait{Reason: plan.InvalidSpec, Message: message})
+	}
+	readOnly := inv.readOnly()
+	untyped, found := lo.Find(readOnly.All(), func(o snapshot.Object) bool { return o.Kind() == "" })
+	switch {
+	case found:
+		return invalid(fmt.Sprintf("the %T %q has no apiVersion and kind", untyped.Copy(), untyped.Name()))
+	case inv.orphaned():
+		return readOnly.RemoveFinalizer(teardown.OrphanMessage)
+	case !inv.Policy.Known():
+		return invalid(fmt.Sprintf("Inventory.Policy is %q, which is not a termination policy", inv.Policy))
+	case inv.Policy == topology.DoNotTerminate:
+		return decision.Block(teardown.DeletionHeld())
+	default:
+		return readOnly.Finish()
+	}
+}
+
 // NeedsStop reports whether the pods go while their data stays. Then finish a [StopStart] before the
 // first [Teardown], or a replica may be promoted on the way down.
 func (inv Inventory) NeedsStop() bool {
-	return inv.Policy.Known() && inv.Policy != topology.DoNotTerminate && inv.keepsData() && !inv.orphaned()
+	return inv.Policy.Known() && inv.Policy != topology.DoNotTerminate && teardown.KeepsData(inv.Policy) && !inv.orphaned()
 }
 
 func (inv Inventory) orphaned() bool {
 	return inv.Orphaned || inv.Owner != nil && slices.Contains(inv.Owner.GetFinalizers(), metav1.FinalizerOrphanDependents)
 }
 
-func deletionHeld() plan.Wait {
-	return plan.Wait{
-		Reason: plan.DeletionHeld, Blocked: true,
-		Message: "the deletion is held, because the termination policy is DoNotTerminate",
-		Remedy:  "To let it go on, set the policy to Halt, which keeps the data, or to Delete.",
-	}
-}
-
-func (inv Inventory) keepsData() bool {
-	return inv.Policy != topology.Delete && inv.Policy != topology.WipeOut
-}
-
-// finish clears the parts, and then removes the records and the finalizer.
-func (inv Inventory) finish() step {
-	if next := inv.clear(); next.claims {
-		return next
-	}
-	var next step
-	if !inv.keepsData() {
-		next = removeAll(stageLast, sorted(inv.Records), plan.DestroysData, plan.RemoveData, "nothing that it describes is left")
-	}
-	if len(next.waits) == 0 {
-		next.actions = append(next.actions, inv.release("the teardown is done")...)
-	}
-	return next
-}
-
-// clear removes the parts and the backups. It passes once nothing is left of them but what is kept.
-func (inv Inventory) clear() step {
-	if next := inv.protect(); next.claims {
-		return next
-	}
-	parts := slices.SortedFunc(slices.Values(inv.Parts), func(a, b Part) int { return cmp.Compare(a.Name, b.Name) })
-	running := lo.SliceToMap(parts, func(p Part) (string, bool) { return p.Name, len(p.Workloads)+len(p.Pods) > 0 })
-	var next step
-	for _, p := range parts {
-		switch dependant, waits := lo.Find(p.Outlives, func(name string) bool { return running[name] }); {
-		case waits:
-			next = next.and(waitFor(plan.Wait{Reason: plan.DependantsRunning, Message: fmt.Sprintf("%s goes after %s", p.Name, dependant)}))
-		case len(p.Workloads) > 0:
-			next = next.and(removeAll(stageUpkeep, sorted(p.Workloads), plan.Disruptive, plan.RemoveObject, "take its pods down"))
-		case len(p.Pods) > 0:
-			next = next.and(removeAll(stageUpkeep, sorted(p.Pods), plan.Disruptive, plan.RemoveObject, "its workload is gone"))
-		default:
-			next = next.and(removeAll(stageWorkload, sorted(p.Support), plan.Safe, plan.RemoveObject, "no pod needs it any more"))
-			if !inv.keepsData() {
-				next = next.and(removeAll(stageData, sorted(p.Data), plan.DestroysData, plan.RemoveData, "the policy is "+string(inv.Policy)))
-			}
-		}
-	}
-	if inv.Policy == topology.WipeOut && !next.claims {
-		return removeAll(stageData, sorted(inv.Backups), plan.DestroysData, plan.RemoveData, "the policy is WipeOut")
-	}
-	return next
-}
-
-// protect cuts the ties by which Kubernetes itself would delete what the policy keeps.
-func (inv Inventory) protect() step {
-	var kept, workloads []plan.Object
-	if inv.Policy != topology.WipeOut {
-		kept = inv.Backups
-	}
-	doomed := map[string]bool{}
-	for _, o := range inv.all() {
-		doomed[string(o.GetUID())] = true
+func (inv Inventory) readOnly() teardown.Inventory {
+	out := teardown.Inventory{
+		Owner: snapshot.ObjectOf(inv.Owner), Finalizer: inv.Finalizer, Policy: inv.Policy,
+		Backups: readOnly(inv.Backups), Records: readOnly(inv.Records),
 	}
 	for _, p := range inv.Parts {
-		if inv.keepsData() {
-			kept, workloads = slices.Concat(kept, p.Data), slices.Concat(workloads, p.Workloads)
-		}
+		out.Parts = append(out.Parts, teardown.Part{
+			Name: p.Name, Outlives: p.Outlives,
+			Workloads: readOnly(p.Workloads), Pods: readOnly(p.Pods), Support: readOnly(p.Support), Data: readOnly(p.Data),
+		})
 	}
-	if inv.keepsData() {
-		kept = slices.Concat(kept, inv.Records)
-	}
-
-	var next step
-	for _, o := range sorted(workloads) {
-		if o.GetDeletionTimestamp() == nil && deletesClaims(o) {
-			next = next.and(do(patch(stageUpkeep, o, nil, fields{"persistentVolumeClaimRetentionPolicy": fields{"whenDeleted": "Retain", "whenScaled": "Retain"}},
-				plan.KeepData, "or Kubernetes would delete its claims")))
-		}
-	}
-	for _, o := range sorted(kept) {
-		owners := lo.Reject(o.GetOwnerReferences(), func(r metav1.OwnerReference, _ int) bool { return doomed[string(r.UID)] })
-		if len(owners) < len(o.GetOwnerReferences()) {
-			next = next.and(do(patch(stageWorkload, o, fields{"ownerReferences": owners}, nil, plan.KeepData, "or it would be collected with its owner")))
-		}
-	}
-	return next
+	return out
 }
 
-// deletesClaims reports a StatefulSet, typed or from a dynamic client, that takes its claims with it.
-func deletesClaims(workload plan.Object) bool {
-	switch o := workload.(type) {
-	case *appsv1.StatefulSet:
-		return !retainsClaims(o)
-	case *unstructured.Unstructured:
-		policy, _, _ := unstructured.NestedStringMap(o.Object, "spec", "persistentVolumeClaimRetentionPolicy") // the server has validated it
-		return objects.KindOf(o) == objects.StatefulSet && slices.Contains(lo.Values(policy), string(appsv1.DeletePersistentVolumeClaimRetentionPolicyType))
-	}
-	return false
-}
-
-func retainsClaims(set *appsv1.StatefulSet) bool {
-	policy := set.Spec.PersistentVolumeClaimRetentionPolicy
-	return !deletesClaimsWhenScaled(set) && (policy == nil || policy.WhenDeleted != appsv1.DeletePersistentVolumeClaimRetentionPolicyType)
-}
-
-func (inv Inventory) release(message string) []plan.Action {
-	if inv.Owner == nil || !slices.Contains(inv.Owner.GetFinalizers(), inv.Finalizer) {
-		return nil
-	}
-	return []plan.Action{patch(stageRelease, inv.Owner, fields{"finalizers": lo.Without(inv.Owner.GetFinalizers(), inv.Finalizer)}, nil, plan.ReleaseFinalizer, message)}
-}
-
-func (inv Inventory) all() []plan.Object {
-	all := slices.Concat(inv.Backups, inv.Records)
-	if inv.Owner != nil {
-		all = append(all, inv.Owner)
-	}
-	for _, p := range inv.Parts {
-		all = slices.Concat(all, p.Workloads, p.Support, p.Data)
-		for _, pod := range p.Pods {
-			all = append(all, pod)
-		}
-	}
-	return all
-}
-
-func sorted[T plan.Object](list []T) []T {
-	return slices.SortedFunc(slices.Values(list), func(a, b T) int { return objects.Compare(objects.RefOf(a), objects.RefOf(b)) })
+func readOnly[T plan.Object](list []T) []snapshot.Object {
+	return lo.Map(list, func(o T, _ int) snapshot.Object { return snapshot.ObjectOf(o) })
 }

@@ -14,7 +14,7 @@ func ExamplePlan_String() {
 		Actions: []plan.Action{
 			{
 				Verb: plan.Update, Target: plan.Ref{Kind: "ConfigMap", Name: "shop-ballast"}, Risk: plan.Safe,
-				Message: "remember that shop-db-1 is the primary",
+				Message: "record that shop-db-1 is the primary",
 			},
 			{
 				Stage: 1, Verb: plan.Update, Target: plan.Ref{Kind: "StatefulSet", Name: "shop-db"}, Risk: plan.Disruptive,
@@ -24,7 +24,7 @@ func ExamplePlan_String() {
 	})
 	// Output:
 	// prod/shop: stopping
-	//   1. update ConfigMap/shop-ballast   remember that shop-db-1 is the primary
+	//   1. update ConfigMap/shop-ballast   record that shop-db-1 is the primary
 	//   2. update StatefulSet/shop-db      stop 2 replicas; the primary goes last (disruptive)
 }
 

@@ -51,7 +51,7 @@ func TestAStrandedReplicaIsReportedAndRebuilt(t *testing.T) {
 		return nil
 	})
 
-	p.waitUnready(stranded + " is ready, but does not follow " + primary)
+	p.waitUnready(stranded + " is not replicating from the primary, " + primary)
 	p.Patch(`{"spec":{"progressDeadline":"5s"}}`)
 	command := p.Remedy(p.Wait("Blocked", "MemberNotReplicating"), "ballast.dev/rebuild="+stranded)
 	p.Patch(`{"spec":{"progressDeadline":null}}`)

@@ -11,7 +11,7 @@ import (
 
 // Rollback is kept only under autoRollback, and only until a new revision works.
 type Rollback struct {
-	// Template is the pod template of the proven revision, as JSON.
+	// Template is the pod template of the last known good revision, as JSON.
 	Template []byte `json:"template,omitempty"`
 	// Failed is the revision that was given up, and Cause why.
 	Failed string `json:"failed,omitempty"`
@@ -29,20 +29,20 @@ type Settings struct {
 	RestartedAt time.Time `json:"restartedAt,omitzero"`
 }
 
-// Handover is a switchover whose outcome is open, or with no To, one that failed.
-type Handover struct {
+// Switchover is a switchover whose outcome is open, or with no To, one that failed.
+type Switchover struct {
 	From   string      `json:"from,omitempty"`
 	To     string      `json:"to,omitempty"`
 	Reason plan.Reason `json:"reason,omitempty"`
 	Why    string      `json:"why,omitempty"`
 	At     time.Time   `json:"at,omitzero"`
-	// Failures counts the attempts to move the lead off From. No other is made before NotBefore.
+	// Failures counts the attempts to switch over from From. No other is made before NotBefore.
 	Failures  int       `json:"failures,omitempty"`
 	NotBefore time.Time `json:"notBefore,omitzero"`
 }
 
-// Asked is a person's request to move the lead off From. With no To, any member will do.
-type Asked struct {
+// SwitchoverRequest is a person's request to switch over from From. With no To, any member will do.
+type SwitchoverRequest struct {
 	Request string    `json:"request,omitempty"`
 	From    string    `json:"from,omitempty"`
 	To      string    `json:"to,omitempty"`
@@ -53,11 +53,11 @@ type Asked struct {
 type Rebuild struct {
 	Request string `json:"request,omitempty"`
 	Member  string `json:"member,omitempty"`
-	// UIDs are those of its claims and its pod at the time. Their successors are never touched.
+	// UIDs are those of its PVCs and its pod at the time. Their successors are never touched.
 	UIDs []types.UID `json:"uids,omitempty"`
 }
 
-// Images are those that need no proof.
+// Images are those that need no image pull check.
 type Images struct {
 	Names []string `json:"names,omitempty"`
 	// Secrets is a hash of the pull secrets' names.

@@ -1,13 +1,12 @@
 // Package record holds the facts about a cluster that must outlive a crash, and their stored form.
 // docs/architecture.md describes the format. Add fields with a safe zero value; for anything
-// else, raise version and migrate in Decode.
+// else, raise version and migrate in Decode. The JSON keys are frozen, and the Go names are not.
 package record
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"strconv"
 	"time"
 
@@ -68,7 +67,7 @@ type Component struct {
 	// State lists the engine's ownerless objects, as kind and name.
 	State []Object `json:"state,omitempty"`
 
-	// DataID is Ballast's name for the data, and is stamped on its claims. EngineID is the engine's.
+	// DataID is Ballast's name for the data, and is stamped on its PVCs. EngineID is the engine's.
 	DataID   string `json:"dataID"`
 	EngineID string `json:"engineID,omitempty"`
 	// Initialized is set once the component has held data. From then on nothing is generated for it.
@@ -87,26 +86,27 @@ type Component struct {
 	// Joining and Leaving name the member that is on its way in or out.
 	Joining string `json:"joining,omitempty"`
 	Leaving string `json:"leaving,omitempty"`
-	// Witnesses are the UIDs of the claims that held the data, by name, where no engine can tell a
-	// blank volume from a full one.
-	Witnesses map[string]types.UID `json:"witnesses,omitempty"`
+	// PVCUIDs are those of the PVCs that held the data, by name, where no engine can tell an empty
+	// volume from a full one.
+	PVCUIDs map[string]types.UID `json:"witnesses,omitempty"`
 	// Step is the last disruptive step.
 	Step Step `json:"step,omitzero"`
 
-	// Proven is the last revision that worked.
-	Proven string `json:"proven,omitempty"`
-	// Rolling is set while a rollout holds the cluster's turn at the fleet's gate.
+	// LastGood is the last known good revision.
+	LastGood string `json:"proven,omitempty"`
+	// Rolling is set while a rollout holds the cluster's slot at the fleet's gate.
 	Rolling  bool     `json:"rolling,omitempty"`
 	Images   Images   `json:"images,omitzero"`
 	Hooks    Hooks    `json:"hooks,omitzero"`
 	Rollback Rollback `json:"rollback,omitzero"`
 	Settings Settings `json:"settings,omitzero"`
-	Handover Handover `json:"handover,omitzero"`
+
+	Switchover Switchover `json:"handover,omitzero"`
 
 	// Restart lists the pods that a person wants replaced.
-	Restart []types.UID `json:"restart,omitempty"`
-	Asked   Asked       `json:"asked,omitzero"`
-	Rebuild Rebuild     `json:"rebuild,omitzero"`
+	Restart           []types.UID       `json:"restart,omitempty"`
+	SwitchoverRequest SwitchoverRequest `json:"asked,omitzero"`
+	Rebuild           Rebuild           `json:"rebuild,omitzero"`
 }
 
 // Memo has the fields of lifecycle.Memo, which explains them.
@@ -138,24 +138,9 @@ type Step struct {
 	Target string      `json:"target"`
 	UID    types.UID   `json:"uid,omitempty"`
 	At     time.Time   `json:"at"`
-	// Generation is the StatefulSet's before a step that moves its window.
+	// Generation is the StatefulSet's before a step that changes its ordinal range.
 	Generation int64 `json:"generation,omitempty"`
 }
-
-// Clone returns a record whose components can be replaced without changing r. Slices are shared:
-// replace them, never write into them.
-func (r Record) Clone() Record {
-	components := make(map[string]Component, len(r.Components))
-	maps.Copy(components, r.Components)
-	r.Components = components
-	return r
-}
-
-// Equal reports whether both say the same.
-func (r Record) Equal(other Record) bool { return objects.Hash(r) == objects.Hash(other) }
-
-// Equal reports whether both say the same.
-func (c Component) Equal(other Component) bool { return objects.Hash(c) == objects.Hash(other) }
 
 // ErrNewer is the error for a record that a later version wrote.
 var ErrNewer = errors.New("a newer version of Ballast wrote it")

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/lifecycle"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/status"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/settled"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/observe"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/probe"
@@ -160,7 +161,9 @@ func (r Result) withFailures(outcomes []executor.Outcome, applyErr error, now ti
 			r.RequeueAfter = retryAfter // the owner is about to be deleted
 		default:
 			errs = append(errs, o.Err)
-			r.Plan = withRefusal(r.Plan, o, now)
+			if apierrors.IsInvalid(o.Err) || apierrors.IsForbidden(o.Err) || apierrors.IsBadRequest(o.Err) {
+				r.Plan = status.WithRefusedWrite(r.Plan, o.Action.Target, o.Err, now)
+			}
 		}
 	}
 	if !anyFailed {

@@ -1,0 +1,119 @@
+// Package children turns what is wanted into writes: it creates the objects that the spec renders, brings
+// them back in line when they drift, and prunes those that are no longer wanted.
+//
+// It runs beside the rules, whatever they have decided, and takes no pod down unless their decision scales
+// the StatefulSet so.
+package children
+
+import (
+	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
+	"github.com/ballast-k8s/ballast/plan"
+)
+
+// Sync returns the writes for a component's objects. c is the component as the rules' decision leaves it.
+func Sync(c snapshot.Component, decided decision.Decision) decision.Decision {
+	d := decision.Decision{Waits: rolledBack(c), Warnings: drainWarnings(c)}
+	for _, o := range c.RenderedObjects() {
+		d = d.And(keep(c.Cluster, o, purpose(o)))
+	}
+	d = d.And(keepPDB(c)).And(pullCheck(c)).
+		And(write(secrets(c)...)).And(write(amendments(c, decided.Scale)...)).And(staleRoles(c)).And(assignRoles(c)).
+		And(spentJobs(c, decided.Jobs)).And(write(prune(c)...)).And(write(surplusPVCs(c)...)).
+		And(write(WriteSet(c, decided.Scale)...))
+	if c.Discarding() {
+		return d
+	}
+	if decided.Scale == nil && len(decided.Actions) == 0 {
+		d = d.And(replaceSet(c))
+	}
+	return d.And(GrowVolumes(c))
+}
+
+// write passes with actions: syncing children holds no rule up.
+func write(actions ...plan.Action) decision.Decision { return decision.Decision{Actions: actions} }
+
+// writeLive is for actions that must not rest on a cache, although they move no pod.
+func writeLive(actions ...plan.Action) decision.Decision {
+	return decision.Decision{Actions: actions, Live: len(actions) > 0}
+}
+
+// keep creates an object, or brings it back in line. An unmanaged one is left for the Guard rule to report.
+func keep(c snapshot.Cluster, want snapshot.Object, purpose string) decision.Decision {
+	live := c.Object(want.Ref())
+	switch {
+	// Without the right to bind any role, the server refuses a binding whose Role it cannot look at yet.
+	case !live.Exists() && want.Kind() == objects.RoleBinding:
+		return write(decision.Create(decision.StageWorkload, want.Copy(), plan.CreateObject, purpose))
+	case !live.Exists():
+		return write(decision.Create(decision.StageChildren, want.Copy(), plan.CreateObject, purpose))
+	case !c.Manages(live):
+		return decision.Pass()
+	case live.Terminating():
+		return decision.Decision{Waits: []plan.Wait{decision.Terminating(live)}}
+	}
+	change := live.ChangeTo(want)
+	if change.Reason == "" {
+		return decision.Pass()
+	}
+	return write(decision.Update(decision.StageChildren, change.Apply(want.Copy(), live.Copy()), change.Reason, change.Message))
+}
+
+// purpose says what a rendered object is created for.
+func purpose(o snapshot.Object) string {
+	switch o.Kind() {
+	case objects.Service:
+		return "give the members an address"
+	case objects.ServiceAccount, objects.Role, objects.RoleBinding:
+		return "give the members their rights"
+	case objects.ConfigMap:
+		return "give the members their configuration"
+	default:
+		return "add the " + o.Ref().Kind + " that the operator supplies for " + o.Component()
+	}
+}
+
+func secrets(c snapshot.Component) []plan.Action {
+	var actions []plan.Action
+	for _, want := range c.GeneratedSecrets() {
+		live := c.Object(want.Ref())
+		switch {
+		case !live.Exists() && c.MayGenerate():
+			a := decision.Create(decision.StageChildren, want.Copy(), plan.CreateObject, "generate its passwords")
+			a.Generate = want.Keys
+			actions = append(actions, a)
+		case c.Manages(live) && live.WrittenFor() != c.Owner().UID():
+			metadata := decision.Fields{"annotations": decision.Fields{objects.OwnerUID: c.Owner().UID()}}
+			actions = append(actions, decision.Patch(decision.StageChildren, live, metadata, nil, plan.AdoptObject, "adopt it from an earlier owner of this name"))
+		}
+	}
+	return actions
+}
+
+// amendments are the engine's changes to its own state. They are made only for members that run
+// or are about to, so that a cluster that waits for a restore creates nothing in its way.
+func amendments(c snapshot.Component, scale *decision.Scale) []plan.Action {
+	to := c.Set().Range()
+	if scale != nil {
+		to = scale.To
+	}
+	if to.Replicas == 0 || c.WantsStop() || c.Discarding() {
+		return nil
+	}
+	const message = "give the engine its settings"
+	var actions []plan.Action
+	for _, amended := range c.Amendments() {
+		o := amended.Copy()
+		o.SetNamespace(c.Namespace())
+		o.SetLabels(objects.Merged(o.GetLabels(), c.Binding().Selector()))
+		live := c.Object(objects.RefOf(o))
+		switch {
+		case !live.Exists():
+			actions = append(actions, decision.Create(decision.StageChildren, o, plan.ConfigureEngine, message))
+		case c.Binding().Selects(live):
+			actions = append(actions, decision.Update(decision.StageChildren, o, plan.ConfigureEngine, message))
+		}
+	}
+	return actions
+}

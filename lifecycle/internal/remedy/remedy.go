@@ -1,0 +1,82 @@
+// Package remedy writes the commands that a wait's remedy offers. Each is complete, stands in
+// backticks, and can be pasted into a shell as it is.
+package remedy
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// Kubectl returns a kubectl command that works in the cluster's namespace.
+func Kubectl(c snapshot.Cluster, arguments ...string) string {
+	return fmt.Sprintf("`kubectl -n %s %s`", c.Namespace(), strings.Join(arguments, " "))
+}
+
+// OnOwner returns a kubectl command, such as describe or edit, for the cluster's owner.
+func OnOwner(c snapshot.Cluster, verb string) string { return Kubectl(c, verb, owner(c)) }
+
+// Unannotate returns the command that takes an annotation off the owner.
+func Unannotate(c snapshot.Cluster, key string) string {
+	return Kubectl(c, "annotate --overwrite", owner(c), key+"-")
+}
+
+func owner(c snapshot.Cluster) string { return strings.ToLower(c.OwnerKind()) + " " + c.Owner().Name() }
+
+// Request returns the command for a request, with a value that has not had its answer yet.
+func Request(c snapshot.Cluster, key, subject string) string {
+	answers, value := c.Answers(), subject
+	for n := 2; ; n++ {
+		if _, answered := answers.To(objects.Digest(key, value)); !answered {
+			return Kubectl(c, "annotate --overwrite", owner(c), key+"="+value)
+		}
+		value = fmt.Sprintf("%s#%d", subject, n)
+	}
+}
+
+// Restart returns the request to restart a member.
+func Restart(c snapshot.Component, member string) string {
+	return Request(c.Cluster, topology.RestartAnnotation, member)
+}
+
+// Rebuild returns the request to give a member new volumes.
+func Rebuild(c snapshot.Component, member string) string {
+	return Request(c.Cluster, topology.RebuildAnnotation, member+"@"+c.Identity())
+}
+
+// Reinitialize returns the request to destroy the component's data.
+func Reinitialize(c snapshot.Component) string {
+	return Request(c.Cluster, topology.ReinitializeAnnotation, c.Identity())
+}
+
+// RerunHook returns the request to run a hook again.
+func RerunHook(c snapshot.Component, event topology.Event) string {
+	return Request(c.Cluster, topology.RerunHookAnnotation, c.Name()+"/"+string(event))
+}
+
+// SkipHook returns the request to go on without a hook.
+func SkipHook(c snapshot.Component, event topology.Event) string {
+	return Request(c.Cluster, topology.SkipHookAnnotation, c.Name()+"/"+string(event))
+}
+
+// StartFrom returns the request to start from the primary, or else from the first member that could
+// stand in for the last one.
+func StartFrom(c snapshot.Component) string {
+	w := c.Workload()
+	last, _ := w.Group.LastPrimary(w.Memo.Primary, w.Memo.Epoch)
+	standIn, _ := lo.Find(w.WithVolumes(), func(ordinal int32) bool {
+		m, _ := w.Group.Member(w.MemberName(ordinal))
+		return w.MemberName(ordinal) != w.Memo.Primary && m.HasData != ha.No
+	})
+	member := w.MemberName(standIn)
+	if last != "" && (w.Group.HasPrimary() || c.Unrecorded()) {
+		member = last
+	}
+	return Request(c.Cluster, topology.StartFromAnnotation, member+"@"+c.Identity())
+}

@@ -1,0 +1,24 @@
+package rules
+
+import (
+	"github.com/samber/lo"
+
+	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/safety"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
+	"github.com/ballast-k8s/ballast/plan"
+)
+
+// Heal replaces the pods of broken members that are outdated anyway. That costs nothing that works, so it
+// waits for no maintenance window and no rollout slot. It comes before Start, or reverting the spec could
+// not rescue a primary that does not start.
+func Heal(c snapshot.Component) decision.Decision {
+	if !c.TemplateCurrent() {
+		return decision.Pass() // a new pod would be like the old one
+	}
+	pods := lo.Map(safety.Replaceable(c), func(m snapshot.Member, _ int) snapshot.Pod { return m.Pod })
+	if len(pods) == 0 {
+		return decision.Pass()
+	}
+	return decision.DeleteAll(decision.StageMember, pods, plan.Disruptive, plan.ReplaceBroken, "it is down already, and outdated").In(plan.Updating)
+}

@@ -1,0 +1,103 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/ordinals"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
+	"github.com/ballast-k8s/ballast/plan"
+)
+
+// connectTime is how long a member that has just become ready may take to replicate, before that is a fault.
+const connectTime = 15 * time.Second
+
+// Watch reports what stands between the running members and Ready. It never acts: failover belongs to
+// the engine, and replacing pods to Kubernetes.
+func Watch(c snapshot.Component) decision.Decision {
+	if c.Initialized() && c.CountMembers(c.Group().Empty) == c.Size() {
+		return decision.Block(ordinals.DataMissing(c.Workload(), "every member is empty"))
+	}
+	d := readiness(c)
+	if surplus := c.SurplusMembers(); len(surplus) > 0 {
+		d = d.And(decision.Pending(ordinals.AwaitGone(c.Workload(), surplus)...))
+	}
+	if c.Ordered() {
+		d = replication(c).And(d)
+	}
+	d.Phase = cmp.Or(d.Phase, plan.Running)
+	return d
+}
+
+func waiting(phase plan.Reason, w plan.Wait) decision.Decision {
+	return decision.Decision{Verdict: decision.Waiting, Phase: phase, Waits: []plan.Wait{w}}
+}
+
+// readiness reports the members that are missing or not ready. The component is degraded if one of them
+// is anything worse than starting.
+func readiness(c snapshot.Component) decision.Decision {
+	var d decision.Decision
+	w, byOrdinal := c.Workload(), lo.KeyBy(c.Members(), func(m snapshot.Member) int32 { return m.Ordinal })
+	for ordinal := range c.Size() {
+		m, exists := byOrdinal[ordinal]
+		name, why, phase := m.Name, "is not ready", plan.Degraded
+		switch {
+		case m.Steady():
+			continue
+		case !exists:
+			name, why, phase = w.MemberName(ordinal), "has no pod", w.StartPhase()
+		case m.Ready:
+			why, d = "has only just restarted", d.After(m.Probation)
+		case m.Pod.Starting():
+			phase = w.StartPhase()
+		}
+		d = d.And(waiting(phase, plan.Wait{Reason: plan.MemberNotReady, Target: c.PodRef(name), Message: name + " " + why}))
+		if phase == plan.Degraded {
+			d.Phase = phase
+		}
+	}
+	return d
+}
+
+// replication reports what a pod's readiness hides.
+func replication(c snapshot.Component) decision.Decision {
+	primary, hasPrimary := c.Group().Primary()
+	if !hasPrimary {
+		lock, _ := c.Group().Lock()
+		since := lock.Renewed
+		for _, pod := range c.Pods() {
+			since = lo.Latest(since, pod.ReadySince())
+		}
+		return waiting(plan.Degraded, plan.Wait{Reason: plan.NoPrimary, Target: c.SetRef(), Message: c.SetRef().Name + " has no primary", Since: since})
+	}
+
+	var d decision.Decision
+	if len(c.Group().ToProbe()) > 0 { // a doubt may turn into a fault with no event
+		d = d.After(decision.NextProbe(c))
+	}
+	if c.Memo().CatchingUp && c.ReadyMembers() > 1 {
+		d = d.And(decision.Probe(c, primary.Name)).And(waiting(plan.Starting, plan.Wait{
+			Reason: plan.MemberNotReplicating, Target: c.SetRef(), Message: "no replica has caught up with " + primary.Name, Since: c.Entry().Step.At,
+		})).After(decision.NextProbe(c))
+	}
+	for _, m := range c.Members() {
+		if m.Ready && m.Name != primary.Name && m.Following == ha.No {
+			d = d.And(notReplicating(c, m, primary))
+		}
+	}
+	return d
+}
+
+func notReplicating(c snapshot.Component, m, primary snapshot.Member) decision.Decision {
+	since := lo.Latest(m.Pod.ReadySince(), primary.Pod.ReadySince())
+	grace := since.Add(connectTime).Sub(c.Now())
+	return waiting(lo.Ternary(grace > 0, plan.Updating, plan.Degraded), plan.Wait{
+		Reason: plan.MemberNotReplicating, Target: c.PodRef(m.Name), Since: since,
+		Message: fmt.Sprintf("%s is not replicating from the primary, %s", m.Name, primary.Name),
+	}).After(grace).After(decision.NextProbe(c))
+}

@@ -1,0 +1,66 @@
+package safety
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/samber/lo"
+
+	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
+	"github.com/ballast-k8s/ballast/plan"
+)
+
+// MayDestroy returns why a member's data must not be destroyed: it may be the last copy, or the newest.
+func MayDestroy(c snapshot.Component, member string) error {
+	primary, hasPrimary := c.Group().Primary()
+	w := c.Workload()
+	switch {
+	case snapshot.Ordinal(member) >= c.Size():
+		return fmt.Errorf("%s is not one of the %s", member, decision.Count(c.Size(), "member"))
+	case c.Down():
+		return errors.New("the component is not running")
+	case primary.Name == member:
+		return fmt.Errorf("%s is the primary; switch over first", member)
+	case c.Ordered() && !hasPrimary:
+		return fmt.Errorf("there is no primary, so %s may have the newest data", member)
+	case !c.Ordered() && c.AnyMember(func(m snapshot.Member) bool { return m.Name != member && !m.Ready }):
+		return fmt.Errorf("another member is down, so %s may have the only copy of some data", member)
+	case !c.AnyMember(func(m snapshot.Member) bool { return m.Name != member && m.Ready && w.HasVolumes(m.Ordinal) }):
+		return fmt.Errorf("%s has the last copy", member)
+	}
+	return nil
+}
+
+// MayReleaseVolumes says whether a member whose PVCs are being deleted can stop, and so lose them for good.
+func MayReleaseVolumes(c snapshot.Component, member string) Check {
+	primary, hasPrimary := c.Group().Primary()
+	if c.Ordered() && (!hasPrimary || primary.Name == member && !c.CanSwitchOver()) { // it may have the newest data after all
+		return notYet(plan.NoPrimary, c.PodRef(member), member+" gives up its volumes once another member is the primary")
+	}
+	return yes()
+}
+
+// MayDestroyRetired says whether the PVCs that a scale-in left behind can make way for new members' PVCs.
+func MayDestroyRetired(c snapshot.Component, retired []snapshot.PVC) Check {
+	if !c.Serves() { // the retired copies may be the best ones left
+		return notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" grows once it is ready")
+	}
+	if backup, found := lo.Find(retired, snapshot.PVC.Backup); found {
+		return no(decision.Pending(decision.NameTaken(backup.Ref())))
+	}
+	return yes()
+}
+
+// SurplusPVCs returns those that a manual scaling left behind, and that can be destroyed. Only where every
+// member is a copy of the primary is it certain that they hold nothing else.
+func SurplusPVCs(c snapshot.Component) []snapshot.PVC {
+	if !c.Ordered() || !c.Group().HasPrimary() || c.Down() || c.Set().Range().End() > c.Size() {
+		return nil
+	}
+	beyond := c.DataPVCs(max(c.Size(), c.Entry().Retired, c.DesiredSize()), math.MaxInt32)
+	return lo.Filter(beyond, func(pvc snapshot.PVC, _ int) bool {
+		return !c.Pod(c.Binding().Member(pvc.Ordinal())).Exists() && !pvc.Backup()
+	})
+}

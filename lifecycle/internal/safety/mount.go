@@ -1,0 +1,46 @@
+package safety
+
+import (
+	"fmt"
+
+	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
+	"github.com/ballast-k8s/ballast/plan"
+)
+
+// PVCRefs names the PVCs that the members from one ordinal up to another would mount. Read them by name
+// before a new member starts: a listing by label misses an unmanaged PVC, and the StatefulSet would mount it.
+func PVCRefs(c snapshot.Component, from, to int32) []plan.Ref {
+	var refs []plan.Ref
+	volumes := c.Entry().Volumes
+	for ordinal := from; ordinal < to; ordinal++ {
+		for _, volume := range volumes {
+			refs = append(refs, c.Ref(objects.Claim, c.Binding().PVC(volume, ordinal)))
+		}
+	}
+	return refs
+}
+
+// ForeignPVCs returns a wait for each of these PVCs that exists, and is not of the component's data.
+func ForeignPVCs(c snapshot.Component, refs []plan.Ref) []plan.Wait {
+	var waits []plan.Wait
+	want := c.Entry().DataID
+	for _, ref := range refs {
+		pvc := c.Object(ref)
+		switch {
+		case !pvc.Exists():
+		case !c.IsMemberPVC(pvc):
+			waits = append(waits, decision.NameTaken(ref))
+		case pvc.Annotation(objects.Data) != want:
+			waits = append(waits, plan.Wait{
+				Reason: plan.DataMismatch, Target: ref, Blocked: true,
+				Message: fmt.Sprintf("%s belongs to data %q, but the record is of data %q", ref, pvc.Annotation(objects.Data), want),
+				Remedy: "Restore the PVCs and the record from one backup. If the PVC is right, run " +
+					remedy.Kubectl(c.Cluster, "annotate --overwrite pvc", ref.Name, objects.Data+"="+want) + ".",
+			})
+		}
+	}
+	return waits
+}

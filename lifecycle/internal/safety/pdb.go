@@ -1,0 +1,61 @@
+package safety
+
+import (
+	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
+	"github.com/ballast-k8s/ballast/plan"
+)
+
+// MinAvailable returns what the PodDisruptionBudget should say, and why. It lets one member go at a time,
+// the primary included, unless there is a reason to let none go. One such reason is an operation in
+// progress, which blockedBy names.
+func MinAvailable(c snapshot.Component, blockedBy string) (minAvailable int32, why string) {
+	w := c.Workload()
+	// Surplus pods count as healthy for as long as they run.
+	all := max(c.Size(), int32(len(w.Running())))
+	switch {
+	case c.BlocksDrains():
+		return all, "allow no eviction of the only member"
+	case c.Size() == 1:
+		return all - 1, "allow the eviction of the only member"
+	case blockedBy != "":
+		return all, "allow no eviction during the " + blockedBy
+	case w.Memo.CatchingUp, c.Down() && c.Ordered() && len(w.WithVolumes()) > 1, noReplicaReplicates(c):
+		return all, "allow no eviction until a replica has caught up"
+	case c.Quorum() >= c.Size():
+		return all, "allow no eviction, as any would cost the quorum"
+	default:
+		return all - 1, "allow one eviction at a time"
+	}
+}
+
+// noReplicaReplicates reports that the primary has the only current copy, although every pod is ready.
+func noReplicaReplicates(c snapshot.Component) bool {
+	return c.Ordered() && c.ReadyMembers() == c.Size() &&
+		!c.AnyMember(func(m snapshot.Member) bool { return m.Role != ha.Primary && m.Following != ha.No })
+}
+
+// PDBCurrent reports whether the PodDisruptionBudget says what [MinAvailable] does.
+func PDBCurrent(c snapshot.Component, blockedBy string) bool {
+	pdb := c.PDB()
+	want, _ := MinAvailable(c, blockedBy)
+	return pdb != nil && pdb.Spec.MinAvailable != nil && pdb.Spec.MinAvailable.IntValue() == int(want)
+}
+
+// MayEvict says whether the PodDisruptionBudget is current, and would allow an eviction.
+func MayEvict(c snapshot.Component, blockedBy string) Check {
+	pdb := c.PDB()
+	if PDBCurrent(c, blockedBy) && pdb.Status.ObservedGeneration >= pdb.Generation && pdb.Status.DisruptionsAllowed > 0 {
+		return yes()
+	}
+	return no(decision.WaitFor(plan.Wait{
+		Reason: plan.BudgetClosed, Target: c.PDBRef(), Since: c.LastChange(),
+		Message: "the PodDisruptionBudget of " + c.Name() + " allows no eviction yet",
+		Remedy:  "See why with " + remedy.Kubectl(c.Cluster, "describe pdb", c.PDBRef().Name) + ".",
+	}).In(plan.Updating))
+}
+
+// CannotSpareAny reports whether the component is down whenever one of its members is.
+func CannotSpareAny(c snapshot.Component) bool { return c.Size() == 1 || c.Quorum() >= c.Size() }

@@ -1,0 +1,70 @@
+package snapshot
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/samber/lo"
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/ballast-k8s/ballast/internal/objects"
+)
+
+// SpecRevision returns the hash of the pod template that a valid spec renders, rolled back or not.
+func (c Component) SpecRevision() string { return c.built.Revision }
+
+// ParametersHash returns the hash of the engine's parameters in the spec.
+func (c Component) ParametersHash() string { return objects.Hash(c.spec.Parameters) }
+
+// SetChange says why the StatefulSet must be written to match what is rendered, if it must.
+func (c Component) SetChange() objects.Change { return c.target.setChange }
+
+// TemplateCurrent reports whether a pod that is created now gets the template that it should run.
+func (c Component) TemplateCurrent() bool {
+	return c.set.Observed() && !c.target.held && c.target.setChange.Reason == ""
+}
+
+// Updated reports whether a pod runs the template that it should. It compares hashes of what was
+// written, never the pod's own fields, which webhooks and runtimes rewrite.
+func (c Component) Updated(pod Pod) bool {
+	if c.built == nil || !c.set.Exists() {
+		return true
+	}
+	// Our hash knows nothing of a template that was tampered with for a while. The controller's does.
+	has := pod.Label(appsv1.StatefulSetRevisionLabel)
+	return pod.Revision() == c.target.rendered.Revision && (!c.TemplateCurrent() || has == cmp.Or(c.set.set.Status.UpdateRevision, has))
+}
+
+// RestartRequested reports whether a person wants a member restarted, by a request or by
+// `kubectl rollout restart`.
+func (c Component) RestartRequested(m Member) bool {
+	at := c.set.TemplateAnnotation(RestartedAt)
+	return slices.Contains(c.entry.Restart, m.Pod.UID()) || at != "" && m.Pod.Annotation(RestartedAt) != at
+}
+
+// Outdated reports whether a member must restart: for a template, for a setting, or for a person.
+func (c Component) Outdated(m Member) bool {
+	if slices.Contains(c.assumedCurrent, m.Name) {
+		return false
+	}
+	return !c.Updated(m.Pod) || c.RestartRequested(m) || m.NeedsRestart && slices.Contains(c.entry.Settings.Pods, m.Pod.UID())
+}
+
+// KnownGood reports whether a pod's revision is the last known good one, or some member is ready on it.
+func (c Component) KnownGood(pod Pod) bool {
+	return pod.Revision() == c.entry.LastGood || c.AnyMember(func(m Member) bool { return m.Ready && m.Pod.Revision() == pod.Revision() })
+}
+
+// AwaitsReplacement reports whether a member has been restarted, and has not come back.
+func (c Component) AwaitsReplacement() bool {
+	return len(c.Members()) < int(min(c.set.Range().Replicas, c.Size())) ||
+		c.AnyMember(func(m Member) bool { return m.Terminating || !m.Ready && !c.Outdated(m) })
+}
+
+// IncompatiblePods returns those that could not work with a member on the template that they should run.
+func (c Component) IncompatiblePods() []Pod {
+	want := c.target.rendered.Template.Annotations[objects.Compatible]
+	return lo.Filter(c.pods, func(pod Pod, _ int) bool {
+		return want != "" && pod.Annotation(objects.Compatible) != want && !pod.Terminating()
+	})
+}

@@ -1,0 +1,58 @@
+package snapshot
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/ballast-k8s/ballast/internal/render"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// Volume compares one of the spec's volumes with what exists.
+type Volume struct {
+	// Path is where the spec gives Size.
+	Path string
+	Size resource.Quantity
+	// PVCs are the members' for this volume, less those that are terminating.
+	PVCs []PVC
+	// ShrinksFrom is the size that the spec has lowered, if a PVC still asks for more than Size. Neither
+	// a capacity that the provider rounded up, nor a PVC that someone else has grown, is a shrink.
+	ShrinksFrom *resource.Quantity
+
+	templateOutdated bool
+}
+
+// Volumes returns the spec's volumes.
+func (c Component) Volumes() []Volume {
+	return lo.Map(c.spec.AllVolumes(), func(want topology.Volume, i int) Volume {
+		v := Volume{Path: render.VolumePath(c.spec, i, c.path).String(), Size: want.Size.DeepCopy()}
+		v.PVCs = lo.Filter(c.DataPVCs(0, c.Size()), func(pvc PVC, _ int) bool {
+			return pvc.Name() == c.binding.PVC(want.Name, pvc.Ordinal()) && !pvc.Terminating()
+		})
+		found := c.set.pvcTemplate(want.Name)
+		if found == nil {
+			return v
+		}
+		template := pvcOf(found)
+		larger := func(pvc PVC) bool { return pvc.Request().Cmp(v.Size) > 0 }
+		if larger(template) && slices.ContainsFunc(v.PVCs, larger) {
+			v.ShrinksFrom = template.Request()
+		}
+		v.templateOutdated = template.Request().Cmp(v.Size) != 0 ||
+			want.StorageClassName != nil && template.StorageClass() != *want.StorageClassName
+		return v
+	})
+}
+
+// NeedsNewPVCTemplates reports whether a new member would get other PVCs than the spec says, and the
+// API server has accepted the spec's sizes for all that are bound. The StatefulSet must then be
+// replaced, as its volumeClaimTemplates cannot be edited.
+func (c Component) NeedsNewPVCTemplates() bool {
+	volumes := c.Volumes()
+	accepted := func(v Volume) bool {
+		return v.ShrinksFrom == nil && !slices.ContainsFunc(v.PVCs, func(pvc PVC) bool { return pvc.Bound() && pvc.Request().Cmp(v.Size) < 0 })
+	}
+	return slices.ContainsFunc(volumes, func(v Volume) bool { return v.templateOutdated }) && lo.EveryBy(volumes, accepted)
+}

@@ -1,0 +1,122 @@
+// Package status says what a plan means: its phase, its conditions, and each component's counts.
+//
+// A status describes what was observed, and never what the plan's actions are meant to bring about.
+package status
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/ops"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/teardown"
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// Report completes a sealed plan, given the phase of each decision in it.
+func Report(c snapshot.Cluster, p plan.Plan, phases []plan.Reason) plan.Plan {
+	p.Waits, p.Warnings = rootCausesFirst(p.Waits), slices.Concat(p.Warnings, ops.Refusals(c))
+	p = withDeadline(c, p)
+
+	// Bookkeeping does not make a cluster less ready.
+	work := lo.Reject(p.Actions, func(a plan.Action, _ int) bool {
+		return a.Reason == plan.Remember || a.Reason == plan.ClearStaleRole || a.Reason == plan.AdjustBudget
+	})
+	doing := phaseOf(c, phases, len(work)+len(p.Waits) > 0)
+	if c.DeletionHeld() && doing != plan.Deleting {
+		p.Waits = append(p.Waits, deletionHeld(c))
+	}
+	p.Phase = doing
+	if p.Blocked() {
+		p.Phase = plan.Blocked
+	}
+	p.Status = topology.Status{ObservedGeneration: c.Owner().Generation(), Components: components(c), Conditions: conditions(c, p, doing, work)}
+	return p
+}
+
+// phaseOf returns the most pressing of the decisions' phases.
+func phaseOf(c snapshot.Cluster, phases []plan.Reason, busy bool) plan.Reason {
+	for _, phase := range []plan.Reason{plan.Deleting, plan.Stopping, plan.Creating, plan.Starting, plan.Updating, plan.Degraded} {
+		if slices.Contains(phases, phase) {
+			return phase
+		}
+	}
+	switch {
+	case busy:
+		return plan.Updating
+	case c.WantsStop():
+		return plan.Stopped
+	default:
+		return plan.Running
+	}
+}
+
+// withDeadline marks the waits that have lasted too long, and looks again when the next one will have.
+func withDeadline(c snapshot.Cluster, p plan.Plan) plan.Plan {
+	p.Waits = slices.Clone(p.Waits)
+	for i, w := range p.Waits {
+		switch {
+		case w.Blocked || w.Since.IsZero():
+		case c.Overdue(w.Since):
+			p.Waits[i].Blocked = true
+		default:
+			p.RequeueAfter = decision.Sooner(p.RequeueAfter, c.UntilDeadline(w.Since))
+		}
+	}
+	return p
+}
+
+// rootCausesFirst orders waits so that a status begins with what is wrong, not with who suffers from it.
+func rootCausesFirst(waits []plan.Wait) []plan.Wait {
+	rank := func(w plan.Wait) int {
+		switch w.Reason {
+		case plan.DependencyNotReady, plan.DependantsRunning:
+			return 4
+		case plan.NoPrimary, plan.MemberOutdated, plan.BudgetClosed, plan.NoSuccessor, plan.MembershipChanging, plan.ControllerBehind:
+			return 3
+		case plan.MemberNotReady, plan.MemberNotReplicating, plan.MemberStopping:
+			return 2
+		case plan.CrashLoop:
+			return 1
+		default:
+			return 0
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(waits), func(a, b plan.Wait) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+func deletionHeld(c snapshot.Cluster) plan.Wait {
+	w := teardown.DeletionHeld()
+	w.Target, w.Remedy = c.Owner().Ref(), w.Remedy+" Edit it with "+remedy.OnOwner(c, "edit")+"."
+	return w
+}
+
+// components returns the status of the spec's components, or of the record's while there is no spec.
+func components(cluster snapshot.Cluster) []topology.ComponentStatus {
+	listed := cluster.Wanted()
+	if !cluster.HasSpec() {
+		listed = cluster.Removed()
+	}
+	var out []topology.ComponentStatus
+	for _, c := range listed {
+		s := topology.ComponentStatus{
+			Name: c.Name(), Identity: c.Identity(), Replicas: lo.Ternary(c.InSpec(), c.DesiredSize(), c.Size()),
+			Ready:   c.CountMembers(snapshot.Member.Steady),
+			Updated: c.CountMembers(func(m snapshot.Member) bool { return !m.Terminating && c.Updated(m.Pod) }),
+		}
+		primary, hasPrimary := c.Group().Primary()
+		switch {
+		case hasPrimary:
+			s.Primary = primary.Name
+		case c.Down():
+			s.Primary = c.Memo().Primary
+		}
+		out = append(out, s)
+	}
+	return out
+}
