@@ -1,0 +1,85 @@
+package children
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/internal/record"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/ruletest"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+func TestSync(t *testing.T) {
+	sync := func(c snapshot.Component) decision.Decision { return Sync(c, decision.Pass()) }
+	storage := func(size string) func(*topology.Component) {
+		return func(c *topology.Component) { c.Storage = new(resource.MustParse(size)) }
+	}
+	single := func() *ruletest.Scene { return ruletest.New().Replicas(1).Running() }
+	grown := func(o plan.Object) {
+		pvc := o.(*corev1.PersistentVolumeClaim)
+		pvc.Spec.Resources.Requests[corev1.ResourceStorage] = resource.MustParse("2Gi")
+	}
+	ruletest.Run(t, sync, []ruletest.Case{
+		{
+			Name:  "a settled component needs no write",
+			Given: ruletest.Healthy(),
+			Want:  "passed",
+		},
+		{
+			Name:  "a missing Service is created",
+			Given: ruletest.Healthy().Remove(objects.Service, "shop-db"),
+			Want:  "passed; Create Service/shop-db CreateObject",
+		},
+		{
+			Name:  "passwords of existing data are never generated again",
+			Given: ruletest.Healthy().Remove(objects.Secret, "shop-db-credentials"),
+			Want:  "passed",
+		},
+		{
+			Name:  "the PDB closes for a switchover",
+			Given: ruletest.Healthy().Entry(func(e *record.Component) { e.Switchover.To = "shop-db-1" }),
+			Want:  "passed; Update PodDisruptionBudget/shop-db AdjustBudget",
+		},
+		{
+			Name:  "a new template is written",
+			Given: ruletest.Healthy().DB(func(c *topology.Component) { c.Command = []string{"new"} }),
+			Want:  "passed; Update StatefulSet/shop-db UpdateObject",
+		},
+		{
+			Name:  "a new image is pulled instead",
+			Given: ruletest.Healthy().DB(func(c *topology.Component) { c.Image = "db:2" }),
+			Want:  "passed; Create Pod/shop-db-pull ProvePull",
+		},
+		{
+			Name:  "a surplus pod's PVC is removed once the pod is gone",
+			Given: ruletest.Healthy().Restarted(3).Gone(3),
+			Want:  "passed; Delete PersistentVolumeClaim/data-shop-db-3 RemoveStray",
+		},
+		{
+			Name:  "a retired member's is kept",
+			Given: ruletest.Healthy().Restarted(3).Gone(3).Entry(func(e *record.Component) { e.Retired = 4 }),
+			Want:  "passed",
+		},
+		{
+			Name:  "a PVC grows first",
+			Given: single().DB(storage("2Gi")),
+			Want:  "passed; Patch PersistentVolumeClaim/data-shop-db-0 GrowVolume",
+		},
+		{
+			Name:  "then the StatefulSet is replaced",
+			Given: single().DB(storage("2Gi")).Edit(objects.Claim, "data-shop-db-0", grown),
+			Want:  "passed; Delete StatefulSet/shop-db GrowVolume; wait VolumeResizing PersistentVolumeClaim/data-shop-db-0",
+		},
+		{
+			Name:  "a volume never shrinks",
+			Given: single().DB(storage("500Mi")),
+			Want:  "passed; blocked ShrinkRefused StatefulSet/shop-db",
+		},
+	})
+}
