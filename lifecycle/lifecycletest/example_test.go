@@ -32,13 +32,13 @@ func Example() {
 	}
 	env.Settle()
 	pg := env.System("default", "shop-pg")
-	fmt.Println(pg.Primary(), "leads")
+	fmt.Println(pg.Primary(), "is the primary")
 
 	env.KillNode("node-0")
 	env.Advance(time.Minute)
 	_, lost := pg.Writes()
-	fmt.Println(pg.Primary(), "leads, and", lost, "writes are lost")
+	fmt.Println(pg.Primary(), "is the primary, and", lost, "writes are lost")
 	// Output:
-	// shop-pg-0 leads
-	// shop-pg-1 leads, and 0 writes are lost
+	// shop-pg-0 is the primary
+	// shop-pg-1 is the primary, and 0 writes are lost
 }

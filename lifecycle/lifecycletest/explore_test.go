@@ -20,8 +20,8 @@ var (
 	remove = lifecycletest.Step{Name: "delete", Do: func(env *lifecycletest.Env) error {
 		return env.Client().Delete(context.Background(), &Postgres{ObjectMeta: named("shop")})
 	}}
-	addStranger = lifecycletest.Step{Name: "add a stranger's Secret", Do: func(env *lifecycletest.Env) error {
-		return env.Client().Create(context.Background(), &corev1.Secret{ObjectMeta: named("stranger")})
+	addUnmanaged = lifecycletest.Step{Name: "add an unmanaged Secret", Do: func(env *lifecycletest.Env) error {
+		return env.Client().Create(context.Background(), &corev1.Secret{ObjectMeta: named("unmanaged")})
 	}}
 	stall = lifecycletest.Step{Name: "let the replicas fall behind", Do: func(env *lifecycletest.Env) error {
 		pg := env.System("default", "shop-pg")
@@ -36,7 +36,7 @@ var (
 func handwrittenScenario(b bug, steps ...lifecycletest.Step) lifecycletest.Scenario {
 	return lifecycletest.Scenario{
 		Name: "shop", Options: lifecycletest.Options{Scheme: scheme}, Operator: handwrittenOperator(b),
-		Setup: []lifecycletest.Step{addStranger, create}, Steps: steps,
+		Setup: []lifecycletest.Step{addUnmanaged, create}, Steps: steps,
 	}
 }
 

@@ -158,10 +158,10 @@ func (e *Env) checkDisruption(pod *corev1.Pod) {
 // checkSuccession fails if a new primary lacks acknowledged writes, and the loss was avoidable.
 func (e *Env) checkSuccession(s model.Succession) {
 	if s.Lost == 0 {
-		e.trace(s.To + " leads")
+		e.trace(s.To + " is the primary")
 		return
 	}
-	e.trace(fmt.Sprintf("%s leads, without the last %d writes", s.To, s.Lost))
+	e.trace(fmt.Sprintf("%s is the primary, without the last %d writes", s.To, s.Lost))
 	namespace, names := s.System.Site()
 	switch h := e.history(namespace, names.Cluster); {
 	case s.Unavoidable:

@@ -54,8 +54,8 @@ func TestReconcilesFollowOnlyWatchedEvents(t *testing.T) {
 		}
 	}
 	expect("the start", 1)
-	must(t, env.Client().Create(t.Context(), &corev1.Secret{ObjectMeta: named("stranger")}))
-	expect("a stranger's event", 1)
+	must(t, env.Client().Create(t.Context(), &corev1.Secret{ObjectMeta: named("unmanaged")}))
+	expect("an unmanaged object's event", 1)
 	resume := env.Lag(&corev1.Secret{})
 	must(t, env.Client().Create(t.Context(), child("a")))
 	expect("an event that lags", 1)
