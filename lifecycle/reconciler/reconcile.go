@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/lifecycle"
-	"github.com/ballast-k8s/ballast/lifecycle/internal/status"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/settled"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/status"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/observe"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/probe"
 	"github.com/ballast-k8s/ballast/plan"

@@ -50,11 +50,11 @@ func (at position) find(path string) position {
 	case yaml.MappingNode:
 		for pair := range slices.Chunk(n.Content, 2) {
 			key, value := pair[0], pair[1]
-			switch {
-			case key.Value == path: // a last key may have dots, as a label's does
+			switch key.Value {
+			case path: // a last key may have dots, as a label's does
 				at.node, at.line = value, key.Line
 				return at
-			case key.Value == step:
+			case step:
 				at.node, at.line = value, key.Line
 				return at.find(rest)
 			}

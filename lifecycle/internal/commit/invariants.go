@@ -2,6 +2,7 @@ package commit
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
@@ -36,7 +37,7 @@ func oneHookJob(c snapshot.Component, d decision.Decision) decision.Decision {
 	if len(hooks) < 2 {
 		return d
 	}
-	d.Actions = append(others, hooks[0])
+	d.Actions = slices.Concat(others, hooks[:1])
 	for _, held := range hooks[1:] {
 		d = d.And(decision.Decision{Waits: []plan.Wait{ops.EarlierHookRuns(c, held.Target.String())}})
 	}
