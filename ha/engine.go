@@ -27,6 +27,10 @@ type Engine struct {
 	Validate func(site Site, at *field.Path) field.ErrorList
 	// Preset says how to run a component that Validate accepted.
 	Preset func(Site) Preset
+	// PresetChanges lists the revisions of the preset after the first, oldest first, so the first entry is
+	// revision 2. To change what Preset renders, add one, and go on rendering the earlier revisions byte
+	// for byte as Site.PresetRevision asks. A running component takes the newest with its next rollout.
+	PresetChanges []PresetChange
 	// Interpret derives the members' roles and history from the evidence. During a teardown, the Site
 	// may hold only names.
 	Interpret func(Evidence) Group
@@ -38,7 +42,9 @@ type Engine struct {
 	// The remaining functions do I/O. Each must be safe to repeat, and must return when its context
 	// ends.
 
-	// Probe asks one member about itself.
+	// Probe asks one member about itself. An engine that has a Probe and no Interpret learns roles only by
+	// probing: Ballast then probes every member, publishes the label in Preset.Roles, and gives the pods
+	// the last primary in BALLAST_PRIMARY and BALLAST_PRIMARY_HOST.
 	Probe func(ctx context.Context, c Conn, member string) (Report, error)
 	// Switchover makes call.Successor the primary in place of call.Member. It must do nothing if
 	// call.Member is not the primary. An error means that the outcome is unknown.
@@ -56,6 +62,17 @@ type Engine struct {
 	Join func(ctx context.Context, c Conn, call plan.Call) error
 	// Leave makes call.Member Absent, before it stops.
 	Leave func(ctx context.Context, c Conn, call plan.Call) error
+}
+
+// PresetChange is one revision of an engine's preset.
+type PresetChange struct {
+	_ [0]struct{}
+
+	// Summary says what the revision changes. It completes "the new preset …", as in "keeps a lagging
+	// replica in its Service".
+	Summary string
+	// Safety means that a component on an earlier revision gets a warning.
+	Safety bool
 }
 
 // Site is one component together with its context: its namespace, its cluster and its history.
@@ -81,6 +98,8 @@ type Site struct {
 	// order. The list is complete only if the preset's Update is Together. Otherwise it holds just
 	// the last one or two.
 	Sizes []int32
+	// PresetRevision is the revision of the preset to render; see Engine.PresetChanges. Zero means 1.
+	PresetRevision int
 }
 
 // Domain returns the DNS domain of the members' host names. It omits the Kubernetes cluster's
@@ -154,6 +173,10 @@ type Preset struct {
 	// SettingsDelay is the longest time that a running member takes to notice changed parameters and
 	// report whether it needs a restart.
 	SettingsDelay time.Duration
+	// ProbeInterval is the longest time between two probes, for as long as there are members to probe. It
+	// bounds how late a failover or a sickness is seen that no Kubernetes object shows. The default is 10
+	// seconds.
+	ProbeInterval time.Duration
 	// State lists the objects in which the members keep their shared state. They must carry the
 	// component's labels. They are passed to Interpret, and are kept or deleted together with the
 	// volumes.
@@ -187,6 +210,10 @@ type Evidence struct {
 	// Chosen is a member that a user has chosen to become primary, even though it may lag. Amend
 	// should remove whatever would prevent its promotion.
 	Chosen string
+	// Switchover has From and To set from when Ballast has recorded a switchover until that is over. Amend
+	// may prepare it, as by making To synchronous, and the engine's Switchover is not called while
+	// Interpret says that To cannot lead. Amend must undo all that once the field is empty again.
+	Switchover Move
 }
 
 // DialFunc opens a connection to a pod's address.

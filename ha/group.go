@@ -12,13 +12,7 @@
 // The package is pure. It declares the types of an engine's I/O functions but never calls them.
 package ha
 
-import (
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/ballast-k8s/ballast/topology"
-)
+import "time"
 
 // Fact is an answer that may not be known. The zero value is [Unknown].
 type Fact int8
@@ -63,20 +57,31 @@ type Report struct {
 	_ [0]func()
 
 	Role Role
+	// Serving says whether the member's server answers clients, whatever its pod's readiness. Set it
+	// only from a probe: what a member has published may have outlived it.
+	Serving Fact
 	// HasData is No for an empty member, which never counts as the primary.
 	HasData Fact
+	// Copying means that the member has only a part of the data so far, as while it is cloned or healed.
+	Copying bool
 	// CanLead says whether the member can become primary. It is No if the engine would not promote
 	// it.
 	CanLead Fact
 	// Following says whether a replica is replicating from the primary. It is No for a replica that
-	// does not receive the primary's writes, even if its pod is ready.
+	// does not receive the primary's writes, even if its pod is ready and its connection is open.
 	Following Fact
+	// InSync says whether a replica has reached a position that was read from the primary in the same
+	// probe. One that is replicating and not in sync lags: it is not broken, but it cannot take over.
+	InSync Fact
 	// Lag is how far a replica is behind, in the engine's own unit. Nil means unknown.
 	Lag *int64
 	// Epoch is the term or timeline that the member is on. Zero means unknown.
 	Epoch int64
 	// NeedsRestart means that the member has changed settings that take effect only after a restart.
 	NeedsRestart bool
+	// Advice is added to the remedy when the member is not replicating, if the engine knows a cause that
+	// a rebuild would not mend. It is made of whole sentences, and stays the same while the cause lasts.
+	Advice string
 
 	// Followers lists the replicas by name, as the primary reported them in a probe. Nil means that
 	// it reported no list. A replica that is missing from the list is not replicating.
@@ -84,47 +89,9 @@ type Report struct {
 	// Roster is the membership list that the member reported in a probe. Nil means that it reported
 	// none.
 	Roster map[string]Standing
-	// Err says why a probe got no answer.
+	// Err says why a probe got no answer. Nothing is then known of the member's health, and no step that
+	// rests on it is taken. In Followers, it says why a replica's position could not be read.
 	Err string
-}
-
-// Member is one pod of a component.
-type Member struct {
-	_ [0]func()
-
-	Name    string
-	Ordinal int32
-	// Created is when the pod was created. Older evidence is about an earlier pod of the same name.
-	Created time.Time
-	// Ready is the pod's readiness. It is false for a terminating pod.
-	Ready       bool
-	Terminating bool
-	// Node is the node that the pod runs on, or nil if that is not known. Engines leave it nil.
-	Node   *corev1.Node
-	Report Report
-}
-
-// MemberOf returns what a pod says about its member, with an empty report.
-func MemberOf(pod *corev1.Pod) Member {
-	m := Member{Name: pod.Name, Created: pod.CreationTimestamp.Time, Terminating: pod.DeletionTimestamp != nil}
-	_, m.Ordinal, _ = topology.Ordinal(pod.Name)
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodReady {
-			m.Ready = c.Status == corev1.ConditionTrue && !m.Terminating
-		}
-	}
-	return m
-}
-
-// CaughtUp reports whether the member is a ready replica that has, or is receiving, the primary's
-// newest writes. If the engine reports nothing about replication, readiness alone decides.
-func (m Member) CaughtUp() bool {
-	r := m.Report
-	if !m.Ready || r.Role == Primary || r.HasData == No || r.Following == No {
-		return false
-	}
-	level := r.Lag != nil && *r.Lag == 0
-	return level || r.CanLead != No && (r.Following == Yes || r.Lag == nil && r.Epoch == 0)
 }
 
 // Lock is an engine's leader lock, which records the member that may be primary.
@@ -134,6 +101,16 @@ type Lock struct {
 	// Holder is empty when the lock is free. The holder may have died long ago.
 	Holder  string
 	Renewed time.Time
+}
+
+// Discarded describes writes that an old primary had, and the new one did not. The zero value is none.
+type Discarded struct {
+	_ [0]struct{}
+
+	// Epoch is the one that the promotion began.
+	Epoch int64
+	// Amount says how much was left behind at least, in words, such as "4096 bytes of WAL".
+	Amount string
 }
 
 // Group is a component as its engine sees it.
@@ -154,6 +131,13 @@ type Group struct {
 	DataID string
 	// Roster is the engine's own membership list, by member name, if it keeps one. Nil means unknown.
 	Roster map[string]Standing
+	// Resume is set while a person has paused the engine's own automation, so that it would start no
+	// server and promote nobody. It is the command that ends the pause, in a member's main container.
+	// Ballast restarts no member meanwhile.
+	Resume string
+	// Discarded is the newest promotion that is seen to have left writes behind, if there is one. The
+	// record keeps it, as the evidence does not last.
+	Discarded Discarded
 	// Ask lists the members to probe, because the Kubernetes objects alone are inconclusive. It must
 	// not depend on Evidence.Reports.
 	Ask []string
@@ -171,7 +155,7 @@ func (g Group) Member(name string) (Member, bool) {
 
 // Primary returns the current primary. A member that reports primary counts only if:
 //
-//  1. the member's own pod is ready, has data, and reports primary;
+//  1. the member is [Member.Up], has data, and reports primary;
 //  2. where there is a lock, the member holds it and has renewed it since its pod was created;
 //  3. no other member meets these conditions.
 //
@@ -180,7 +164,7 @@ func (g Group) Primary() (Member, bool) {
 	var primary Member
 	candidates := 0
 	for _, m := range g.Members {
-		if m.Ready && m.Report.Role == Primary && m.Report.HasData != No && g.Lock.heldBy(m) {
+		if m.Up() && m.Report.Role == Primary && m.Report.HasData != No && g.Lock.heldBy(m) {
 			primary = m
 			candidates++
 		}

@@ -130,12 +130,18 @@ func (p Policy) Successor(g Group, objection func(Member) string) Move {
 
 func (m Member) unfit() string {
 	switch r := m.Report; {
-	case !m.Ready:
+	case !m.Ready || !m.Up():
 		return "not ready"
+	case r.Copying:
+		return "still copying the data"
 	case r.HasData == No:
 		return "empty"
+	case r.Err != "":
+		return "the operator cannot ask it"
 	case r.Following == No:
 		return "not replicating"
+	case r.InSync == No:
+		return "behind the primary"
 	case r.CanLead == No:
 		return "the engine would not promote it: it lags, is not synchronous, or is barred"
 	case !m.CaughtUp():
@@ -168,9 +174,10 @@ func sortLast(is bool) int64 {
 // these criteria, in order:
 //
 //  1. a replica before the primary;
-//  2. one that is not ready or not replicating;
-//  3. one that the engine would not promote, so that a synchronous replica goes late;
-//  4. the highest ordinal.
+//  2. one that is not ready, not replicating or still copying;
+//  3. one that lags, or that cannot be asked;
+//  4. one that the engine would not promote, so that a synchronous replica goes late;
+//  5. the highest ordinal.
 //
 // It only chooses the member. The caller decides whether a restart is safe at this moment.
 func (g Group) NextToRestart(outdated func(Member) bool) (Member, bool) {
@@ -179,7 +186,10 @@ func (g Group) NextToRestart(outdated func(Member) bool) (Member, bool) {
 		return Member{}, false
 	}
 	rank := func(m Member) []int64 {
-		return []int64{sortLast(m.Report.Role == Primary), sortLast(m.Ready && m.Report.Following != No), sortLast(m.Report.CanLead != No), -int64(m.Ordinal)}
+		return []int64{
+			sortLast(m.Report.Role == Primary), sortLast(m.Ready && m.Report.Following != No && !m.Report.Copying),
+			sortLast(m.Report.InSync != No && m.Report.Err == ""), sortLast(m.Report.CanLead != No), -int64(m.Ordinal),
+		}
 	}
 	return slices.MinFunc(members, func(a, b Member) int { return slices.Compare(rank(a), rank(b)) }), true
 }

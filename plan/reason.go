@@ -62,9 +62,13 @@ const (
 	NodeDraining        Reason = "NodeDraining"
 	SwitchoverRequested Reason = "SwitchoverRequested"
 	// ProvePull runs the image pull check: a pod that pulls the new images before a rollout.
-	ProvePull  Reason = "ProvePull"
-	RunHook    Reason = "RunHook"
-	AssignRole Reason = "AssignRole"
+	ProvePull Reason = "ProvePull"
+	// CheckVolume shows that a new volume binds, before a rebuild destroys the old one.
+	CheckVolume Reason = "CheckVolume"
+	// PrimaryImpaired is a switchover away from a primary whose pod is not ready, or whose PVC is being deleted.
+	PrimaryImpaired Reason = "PrimaryImpaired"
+	RunHook         Reason = "RunHook"
+	AssignRole      Reason = "AssignRole"
 )
 
 // Reasons for waits that usually end by themselves.
@@ -75,6 +79,12 @@ const (
 	MemberNotReady       Reason = "MemberNotReady"
 	MemberNotReplicating Reason = "MemberNotReplicating"
 	MemberOutdated       Reason = "MemberOutdated"
+	// MemberCopying means that a member has only a part of the data so far.
+	MemberCopying Reason = "MemberCopying"
+	// MemberLagging means that a replica is replicating, but has not reached the primary's position.
+	MemberLagging Reason = "MemberLagging"
+	// ProbeFailed means that the operator cannot ask a member about its health.
+	ProbeFailed Reason = "ProbeFailed"
 	// PrimaryNotLeading means that the member that starts first has not become primary yet.
 	PrimaryNotLeading Reason = "PrimaryNotLeading"
 	NoPrimary         Reason = "NoPrimary"
@@ -120,6 +130,10 @@ const (
 	ShrinkRefused     Reason = "ShrinkRefused"
 	SourceMissing     Reason = "SourceMissing"
 	HookFailed        Reason = "HookFailed"
+	// EnginePaused means that a person has paused the engine's own automation.
+	EnginePaused Reason = "EnginePaused"
+	// VolumeTerminating means that a running member's PVC is being deleted, and goes when its pod does.
+	VolumeTerminating Reason = "VolumeTerminating"
 	// DeletionHeld means that the termination policy prevents the deletion.
 	DeletionHeld Reason = "DeletionHeld"
 )
@@ -147,4 +161,8 @@ const (
 	RestartNeeded        Reason = "RestartNeeded"
 	RequestRefused       Reason = "RequestRefused"
 	NamespaceTerminating Reason = "NamespaceTerminating"
+	// WritesDiscarded means that a promotion has left writes behind.
+	WritesDiscarded Reason = "WritesDiscarded"
+	// PresetOutdated means that a newer revision of the engine's preset matters for safety.
+	PresetOutdated Reason = "PresetOutdated"
 )

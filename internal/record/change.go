@@ -41,6 +41,13 @@ type Switchover struct {
 	NotBefore time.Time `json:"notBefore,omitzero"`
 }
 
+// Discarded is the last promotion that was seen to leave writes behind. It began Epoch, and was seen At.
+type Discarded struct {
+	Epoch  int64     `json:"epoch"`
+	Amount string    `json:"amount"`
+	At     time.Time `json:"at"`
+}
+
 // SwitchoverRequest is a person's request to switch over from From. With no To, any member will do.
 type SwitchoverRequest struct {
 	Request string    `json:"request,omitempty"`

@@ -102,6 +102,7 @@ type Component struct {
 	Settings Settings `json:"settings,omitzero"`
 
 	Switchover Switchover `json:"handover,omitzero"`
+	Discarded  Discarded  `json:"discarded,omitzero"`
 
 	// Restart lists the pods that a person wants replaced.
 	Restart           []types.UID       `json:"restart,omitempty"`
