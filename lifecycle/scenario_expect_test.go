@@ -106,13 +106,14 @@ func (s *scenario) follow(remedy, key string) string {
 	return command[1]
 }
 
-// requestsDuring returns the operator's requests from the start of f until an hour after it.
+// requestsDuring returns the operator's requests to the API server and its calls to
+// members, from the start of f until an hour after it. It leaves out probes, which go on for ever.
 func (s *scenario) requestsDuring(f func()) []lifecycletest.Request {
 	s.Helper()
 	before := len(s.Requests())
 	f()
 	s.Advance(time.Hour)
-	return s.Requests()[before:]
+	return slices.DeleteFunc(slices.Clone(s.Requests()[before:]), func(r lifecycletest.Request) bool { return r.Verb == "probe" })
 }
 
 func (s *scenario) expectSilence(when string, f func()) {

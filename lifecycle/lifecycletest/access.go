@@ -34,8 +34,8 @@ func (c cachedClient) Get(ctx context.Context, key client.ObjectKey, obj client.
 	}
 	// The reconciler watches an individual Secret or ConfigMap from the first time that it reads it.
 	if p := c.process; p.labelledOnly && (k == apiserver.Secrets || k == apiserver.ConfigMaps) {
-		if f := (watchedObject{k, key}); !slices.Contains(p.watchers[f], p.current) {
-			p.watchers[f] = append(p.watchers[f], p.current)
+		if f := (watchedObject{k, key}); !slices.Contains(p.watchers[f], p.current.Request) {
+			p.watchers[f] = append(p.watchers[f], p.current.Request)
 		}
 		return c.env.Client().Get(ctx, key, obj, o...)
 	}

@@ -57,6 +57,11 @@ func (e *Env) Simulate(engine ha.Engine) ha.Engine {
 	}
 	if engine.Probe != nil {
 		out.Probe = func(_ context.Context, c ha.Conn, member string) (r ha.Report, err error) {
+			e.locked(func() {
+				if e.reconciling != nil {
+					e.reconciling.current.probed = true
+				}
+			})
 			err = e.call("probe", c.Site, member, func(s *model.System) (err error) {
 				r, err = s.Probe(member)
 				return err

@@ -84,6 +84,11 @@ type Env struct {
 	// changes counts the operator's writes that changed something, of which lastChange is the latest.
 	writes, changes int
 	lastChange      Request
+	// stirs counts what has happened besides probes and other reads: the operator's attempts to write, the
+	// cluster's alarms, and faults.
+	stirs int
+	// probeTook is how long the member takes to answer the probe that was sent last.
+	probeTook time.Duration
 
 	// The invariants keep this state: the objects that the operator created, the position in the
 	// server's log at which each system's data was created, and the owners' versions up to

@@ -40,7 +40,7 @@ func (e *Env) history(namespace, name string) history {
 	}
 	h := history{versions: e.versions[client.ObjectKey{Namespace: namespace, Name: name}], since: len(log)}
 	if e.reconciling != nil {
-		h.since = e.reconciling.began
+		h.since = e.reconciling.current.began
 	}
 	return h
 }

@@ -63,9 +63,7 @@ type process struct {
 	labelledOnly bool
 	watchers     map[watchedObject][]reconcile.Request
 
-	// current is the latest reconcile, and began the length of the server's log at its start.
-	current reconcile.Request
-	began   int
+	current reconciliation
 
 	queue []reconcile.Request
 	// later holds at most one requeue for each object, its earliest, as a work queue does.
@@ -74,9 +72,22 @@ type process struct {
 	lastErr  error
 }
 
+// reconciliation is a process's latest reconcile.
+type reconciliation struct {
+	reconcile.Request
+	// began is the length of the server's log at its start.
+	began int
+	// observed is its start, or that of an earlier probe whose report it has used.
+	observed time.Time
+	// probed says that it has asked for a member's report, and putOff that one was not there in time.
+	probed, putOff bool
+}
+
 type requeue struct {
 	reconcile.Request
 	at time.Time
+	// probed and putOff are those of the reconcile that asked for it.
+	probed, putOff bool
 }
 
 // Start starts an operator, after killing the one that is running. The operator begins by

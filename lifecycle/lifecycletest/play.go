@@ -77,6 +77,7 @@ func (r *run) intercept(s schedule, request Request, send func() error) error {
 		return send()
 	}
 	r.fired = append(r.fired, s[i])
+	r.env.stirs++
 	r.env.trace(fmt.Sprintf("FAULT %s, at %s", s[i].name, request))
 	return s[i].inject(r, send)
 }
@@ -114,7 +115,7 @@ func (r *run) conclude() {
 		e.awaitVerdict(true)
 		r.heal()
 	}
-	r.blocked = e.awaitVerdict(r.blocks || len(r.fired) == 0)
+	r.blocked = e.awaitVerdict(r.blocks || len(r.fired) == 0) != nil
 	e.checkLeaks()
 	e.checkWakeUps()
 	if r.Check != nil && e.failure == nil {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
+	"github.com/ballast-k8s/ballast/internal/task"
 	"github.com/ballast-k8s/ballast/topology"
 )
 
@@ -67,14 +68,15 @@ func (p *process) wake(now time.Time) {
 }
 
 // reconcileNext runs the oldest queued reconcile, and schedules the next as a controller does.
-func (p *process) reconcileNext(now func() time.Time) {
+func (p *process) reconcileNext(e *Env) {
 	r := p.queue[0]
-	p.current, p.queue = r, p.queue[1:]
+	p.current, p.queue = reconciliation{Request: r, began: e.logLength(), observed: e.Now()}, p.queue[1:]
 	// Like controller-runtime's priority queue, drop a pending requeue once an event has triggered
 	// the reconcile.
 	p.later = slices.DeleteFunc(p.later, func(l requeue) bool { return l.Request == r })
 
-	result, err := p.reconciler.Reconcile(logr.NewContext(context.Background(), logr.Discard()), r)
+	ctx := task.WithScheduler(logr.NewContext(context.Background(), logr.Discard()), scheduler{e, p})
+	result, err := p.reconciler.Reconcile(ctx, r)
 	switch {
 	case errors.Is(err, reconcile.TerminalError(nil)):
 		delete(p.failures, r)
@@ -82,11 +84,11 @@ func (p *process) reconcileNext(now func() time.Time) {
 		// This is the default back-off. Its first steps are shorter than the clock's resolution.
 		backoff := min(5*time.Millisecond<<min(p.failures[r], 20), 1000*time.Second)
 		p.failures[r]++
-		p.later, p.lastErr = append(p.later, requeue{r, now().Add(backoff.Truncate(time.Second))}), err
+		p.later, p.lastErr = append(p.later, requeue{Request: r, at: e.Now().Add(backoff.Truncate(time.Second))}), err
 	default:
 		delete(p.failures, r)
 		if result.RequeueAfter > 0 {
-			p.later = append(p.later, requeue{r, now().Add(wholeSeconds(result.RequeueAfter))})
+			p.later = append(p.later, requeue{r, e.Now().Add(wholeSeconds(result.RequeueAfter)), p.current.probed, p.current.putOff})
 		}
 	}
 }

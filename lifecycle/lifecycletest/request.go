@@ -54,6 +54,9 @@ func (e *Env) request(p *process, to apiserver.Request, send func() error) error
 		return errKilled
 	}
 	r := Request{At: e.Now(), Verb: to.Verb, Kind: to.Kind.GVK.Kind, Namespace: to.Namespace, Name: to.Name, Subresource: to.Subresource}
+	if r.Writes() {
+		e.stirs++
+	}
 	deliver := func() error {
 		if p != e.process {
 			return errKilled

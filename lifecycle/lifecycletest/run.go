@@ -27,6 +27,9 @@ const (
 // and the operator asks for no requeue or has written nothing in its last three. That may advance
 // the clock past a progress deadline. A blocked cluster counts as settled too.
 //
+// An operator that probes members never stops asking for requeues, and a deadline may hide behind them.
+// It is idle only once each owner is also Ready, Stopped or Blocked, or after half an hour without a write.
+//
 // It fails the test if the simulation never settles, or if the reconciler keeps returning errors.
 func (e *Env) Settle() {
 	e.t.Helper()
@@ -46,15 +49,15 @@ func (e *Env) RunUntil(done func() bool) {
 
 // Advance runs everything for d of simulated time, rounded up to whole seconds. With 0, it does
 // what can be done at this instant.
+//
+// Here and in [Env.Settle], once nothing but probes has happened for 20 seconds, the reconciles that probe
+// come further apart than they ask: by up to half of the time that has been so quiet.
 func (e *Env) Advance(d time.Duration) {
 	e.t.Helper()
 	end := e.Now().Add(wholeSeconds(d))
+	pace := e.newPace()
 	for e.runInstant(never); e.failure == nil && e.Now().Before(end); e.runInstant(never) {
-		next, _ := e.next()
-		if next.IsZero() || next.After(end) {
-			next = end
-		}
-		e.locked(func() { e.cluster.Jump(next) })
+		pace.step(end)
 	}
 	e.check()
 }
@@ -63,23 +66,36 @@ func never() bool { return false }
 
 // settle runs the simulation until it is idle or done returns true, and reports whether done did.
 func (e *Env) settle(done func() bool) bool {
-	idle := 0
+	idle, pace := 0, e.newPace()
 	for range maxTicks {
 		writes := e.writes
 		if e.runInstant(done) {
 			return true
 		}
-		next, busy := e.next()
-		if idle++; busy || e.writes != writes || e.retrying() {
+		switch {
+		case !e.nextAlarm().IsZero() || e.writes != writes || e.retrying():
 			idle = 0
+		case !e.anyRequeue(func(r requeue) bool { return r.putOff }):
+			idle++
 		}
-		if next.IsZero() || idle > idleTicks || e.failure != nil {
+		if e.failure != nil || idle > idleTicks && !e.awaitsDeadline(pace) || !pace.step(time.Time{}) {
 			return false
 		}
-		e.locked(func() { e.cluster.Jump(next) })
 	}
 	e.violate(noRest, "the simulation did not settle, although the clock advanced %d times", maxTicks)
 	return false
+}
+
+// awaitsDeadline reports whether an operator that only probes may yet act, once enough time has passed.
+func (e *Env) awaitsDeadline(pace *pace) bool {
+	if !e.anyRequeue(func(r requeue) bool { return r.probed }) || pace.quiet() >= verdictTimeout {
+		return false
+	}
+	return e.operator.Conditions == nil || e.verdict(true).undecided != nil
+}
+
+func (e *Env) anyRequeue(test func(requeue) bool) bool {
+	return e.process != nil && e.reconciling == nil && slices.ContainsFunc(e.process.later, test)
 }
 
 // runInstant does everything that can be done without advancing the clock. It stops early, and
@@ -107,8 +123,8 @@ func (e *Env) runInstant(done func() bool) bool {
 			e.violate(noRest, "the operator keeps waking itself: %d reconciles in one instant", burst)
 			break
 		}
-		e.reconciling, p.began = p, e.logLength()
-		p.reconcileNext(e.Now)
+		e.reconciling = p
+		p.reconcileNext(e)
 		e.reconciling = nil
 	}
 	return false
@@ -154,23 +170,28 @@ func (e *Env) fireTimers() {
 	})
 }
 
-// next returns the time of the next scheduled event, or zero if there is none. busy reports whether
-// anything other than a requeue is pending.
-func (e *Env) next() (at time.Time, busy bool) {
-	e.locked(func() { at, busy = e.cluster.NextAlarm() })
+// nextAlarm returns when something other than the operator next acts, or zero if nothing will.
+func (e *Env) nextAlarm() (at time.Time) {
+	e.locked(func() { at, _ = e.cluster.NextAlarm() })
 	for _, t := range e.timers {
-		if !busy || t.at.Before(at) {
-			at, busy = t.at, true
-		}
+		at = earliest(at, t.at)
 	}
-	if e.process != nil && e.reconciling == nil {
-		for _, r := range e.process.later {
-			if at.IsZero() || r.at.Before(at) {
-				at = r.at
-			}
-		}
+	return at
+}
+
+// nextRequeue returns when the operator next reconciles by itself, or zero if it will not. A requeue that is
+// only to probe again is not due before probesFrom.
+func (e *Env) nextRequeue(probesFrom time.Time) (at time.Time) {
+	if e.process == nil || e.reconciling != nil {
+		return at
 	}
-	return at, busy
+	for _, r := range e.process.later {
+		if r.probed && !r.putOff && r.at.Before(probesFrom) {
+			r.at = probesFrom
+		}
+		at = earliest(at, r.at)
+	}
+	return at
 }
 
 // retrying reports whether the operator is backing off from an error. It records a failure if the

@@ -17,38 +17,54 @@ import (
 // until then.
 const verdictTimeout = 30 * time.Minute
 
-// awaitVerdict waits until each owner reports Ready or Stopped or, if mayBlock is set, Blocked with
-// a reason. It reports whether any owner is blocked.
-func (e *Env) awaitVerdict(mayBlock bool) (blocked bool) {
+// verdict is what the owners report.
+type verdict struct {
+	// undecided is an owner that reports nothing final, or nil. ready is its Ready condition.
+	undecided client.Object
+	ready     *metav1.Condition
+	// blocked is the Blocked condition of an owner that reports it, or nil.
+	blocked *metav1.Condition
+}
+
+// verdict counts Ready and Stopped as final and, if mayBlock is set, Blocked with a reason.
+func (e *Env) verdict(mayBlock bool) (v verdict) {
+	for _, owner := range e.api.List(e.ownerKind) {
+		conditions := e.operator.Conditions(apiserver.Copy(owner))
+		holds := func(name string) bool {
+			c := meta.FindStatusCondition(conditions, name)
+			return c != nil && c.Status == metav1.ConditionTrue && c.ObservedGeneration == owner.GetGeneration() &&
+				(name != topology.ConditionBlocked || c.Reason != "" && c.Message != "")
+		}
+		switch {
+		case mayBlock && holds(topology.ConditionBlocked):
+			v.blocked = meta.FindStatusCondition(conditions, topology.ConditionBlocked)
+		case owner.GetDeletionTimestamp() != nil || !holds(topology.ConditionReady) && !holds(topology.ConditionStopped):
+			v.undecided, v.ready = owner, meta.FindStatusCondition(conditions, topology.ConditionReady)
+		}
+	}
+	return v
+}
+
+// awaitVerdict waits until each owner reports something final. It returns the condition of one that is blocked.
+func (e *Env) awaitVerdict(mayBlock bool) (blocked *metav1.Condition) {
 	if e.operator.Conditions == nil {
-		return false
+		return nil
 	}
-	for end := e.Now().Add(verdictTimeout); ; e.Advance(time.Minute) {
-		var undecided client.Object
-		var said []metav1.Condition
-		blocked = false
-		for _, owner := range e.api.List(e.ownerKind) {
-			conditions := e.operator.Conditions(apiserver.Copy(owner))
-			holds := func(name string) bool {
-				c := meta.FindStatusCondition(conditions, name)
-				return c != nil && c.Status == metav1.ConditionTrue && c.ObservedGeneration == owner.GetGeneration() &&
-					(name != topology.ConditionBlocked || c.Reason != "" && c.Message != "")
-			}
-			switch {
-			case mayBlock && holds(topology.ConditionBlocked):
-				blocked = true
-			case owner.GetDeletionTimestamp() != nil || !holds(topology.ConditionReady) && !holds(topology.ConditionStopped):
-				undecided, said = owner, conditions
-			}
+	pace, end := e.newPace(), e.Now().Add(verdictTimeout)
+	for e.runInstant(never); e.failure == nil; e.runInstant(never) {
+		v := e.verdict(mayBlock)
+		if v.undecided == nil {
+			return v.blocked
 		}
-		if undecided == nil {
-			return blocked
-		}
-		if e.Now().After(end) {
+		if !e.Now().Before(end) {
 			e.violate(noVerdict, "%s at generation %d is not Ready, Stopped or legitimately Blocked; Ready is %s",
-				undecided.GetName(), undecided.GetGeneration(), describe(meta.FindStatusCondition(said, topology.ConditionReady)))
+				v.undecided.GetName(), v.undecided.GetGeneration(), describe(v.ready))
+			break
 		}
+		pace.step(end)
 	}
+	e.check()
+	return nil
 }
 
 func describe(c *metav1.Condition) string {

@@ -94,7 +94,7 @@ func New(c client.Client, o Options) (*Reconciler, error) {
 		Cache:   reader.Client{From: c, Scheme: c.Scheme()},
 		Live:    o.LiveReader,
 		Dial:    o.Dial,
-		Probes:  &probe.Runner{Serial: o.Parallelism == 1},
+		Probes:  &probe.Runner{},
 		Slots:   gate.New(byOwner(o.Gate), o.Now),
 		Now:     o.Now,
 	}

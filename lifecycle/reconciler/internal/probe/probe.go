@@ -9,12 +9,14 @@ package probe
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/internal/task"
 )
 
 const (
@@ -40,9 +42,6 @@ type Request struct {
 
 // Runner runs probes. The zero value is ready, and it is safe for concurrent use.
 type Runner struct {
-	// Serial runs the probes one by one on the caller's goroutine, however long they take.
-	Serial bool
-
 	mu sync.Mutex
 	// slow holds the probes that took longer than MaxWait, by pod.
 	slow map[types.UID]*attempt
@@ -50,10 +49,9 @@ type Runner struct {
 
 // attempt is one probe of one pod.
 type attempt struct {
-	done chan struct{}
-	// report and ended may be read once done is closed.
+	task.Task
+	// report may be read once the task has ended.
 	report ha.Report
-	ended  time.Time
 	// lastFailure is the report of the attempt before, if that one failed.
 	lastFailure *ha.Report
 }
@@ -62,29 +60,19 @@ type attempt struct {
 // those that it has.
 func (r *Runner) Run(ctx context.Context, requests []Request) (map[string]ha.Report, error) {
 	reports := make(map[string]ha.Report, len(requests))
-	if r.Serial {
-		for _, request := range requests {
-			reports[request.Member] = request.Probe()
-		}
-		return reports, nil
-	}
-
 	attempts := make([]*attempt, len(requests))
 	for i, request := range requests {
-		attempts[i] = r.start(request)
+		attempts[i] = r.start(task.SchedulerOf(ctx), request)
 	}
 	ctx, cancel := context.WithTimeout(ctx, MaxWait)
 	defer cancel()
 	var err error
 	for i, a := range attempts {
 		if a.lastFailure == nil {
-			select {
-			case <-a.done:
-			case <-ctx.Done():
-			}
+			a.Wait(ctx)
 		}
 		request := requests[i]
-		if a.isDone() { // it is not kept, so a quick report is never used twice
+		if _, ended := a.Ended(); ended { // it is not kept, so a quick report is never used twice
 			reports[request.Member] = a.report
 			continue
 		}
@@ -99,28 +87,21 @@ func (r *Runner) Run(ctx context.Context, requests []Request) (map[string]ha.Rep
 }
 
 // start returns the pod's slow attempt if that is running or has just ended, and otherwise begins a new one.
-func (r *Runner) start(request Request) *attempt {
+func (r *Runner) start(scheduler task.Scheduler, request Request) *attempt {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for pod, a := range r.slow {
-		if a.isDone() && time.Since(a.ended) > failureTTL {
-			delete(r.slow, pod)
-		}
-	}
+	now := scheduler.Now()
+	maps.DeleteFunc(r.slow, func(_ types.UID, a *attempt) bool { return a.age(now) > failureTTL })
 	last := r.slow[request.Pod]
-	if last != nil && (!last.isDone() || time.Since(last.ended) < reportTTL) {
+	if last != nil && last.age(now) < reportTTL {
 		return last
 	}
 	delete(r.slow, request.Pod)
-	a := &attempt{done: make(chan struct{})}
+	a := &attempt{}
 	if last != nil && last.report.Err != "" {
 		a.lastFailure = new(last.report)
 	}
-	go func() {
-		a.report = request.Probe()
-		a.ended = time.Now()
-		close(a.done)
-	}()
+	a.Task = scheduler.Start(func() { a.report = request.Probe() })
 	return a
 }
 
@@ -133,11 +114,10 @@ func (r *Runner) keep(pod types.UID, a *attempt) {
 	r.slow[pod] = a
 }
 
-func (a *attempt) isDone() bool {
-	select {
-	case <-a.done:
-		return true
-	default:
-		return false
+// age returns how long ago the attempt ended. It is zero while the attempt runs.
+func (a *attempt) age(now time.Time) time.Duration {
+	if at, ended := a.Ended(); ended {
+		return now.Sub(at)
 	}
+	return 0
 }
