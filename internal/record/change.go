@@ -18,6 +18,28 @@ type Rollback struct {
 	Cause  string `json:"cause,omitempty"`
 }
 
+// Preset says which revision of the engine's preset is rendered. The zero value is the first.
+type Preset struct {
+	Revision int `json:"revision,omitempty"`
+	// Previous is the revision to go back to if the spec is reverted or rolled back. It is kept until a
+	// template of the new revision works.
+	Previous int `json:"previous,omitempty"`
+	// Unedited says that the revision came with a restart, and not with an edit of the template. A spec
+	// that is as it was is then no revert.
+	Unedited bool `json:"unedited,omitempty"`
+}
+
+// PresetAt returns the entry for a revision. That of the first is empty, so that it needs no version 2.
+func PresetAt(revision int) Preset {
+	if revision <= 1 {
+		return Preset{}
+	}
+	return Preset{Revision: revision}
+}
+
+// Current returns the revision, counted from 1.
+func (p Preset) Current() int { return max(p.Revision, 1) }
+
 // Settings is about the last change of the engine's parameters.
 type Settings struct {
 	Hash string    `json:"hash,omitempty"`

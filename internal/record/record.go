@@ -1,6 +1,6 @@
 // Package record holds the facts about a cluster that must outlive a crash, and their stored form.
-// docs/architecture.md describes the format. Add fields with a safe zero value; for anything
-// else, raise version and migrate in Decode. The JSON keys are frozen, and the Go names are not.
+// docs/architecture.md describes the format. Add fields with a safe zero value, and omit that from
+// the JSON; for anything else, raise version and migrate in Decode. The JSON keys are frozen, and the Go names are not.
 package record
 
 import (
@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	strictjson "sigs.k8s.io/json"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/plan"
@@ -20,7 +21,7 @@ import (
 )
 
 const (
-	version    = 1
+	version    = 2
 	versionKey = "version"
 	recordKey  = "record.json"
 )
@@ -94,6 +95,7 @@ type Component struct {
 
 	// LastGood is the last known good revision.
 	LastGood string `json:"proven,omitempty"`
+	Preset   Preset `json:"preset,omitzero"`
 	// Rolling is set while a rollout holds the cluster's slot at the fleet's gate.
 	Rolling  bool     `json:"rolling,omitempty"`
 	Images   Images   `json:"images,omitzero"`
@@ -155,7 +157,7 @@ func Decode(stored *corev1.ConfigMap) (Record, error) {
 		return Record{}, fmt.Errorf("%w: its format is %d, and this version reads up to %d", ErrNewer, v, version)
 	}
 	var r Record
-	if err := json.Unmarshal([]byte(stored.Data[recordKey]), &r); err != nil {
+	if err := strictjson.UnmarshalCaseSensitivePreserveInts([]byte(stored.Data[recordKey]), &r); err != nil {
 		return Record{}, fmt.Errorf("data[%s]: %w", recordKey, err)
 	}
 	if err := r.check(); err != nil {
@@ -172,6 +174,9 @@ func (r Record) check() error {
 		if c.DataID == "" || c.Memo.Members < 1 || c.Memo.Members > 1<<16 {
 			return errors.New("a component's dataID or memo.members is missing or not valid")
 		}
+		if c.Preset.Previous < 0 || c.Preset.Previous >= c.Preset.Current() || c.Preset.Revision < 0 {
+			return errors.New("a component's preset.revision or preset.previous is not valid")
+		}
 	}
 	_, err := json.Marshal(r) // some times can be read but not written, and Store would then erase the record
 	return err
@@ -187,6 +192,9 @@ func (r Record) Store(namespace, cluster string, stored *corev1.ConfigMap) *core
 	out.Labels = objects.Merged(out.Labels, map[string]string{topology.ClusterLabel: cluster})
 	objects.Annotate(out, objects.OwnerUID, string(r.OwnerUID))
 	data, _ := json.Marshal(r) // strings, numbers and times of this era
-	out.Data = map[string]string{versionKey: strconv.Itoa(version), recordKey: string(data)}
+	if v, _ := strconv.Atoi(out.Data[versionKey]); v >= 2 {
+		data = withUnknownFields(data, []byte(out.Data[recordKey]))
+	}
+	out.Data = map[string]string{versionKey: strconv.Itoa(versionFor(data)), recordKey: string(data)}
 	return out
 }

@@ -55,16 +55,17 @@ func TestDecodeRefuses(t *testing.T) {
 		stored *corev1.ConfigMap
 		says   string
 	}{
-		"a newer version":   {stored("2", formatOne), "its format is 2"},
-		"no data":           {&corev1.ConfigMap{}, "not a version"},
-		"version zero":      {stored("0", formatOne), "not a version"},
-		"half a record":     {stored("1", formatOne[:40]), "data[record.json]"},
-		"null":              {stored("1", "null"), "ownerKind"},
-		"no sequence":       {with(`"sequence":7`, `"sequence":0`), "sequence"},
-		"an unknown policy": {with("Delete", "Shred"), "termination"},
-		"no identity":       {with(`"id"`, `""`), "dataID"},
-		"no members":        {with(`"members":3`, `"members":0`), "members"},
-		"absurdly many":     {with(`"members":3`, `"members":2000000000`), "members"},
+		"a newer version":          {stored("3", formatOne), "its format is 3"},
+		"a preset below the first": {with(`"dataID"`, `"preset":{"revision":-1},"dataID"`), "preset.revision"},
+		"no data":                  {&corev1.ConfigMap{}, "not a version"},
+		"version zero":             {stored("0", formatOne), "not a version"},
+		"half a record":            {stored("1", formatOne[:40]), "data[record.json]"},
+		"null":                     {stored("1", "null"), "ownerKind"},
+		"no sequence":              {with(`"sequence":7`, `"sequence":0`), "sequence"},
+		"an unknown policy":        {with("Delete", "Shred"), "termination"},
+		"no identity":              {with(`"id"`, `""`), "dataID"},
+		"no members":               {with(`"members":3`, `"members":0`), "members"},
+		"absurdly many":            {with(`"members":3`, `"members":2000000000`), "members"},
 	} {
 		_, err := record.Decode(tc.stored)
 		if err == nil || !strings.Contains(err.Error(), tc.says) || errors.Is(err, record.ErrNewer) != (name == "a newer version") {
@@ -109,6 +110,7 @@ func TestACloneChangesAlone(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	f.Add("1", formatOne)
 	f.Add("2", formatOne)
+	f.Add("2", strings.Replace(formatOne, `"dataID"`, `"later":{"a":1},"hooks":{"later":null},"dataID"`, 1))
 	f.Add("1", `{"sequence":1,"ownerKind":"k","components":{"a":null}}`)
 	f.Add("1", `{"sequence":9223372036854775807,"ownerKind":"k"}`)
 	f.Add("1", strings.Replace(formatOne, "05Z", "05+24:00", 1))
@@ -117,7 +119,7 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			return
 		}
-		again, err := record.Decode(r.Store("prod", "shop", nil))
+		again, err := record.Decode(r.Store("prod", "shop", stored(version, text)))
 		if r.Sequence++; err != nil || !again.Equal(r) {
 			t.Errorf("%+v came back as %+v, %v", r, again, err)
 		}
