@@ -14,7 +14,7 @@ import (
 // Validate returns every error that the named cluster's spec has in itself, under at. An admission
 // webhook can call it. Edits that only a cluster's history forbids are found by Plan.
 func (p Planner) Validate(cluster string, spec topology.Spec, at *field.Path) field.ErrorList {
-	_, errs := p.builder().Build(cluster, spec, newInputs("default", cluster, Desired{Spec: spec}, at), at)
+	_, errs := p.builder().Build(cluster, spec, p.newInputs("default", cluster, Desired{Spec: spec}, at), at)
 	return errs
 }
 
@@ -22,7 +22,7 @@ func (p Planner) Validate(cluster string, spec topology.Spec, at *field.Path) fi
 // are for reading, such as to list their images: they name no owner, and their Secrets lack passwords.
 func (p Planner) Render(namespace, cluster string, want Desired) ([]plan.Object, field.ErrorList) {
 	at := field.NewPath("spec")
-	all, errs := p.builder().Build(cluster, want.Spec, newInputs(namespace, cluster, want, at), at)
+	all, errs := p.builder().Build(cluster, want.Spec, p.newInputs(namespace, cluster, want, at), at)
 	if len(errs) > 0 {
 		return nil, errs
 	}
@@ -47,10 +47,11 @@ func (p Planner) Render(namespace, cluster string, want Desired) ([]plan.Object,
 }
 
 // newInputs are those of a cluster with no history.
-func newInputs(namespace, cluster string, want Desired, at *field.Path) []render.Input {
+func (p Planner) newInputs(namespace, cluster string, want Desired, at *field.Path) []render.Input {
 	var inputs []render.Input
 	for i, c := range want.Spec.Components {
 		site := ha.Site{Namespace: namespace, Cluster: cluster, Component: c, Members: c.Size(), Current: c.Size(), Sizes: []int32{c.Size()}}
+		site.PresetRevision = p.builder().NewestPreset(c.Engine)
 		inputs = append(inputs, render.Input{Site: site, Extra: want.Objects[c.Name], Path: at.Child("components").Index(i)})
 	}
 	return inputs

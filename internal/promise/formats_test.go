@@ -3,6 +3,7 @@ package promise_test
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -11,10 +12,12 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
@@ -29,7 +32,9 @@ func promised(t *testing.T, path string, text []byte) string {
 		must(t, os.WriteFile(path, text, 0o644))
 	}
 	stored, err := os.ReadFile(path)
-	must(t, err)
+	if err != nil {
+		t.Fatalf("%v; `go test ./internal/promise -add` writes a new fixture", err)
+	}
 	return string(stored)
 }
 
@@ -47,21 +52,42 @@ func TestTemplatesRenderAsTheyDid(t *testing.T) {
 		text, err := os.ReadFile(path)
 		must(t, err)
 		must(t, yaml.UnmarshalStrict(text, &cluster))
-		rendered, errs := planner.Render("default", cluster.Name, lifecycle.Desired{Spec: cluster.Spec})
-		must(t, errs.ToAggregate())
-
-		var got []byte
-		for _, o := range rendered {
-			if set, ok := o.(*appsv1.StatefulSet); ok {
-				text, err := yaml.Marshal(set.Spec.Template)
-				must(t, err)
-				got = slices.Concat(got, []byte("--- # "+set.Name+"\n"), text)
+		for revision := 1; revision <= newestPreset(cluster.Spec); revision++ {
+			rendered, errs := plannerUpTo(revision).Render("default", cluster.Name, lifecycle.Desired{Spec: cluster.Spec})
+			must(t, errs.ToAggregate())
+			fixture := strings.Replace(path, ".spec.", lo.Ternary(revision == 1, ".pods.", fmt.Sprintf(".pods.%d.", revision)), 1)
+			got := templatesOf(t, rendered)
+			if diff := cmp.Diff(promised(t, fixture, got), string(got)); diff != "" {
+				t.Errorf("%s (-promised +got):\n%s", fixture, diff)
 			}
 		}
-		if diff := cmp.Diff(promised(t, strings.Replace(path, ".spec.", ".pods.", 1), got), string(got)); diff != "" {
-			t.Errorf("%s (-promised +got):\n%s", path, diff)
+	}
+}
+
+func newestPreset(spec topology.Spec) int {
+	return lo.Max(lo.Map(spec.Components, func(c topology.Component, _ int) int {
+		engine, _ := planner.Engine(c.Engine)
+		return len(engine.PresetChanges) + 1
+	}))
+}
+
+// plannerUpTo gives new components no later revision of their presets than this one.
+func plannerUpTo(revision int) lifecycle.Planner {
+	return lifecycle.Planner{Engines: lo.Map(planner.Engines, func(e ha.Engine, _ int) ha.Engine {
+		e.PresetChanges = lo.Slice(e.PresetChanges, 0, revision-1)
+		return e
+	})}
+}
+
+func templatesOf(t *testing.T, rendered []plan.Object) (templates []byte) {
+	for _, o := range rendered {
+		if set, ok := o.(*appsv1.StatefulSet); ok {
+			text, err := yaml.Marshal(set.Spec.Template)
+			must(t, err)
+			templates = slices.Concat(templates, []byte("--- # "+set.Name+"\n"), text)
 		}
 	}
+	return templates
 }
 
 func TestAPlansJSONIsAsItWas(t *testing.T) {

@@ -33,7 +33,7 @@ import (
 // and their state in the preset's state objects, and write that state again if it is removed while
 // they run. An engine without a preset has no model.
 func (e *Env) Simulate(engine ha.Engine) ha.Engine {
-	out := ha.Engine{Name: engine.Name, Validate: engine.Validate}
+	out := ha.Engine{Name: engine.Name, Validate: engine.Validate, PresetChanges: engine.PresetChanges}
 	if engine.Preset == nil {
 		return out
 	}

@@ -45,6 +45,12 @@ func (b Builder) Engine(name string) (ha.Engine, bool) {
 	return ha.Engine{}, false
 }
 
+// NewestPreset returns the newest revision of the named engine's preset.
+func (b Builder) NewestPreset(engine string) int {
+	e, _ := b.Engine(engine)
+	return len(e.PresetChanges) + 1
+}
+
 // Build validates a spec and renders its components, from inputs that lack only what the engines
 // and the other components add. The result is nil for a component with errors.
 func (b Builder) Build(cluster string, spec topology.Spec, inputs []render.Input, at *field.Path) ([]*Component, field.ErrorList) {

@@ -27,7 +27,7 @@ type rule struct {
 func inOrder() []rule {
 	return slices.Concat(
 		operations(ops.BeforeEverything),
-		[]rule{{decide: AwaitStatefulSet}},
+		[]rule{{TakePreset, previewPreset}, {decide: AwaitStatefulSet}},
 		operations(ops.BeforeStop),
 		[]rule{{Stop, previewStop}, {decide: Guard}, {decide: Heal}, {Start, previewStart}, {decide: FinishCreating}},
 		operations(ops.BeforeEvacuation),

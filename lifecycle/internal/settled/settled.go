@@ -65,10 +65,10 @@ func Plan(planner lifecycle.Planner, want lifecycle.Desired, got lifecycle.Obser
 	return p, b
 }
 
-// idle reports whether a plan has nothing to do, now or at a set time. The only warning that it may
-// have is that Nodes are unreadable, which can last for as long as the operator runs.
+// idle reports whether a plan has nothing to do, now or at a set time. The only warnings that it may have
+// are those that can last for as long as the operator runs: unreadable Nodes, and an outdated preset.
 func idle(p plan.Plan) bool {
-	passing := func(w plan.Wait) bool { return w.Reason != plan.NodesUnreadable }
+	passing := func(w plan.Wait) bool { return w.Reason != plan.NodesUnreadable && w.Reason != plan.PresetOutdated }
 	return p.Settled() && p.RequeueAfter == 0 && !slices.ContainsFunc(p.Warnings, passing)
 }
 

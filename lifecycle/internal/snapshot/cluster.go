@@ -9,6 +9,7 @@ import (
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/record"
+	"github.com/ballast-k8s/ballast/internal/render"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -28,7 +29,9 @@ type scope struct {
 	// labelled holds the objects with this cluster's label, sorted, by component.
 	labelled map[string][]Object
 
-	specErr  error
+	specErr error
+	// inputs are what the spec's components are rendered from.
+	inputs   []render.Input
 	outlives map[string][]string
 
 	// configMap holds the record, and stored is what it says.

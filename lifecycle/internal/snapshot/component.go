@@ -39,6 +39,8 @@ type part struct {
 	path           *field.Path
 	built          *blueprint.Component
 	missingSources []plan.Ref
+	// presetRevision is the one that built has, and that the engine is told.
+	presetRevision int
 
 	recorded, foundUnrecorded bool
 

@@ -13,6 +13,9 @@ import (
 // SpecRevision returns the hash of the pod template that a valid spec renders, rolled back or not.
 func (c Component) SpecRevision() string { return c.built.Revision }
 
+// RolledBack reports whether the members are to run the last known good template in place of the spec's.
+func (c Component) RolledBack() bool { return c.target.rolledBack }
+
 // ParametersHash returns the hash of the engine's parameters in the spec.
 func (c Component) ParametersHash() string { return objects.Hash(c.spec.Parameters) }
 

@@ -53,13 +53,13 @@ func (c *Cluster) add(name string) Component {
 	p := &part{name: name, index: len(c.parts), names: names, binding: defaultBinding(names), spec: topology.Component{Name: name}}
 	s := &state{}
 	s.entry, p.recorded = c.stored.Components[name]
+	p.presetRevision = s.entry.Preset.Current()
 	c.position[name], c.parts, c.states = p.index, append(c.parts, p), append(c.states, s)
 	return c.at(p.index)
 }
 
 // render builds the spec's components, and returns all errors.
 func (c *Cluster) render(at *field.Path) ([]plan.Need, field.ErrorList) {
-	var inputs []render.Input
 	var sources []plan.Need
 	for i, spec := range c.in.Spec.Components {
 		if _, twice := c.position[spec.Name]; twice {
@@ -69,12 +69,15 @@ func (c *Cluster) render(at *field.Path) ([]plan.Need, field.ErrorList) {
 		component.want(spec, at.Child("components").Index(i))
 		in := render.Input{Site: component.site(), Path: component.path, Extra: c.in.Extra[spec.Name], Owner: c.in.Owner.UID}
 		in.Sources, component.missingSources = component.digestSources()
-		inputs = append(inputs, in)
+		c.inputs = append(c.inputs, in)
 		for _, ref := range component.sourceRefs() {
 			sources = append(sources, plan.Need{Ref: ref, From: plan.Cached})
 		}
 	}
-	all, errs := c.in.Builder.Build(c.in.Owner.Name, c.in.Spec, inputs, at)
+	for _, component := range c.Components() {
+		component.choosePreset()
+	}
+	all, errs := c.in.Builder.Build(c.in.Owner.Name, c.in.Spec, slices.Clone(c.inputs), at)
 	for i, component := range c.Components() {
 		component.built = all[i]
 		if component.recorded {
@@ -174,7 +177,11 @@ func (c Cluster) validateObjects(at *field.Path) field.ErrorList {
 
 // FreshEntry returns the entry in the record that the component would have if it were new.
 func (c Component) FreshEntry() record.Component {
-	return c.described(record.Component{DataID: c.newDataID(), Memo: record.Memo{Members: c.spec.Size(), Down: true}})
+	fresh := record.Component{DataID: c.newDataID(), Memo: record.Memo{Members: c.spec.Size(), Down: true}, Preset: record.PresetAt(c.presetRevision)}
+	if newer, found := c.NewerPreset(); found {
+		fresh.Preset = record.PresetAt(newer.Revision)
+	}
+	return c.described(fresh)
 }
 
 // described adds to an entry what a teardown must know without a spec.

@@ -48,7 +48,7 @@ func (c Component) nextTarget(before *state) target {
 		}
 		t.pullCheck = c.pullCheckFor(t.rendered)
 	}
-	t.held = t.pullCheck != nil || len(c.missingSources) > 0
+	t.held = t.pullCheck != nil || len(c.missingSources) > 0 || c.entry.Preset.Current() != c.presetRevision
 	switch {
 	case t.held || !c.set.Exists():
 	case before != nil && !before.target.held && !before.target.rolledBack && !t.rolledBack:
@@ -61,7 +61,7 @@ func (c Component) nextTarget(before *state) target {
 
 func (s *state) sameTargetAs(other *state) bool {
 	a, b := &s.entry, &other.entry
-	return s.unrecorded == other.unrecorded && a.Discard == b.Discard && a.LastGood == b.LastGood &&
+	return s.unrecorded == other.unrecorded && a.Discard == b.Discard && a.LastGood == b.LastGood && a.Preset == b.Preset &&
 		a.Rollback.Failed == b.Rollback.Failed && bytes.Equal(a.Rollback.Template, b.Rollback.Template) &&
 		a.Images.Secrets == b.Images.Secrets && slices.Equal(a.Images.Names, b.Images.Names)
 }

@@ -18,7 +18,12 @@ func lastGoodRevision(c snapshot.Component) decision.Decision {
 	if len(lo.Uniq(ready)) != 1 || c.Entry().LastGood != "" && len(ready) != int(c.Size()) {
 		return decision.Pass()
 	}
-	return decision.Record("that the template of "+c.Name()+" works", func(e *record.Component) { e.LastGood = ready[0] })
+	return decision.Record("that the template of "+c.Name()+" works", func(e *record.Component) {
+		e.LastGood = ready[0]
+		if e.LastGood == c.SpecRevision() { // so there is no going back to an earlier preset
+			e.Preset = record.PresetAt(e.Preset.Revision)
+		}
+	})
 }
 
 // settings notes when the engine's parameters changed, and which pods ran then.
