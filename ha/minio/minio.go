@@ -24,10 +24,19 @@ type Options struct {
 	_ [0]func()
 }
 
-// Engine returns the engine named "minio". Its members have no roles and their readiness is all
-// that Ballast needs to know, so the engine does no I/O.
+// Engine returns the engine named "minio". Its members have no roles. It asks each of them about the
+// drives, because a member is ready long before its drive holds the data.
 func Engine(Options) ha.Engine {
-	return ha.Engine{Name: "minio", Validate: validate, Preset: preset}
+	return ha.Engine{
+		Name:     "minio",
+		Validate: validate,
+		Preset:   preset,
+		PresetChanges: []ha.PresetChange{
+			{Summary: "keeps a member in its Service for as long as it can serve reads"},
+		},
+		Interpret: interpret,
+		Probe:     newProber().probe,
+	}
 }
 
 const binaryParameter = "binary"

@@ -52,6 +52,19 @@ func TestPresetIsPinned(t *testing.T) {
 	}
 }
 
+func TestTheSecondRevisionChangesOnlyTheReadinessProbe(t *testing.T) {
+	s := site(4)
+	want := engine.Preset(s)
+	if s.PresetRevision = 1; !cmp.Equal(want, engine.Preset(s)) {
+		t.Error("revision 1 is not the default")
+	}
+	want.Template.Spec.Containers[0].ReadinessProbe.HTTPGet.Path = "/minio/health/cluster/read"
+	s.PresetRevision = len(engine.PresetChanges) + 1
+	if diff := cmp.Diff(want, engine.Preset(s)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestPoolsAndQuorum(t *testing.T) {
 	shorten := strings.NewReplacer("http://store-minio-", "", ".store-minio-headless:9000/data/drive", "")
 	for name, c := range map[string]struct {

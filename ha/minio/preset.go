@@ -52,6 +52,15 @@ func command(site ha.Site) []string {
 	return words
 }
 
+// readinessPath asks for a read quorum, so that the Service goes on serving reads when too many members
+// are down for writes. The first revision asked for a write quorum.
+func readinessPath(site ha.Site) string {
+	if site.PresetRevision < 2 {
+		return writeQuorumPath
+	}
+	return readQuorumPath
+}
+
 func template(site ha.Site) corev1.PodTemplateSpec {
 	credential := func(key string) *corev1.EnvVarSource {
 		return &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
@@ -71,11 +80,10 @@ func template(site ha.Site) corev1.PodTemplateSpec {
 			{Name: "MINIO_DNS_CACHE_TTL", Value: "1s"},
 			{Name: "HOME", Value: "/tmp"}, // it creates a folder for certificates there
 		},
-		// This answers 200 while the member sees a write quorum in every erasure set. There is
-		// no liveness probe: a member without a quorum is waiting, not broken.
+		// There is no liveness probe: a member without a quorum is waiting, not broken.
 		ReadinessProbe: &corev1.Probe{
 			ProbeHandler: corev1.ProbeHandler{
-				HTTPGet: &corev1.HTTPGetAction{Path: "/minio/health/cluster", Port: intstr.FromInt32(s3Port)},
+				HTTPGet: &corev1.HTTPGetAction{Path: readinessPath(site), Port: intstr.FromInt32(s3Port)},
 			},
 			PeriodSeconds:    3,
 			TimeoutSeconds:   10,

@@ -6,6 +6,7 @@ Ports:
 - name: s3
   port: 9000
   protocol: TCP
+ProbeInterval: 0
 Quorum: 7
 Roles:
   Key: ""
