@@ -61,6 +61,8 @@ func read(t testing.TB, name string) string {
 // protocol as a reconfiguration takes.
 type server struct {
 	srvr, conf string
+	// later are the answers to srvr after the first. The last one is repeated.
+	later []string
 	// silentOn is a word or "session". The server accepts that, and never answers.
 	silentOn string
 	// refusal is the error code with which it answers a reconfiguration.
@@ -102,7 +104,7 @@ func (s *server) serve(conn net.Conn) {
 	if _, err := io.ReadFull(conn, head); err != nil {
 		return
 	}
-	switch answer, isWord := map[string]string{"srvr": s.srvr, "conf": s.conf}[string(head)]; {
+	switch answer, isWord := map[string]string{"srvr": s.nextStatus(), "conf": s.conf}[string(head)]; {
 	case s.silentOn == string(head), s.silentOn == "session" && !isWord:
 		_, _ = io.Copy(io.Discard, conn)
 	case isWord:
@@ -110,6 +112,16 @@ func (s *server) serve(conn net.Conn) {
 	default:
 		s.session(io.MultiReader(bytes.NewReader(head), conn), conn)
 	}
+}
+
+func (s *server) nextStatus() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	answer := s.srvr
+	if len(s.later) > 0 {
+		s.srvr, s.later = s.later[0], s.later[1:]
+	}
+	return answer
 }
 
 func (s *server) session(in io.Reader, out io.Writer) {

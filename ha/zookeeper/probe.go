@@ -2,6 +2,7 @@ package zookeeper
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -14,12 +15,25 @@ import (
 // maxAnswer limits the size of a response from a member.
 const maxAnswer = 1 << 20
 
-// probe asks a member for its role, and the leader also for the membership. It needs no
-// credentials, so it makes no request to the API server.
+// notServing is how a member answers while it has no leader, or is still copying the leader's data.
+const notServing = "not currently serving requests"
+
+var errNoQuorum = errors.New("is not part of a quorum")
+
+// probe asks a member for its role. If it is the leader, it also asks for the membership, and checks the
+// other members against its position. It needs no credentials, so it makes no request to the API server.
 func probe(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
-	r, err := status(ctx, c, member)
-	if err != nil || r.Role != ha.Primary {
-		return r, err
+	s, err := status(ctx, c, member)
+	switch {
+	case errors.Is(err, errNoQuorum):
+		return ha.Report{Serving: ha.No}, nil
+	case err != nil:
+		return ha.Report{}, err
+	case !s.leads():
+		return ha.Report{
+			Role: ha.Replica, Serving: ha.Yes, HasData: ha.Yes, Epoch: s.zxid.epoch(),
+			Following: ha.Yes, CanLead: ha.FactOf(s.mode == "follower"),
+		}, nil
 	}
 	answer, err := sendCommand(ctx, c, member, "conf")
 	if err != nil {
@@ -29,40 +43,54 @@ func probe(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
 	if err != nil {
 		return ha.Report{}, fmt.Errorf("ask %s for conf: %w", member, err)
 	}
-	r.Roster = m.roster(c.Site.Names())
-	return r, nil
+	return ha.Report{
+		Role: ha.Primary, Serving: ha.Yes, HasData: ha.Yes, Epoch: s.zxid.epoch(),
+		Roster: m.roster(c.Site.Names()), Followers: followers(ctx, c, member, s.zxid),
+	}, nil
 }
 
-func status(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
+// zxid is the position of a transaction: the leader's epoch, and a count within it.
+type zxid uint64
+
+func (z zxid) epoch() int64 { return int64(z >> 32) }
+
+// serverStatus is the response to srvr. Its zxid is that of the last transaction that the member has applied.
+type serverStatus struct {
+	mode string
+	zxid zxid
+}
+
+func (s serverStatus) leads() bool { return s.mode == "leader" }
+
+func status(ctx context.Context, c ha.Conn, member string) (serverStatus, error) {
 	answer, err := sendCommand(ctx, c, member, "srvr")
 	if err != nil {
-		return ha.Report{}, err
+		return serverStatus{}, err
 	}
-	r, ok := parseStatus(answer)
+	if strings.Contains(answer, notServing) {
+		return serverStatus{}, fmt.Errorf("%s %w", member, errNoQuorum)
+	}
+	s, ok := parseStatus(answer)
 	if !ok {
-		return ha.Report{}, fmt.Errorf("%s is not part of a quorum: it answered %.200q", member, strings.TrimSpace(answer))
+		return serverStatus{}, fmt.Errorf("%s is not part of a quorum: it answered %.200q", member, strings.TrimSpace(answer))
 	}
-	return r, nil
+	return s, nil
 }
 
-// parseStatus parses the response to srvr. A member reports a mode only while it is in sync with a
-// quorum.
-func parseStatus(answer string) (r ha.Report, ok bool) {
+// parseStatus parses the response to srvr. A member reports a mode only once it has copied the leader's
+// data, but goes on reporting it for syncLimit ticks after it last heard from the leader.
+func parseStatus(answer string) (s serverStatus, ok bool) {
 	for line := range strings.Lines(answer) {
 		switch key, value, _ := strings.Cut(strings.TrimSpace(line), ": "); {
 		case key == "Zxid":
-			if zxid, err := strconv.ParseUint(strings.TrimPrefix(value, "0x"), 16, 64); err == nil {
-				r.Epoch = int64(zxid >> 32)
-			}
-		case key == "Mode" && value == "leader":
-			r.Role, r.HasData = ha.Primary, ha.Yes
-			return r, true
-		case key == "Mode" && (value == "follower" || value == "observer"):
-			r.Role, r.HasData, r.Following, r.CanLead = ha.Replica, ha.Yes, ha.Yes, ha.FactOf(value == "follower")
-			return r, true
+			number, err := strconv.ParseUint(strings.TrimPrefix(value, "0x"), 16, 64)
+			s.zxid, ok = zxid(number), err == nil
+		case key == "Mode" && (value == "leader" || value == "follower" || value == "observer"):
+			s.mode = value
+			return s, ok
 		}
 	}
-	return ha.Report{}, false
+	return serverStatus{}, false
 }
 
 // sendCommand sends one of ZooKeeper's four-letter commands. The server responds and closes the

@@ -16,7 +16,7 @@ import (
 func TestProbe(t *testing.T) {
 	leads, follows, conf := read(t, "leader-srvr.txt"), read(t, "follower-srvr.txt"), read(t, "leader-conf.txt")
 	primary := func(roster map[string]ha.Standing) ha.Report {
-		return ha.Report{Role: ha.Primary, HasData: ha.Yes, Epoch: 1, Roster: roster}
+		return ha.Report{Role: ha.Primary, Serving: ha.Yes, HasData: ha.Yes, Epoch: 1, Roster: roster, Followers: map[string]ha.Report{}}
 	}
 	for name, c := range map[string]struct {
 		srvr, conf string
@@ -24,13 +24,14 @@ func TestProbe(t *testing.T) {
 		wantErr    string
 	}{
 		"the leader":  {srvr: leads, conf: conf, want: primary(map[string]ha.Standing{m0: ha.Joined, m1: ha.Joined, m2: ha.Joined})},
-		"a follower":  {srvr: follows, want: ha.Report{Role: ha.Replica, HasData: ha.Yes, Following: ha.Yes, CanLead: ha.Yes}},
-		"an observer": {srvr: "Zxid: 0x300000007\r\nMode: observer\r\n", want: ha.Report{Role: ha.Replica, HasData: ha.Yes, Following: ha.Yes, CanLead: ha.No, Epoch: 3}},
+		"a follower":  {srvr: follows, want: ha.Report{Role: ha.Replica, Serving: ha.Yes, HasData: ha.Yes, Following: ha.Yes, CanLead: ha.Yes}},
+		"an observer": {srvr: "Zxid: 0x300000007\r\nMode: observer\r\n", want: ha.Report{Role: ha.Replica, Serving: ha.Yes, HasData: ha.Yes, Following: ha.Yes, CanLead: ha.No, Epoch: 3}},
 		"a roster with an observer and a stranger": {
 			srvr: leads, conf: "server.1=a:1:2:participant\nserver.2=b:1:2:observer\nserver.900=c:1:2:observer\nversion=0",
 			want: primary(map[string]ha.Standing{m0: ha.Joined, m1: ha.Admitted}),
 		},
-		"no quorum":                 {srvr: notServing, wantErr: m0 + " is not part of a quorum"},
+		"no quorum":                 {srvr: notServing, want: ha.Report{Serving: ha.No}},
+		"no position":               {srvr: "Mode: follower\n", wantErr: "Mode: follower"},
 		"a server on its own":       {srvr: "Mode: standalone\n", wantErr: "Mode: standalone"},
 		"a read-only server":        {srvr: "Mode: read-only\n", wantErr: "not part of a quorum"},
 		"no answer":                 {wantErr: `answered ""`},
@@ -77,7 +78,7 @@ func TestProbeEndsWithItsContext(t *testing.T) {
 	}
 }
 
-// Whatever a member answers, the report has a role or the probe fails. A roster that is cut short
+// Whatever a member answers, it has a role, does not serve, or the probe fails. A roster that is cut short
 // is never taken for a smaller one, or members would be told to join that have a vote already.
 func FuzzProbe(f *testing.F) {
 	conf := read(f, "leader-conf.txt")
@@ -95,7 +96,7 @@ func FuzzProbe(f *testing.F) {
 			}
 			return
 		}
-		if whole.Role == "" || whole.Epoch < 0 || (whole.Role == ha.Primary) != (whole.Roster != nil) {
+		if (whole.Role == "") != (whole.Serving == ha.No) || whole.Epoch < 0 || (whole.Role == ha.Primary) != (whole.Roster != nil) {
 			t.Errorf("got %+v", whole)
 		}
 		if whole.Role == ha.Primary && !strings.Contains(srvr, "Mode: leader") {

@@ -62,7 +62,7 @@ func starting(c ha.Conn, member string) bool {
 }
 
 // statusWithTimeout keeps one unresponsive member from using up the deadline of a whole call.
-func statusWithTimeout(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
+func statusWithTimeout(ctx context.Context, c ha.Conn, member string) (serverStatus, error) {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	return status(ctx, c, member)
@@ -71,8 +71,8 @@ func statusWithTimeout(ctx context.Context, c ha.Conn, member string) (ha.Report
 func findLeader(ctx context.Context, c ha.Conn) (string, error) {
 	errs := []error{errors.New("no member is the leader")}
 	for _, pod := range c.Pods {
-		r, err := statusWithTimeout(ctx, c, pod.Name)
-		if r.Role == ha.Primary {
+		s, err := statusWithTimeout(ctx, c, pod.Name)
+		if s.leads() {
 			return pod.Name, nil
 		}
 		errs = append(errs, err)

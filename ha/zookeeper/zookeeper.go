@@ -8,7 +8,11 @@
 // docs/zookeeper.md lists the parameters, and what an image must contain.
 package zookeeper
 
-import "github.com/ballast-k8s/ballast/ha"
+import (
+	"cmp"
+
+	"github.com/ballast-k8s/ballast/ha"
+)
 
 // Options configures the engine. The zero value is the default.
 type Options struct {
@@ -30,21 +34,29 @@ func Engine(Options) ha.Engine {
 	}
 }
 
-// interpret has every ready member probed, because no Kubernetes object says which one is the
-// leader.
+// interpret has every member probed that looks up, because no Kubernetes object says which one is the
+// leader, or whether the others keep up with it.
 func interpret(e ha.Evidence) ha.Group {
 	var g ha.Group
 	for _, pod := range e.Pods {
 		m := ha.MemberOf(pod)
-		if m.Ready {
+		if m.Up() {
 			g.Ask = append(g.Ask, m.Name)
 			m.Report = e.Reports[m.Name]
 		}
 		g.Members = append(g.Members, m)
 	}
+	leader, hasPrimary := g.Primary()
+	if !hasPrimary {
+		return g
+	}
 	// A follower's copy of the configuration may be behind.
-	if leader, hasPrimary := g.Primary(); hasPrimary {
-		g.Roster, g.Epoch = leader.Report.Roster, leader.Report.Epoch
+	g.Roster, g.Epoch = leader.Report.Roster, leader.Report.Epoch
+	for i, m := range g.Members {
+		if seen, checked := leader.Report.Followers[m.Name]; checked {
+			r := &g.Members[i].Report
+			r.Following, r.InSync, r.Err = seen.Following, seen.InSync, cmp.Or(r.Err, seen.Err)
+		}
 	}
 	return g
 }

@@ -21,6 +21,7 @@ Ports:
 - name: client
   port: 2181
   protocol: TCP
+ProbeInterval: 0
 Quorum: 2
 Roles:
   Key: ""
