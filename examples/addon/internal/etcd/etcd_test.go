@@ -64,4 +64,7 @@ func TestOnlyTheLatestTermCounts(t *testing.T) {
 	if move := (ha.Policy{}).Successor(g, nil); move.To != "" {
 		t.Errorf("%s would take over", move.To)
 	}
+	if deposed, silent := g.Members[1].Report, g.Members[2].Report; deposed.Following != ha.No || silent.Err == "" {
+		t.Errorf("the old leader is %+v, and the silent member %+v", deposed, silent)
+	}
 }

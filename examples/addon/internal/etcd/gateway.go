@@ -24,6 +24,8 @@ const (
 	// statusTimeout keeps one unresponsive member from using up the deadline of a call that asks each
 	// member in turn.
 	statusTimeout = 2 * time.Second
+	// catchUpTime is how long a follower has to reach the leader's position. It is half of a probe's time.
+	catchUpTime = 1500 * time.Millisecond
 )
 
 // gateway is one member's HTTP gateway. It writes 64-bit numbers as strings, and leaves out zeros.
@@ -40,6 +42,7 @@ type status struct {
 	} `json:"header"`
 	Leader    string `json:"leader"`
 	Term      int64  `json:"raftTerm,string"`
+	Applied   int64  `json:"raftAppliedIndex,string"`
 	IsLearner bool   `json:"isLearner"`
 }
 
@@ -56,6 +59,14 @@ func (g gateway) status(ctx context.Context) (s status, err error) {
 	defer cancel()
 	err = g.post(ctx, "maintenance/status", fields{}, &s)
 	return s, err
+}
+
+// catchUp returns once the member has every write that was committed before the call. A linearizable read
+// does just that: the member asks the leader for its commit index, and waits until it has applied as much.
+func (g gateway) catchUp(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, catchUpTime)
+	defer cancel()
+	return g.post(ctx, "kv/range", fields{"key": []byte("health"), "count_only": true}, nil)
 }
 
 // peers returns etcd's member list by member name. Names come from the URLs, because etcd has no
