@@ -149,9 +149,9 @@ func (a etcdAddon) podUIDs() map[string]types.UID {
 	return uids
 }
 
-func TestLabEtcdAddonLosesNoKey(t *testing.T) {
-	t.Parallel()
-	e := harness.New(t)
+// newEtcdAddon starts the addon's controller, and applies its sample.
+func newEtcdAddon(e *harness.Env) (etcdAddon, *harness.Example) {
+	e.Helper()
 	e.Install("addon/config/addons.example.com_etcds.yaml", "etcds.addons.example.com")
 	controller := e.BuildExample("addon")
 	controller.Start()
@@ -164,6 +164,13 @@ func TestLabEtcdAddonLosesNoKey(t *testing.T) {
 		_, err = etcdPost(ctx, backends[row%len(backends)], "kv/put", etcdRange{Key: []byte(strconv.Itoa(row))})
 		return err
 	})}
+	return a, controller
+}
+
+func TestLabEtcdAddonLosesNoKey(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	a, controller := newEtcdAddon(e)
 	a.serves(3)
 	e.Must(e.Get(etcdWorkload, &networkingv1.NetworkPolicy{}))
 	founders := a.podUIDs()

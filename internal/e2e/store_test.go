@@ -31,11 +31,14 @@ func newStore(t *testing.T, component string) store {
 	return s
 }
 
-func applyStore(e *harness.Env, component string) store {
+func applyStore(e *harness.Env, component string, edits ...func(*topology.Component)) store {
 	e.Helper()
 	return store{e.Apply("air-gapped.yaml", func(spec *topology.Spec) {
 		spec.Components = slices.DeleteFunc(spec.Components, func(c topology.Component) bool { return c.Name != component })
 		spec.Components[0].Template = nil // the presets pass restricted Pod Security, and the spec's helper does not
+		for _, edit := range edits {
+			edit(&spec.Components[0])
+		}
 	})}
 }
 

@@ -32,10 +32,15 @@ type ensemble struct {
 
 func useEnsemble(s store) *ensemble {
 	s.Helper()
+	return useEnsembleThrough(s, func(ctx context.Context) (net.Conn, error) { return s.dialService(ctx, ensembleName, "2181") })
+}
+
+func useEnsembleThrough(s store, connect func(context.Context) (net.Conn, error)) *ensemble {
+	s.Helper()
 	dial := func(_, _ string, timeout time.Duration) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(s.Context(), timeout)
 		defer cancel()
-		return s.dialService(ctx, ensembleName, "2181")
+		return connect(ctx)
 	}
 	// The address only has to parse: dial chooses the member.
 	client, _, err := zk.Connect([]string{"127.0.0.1"}, 40*time.Second, zk.WithDialer(dial), zk.WithLogger(log.New(io.Discard, "", 0)))
