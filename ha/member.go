@@ -23,6 +23,9 @@ type Member struct {
 	// container keeps the pod from being ready.
 	SidecarDown bool
 	Terminating bool
+	// VolumeTerminating means that one of the member's PVCs is being deleted, so that its data goes when
+	// its pod does. Engines leave it false.
+	VolumeTerminating bool
 	// Node is the node that the pod runs on, or nil if that is not known. Engines leave it nil.
 	Node   *corev1.Node
 	Report Report

@@ -132,6 +132,8 @@ func (m Member) unfit() string {
 	switch r := m.Report; {
 	case !m.Ready || !m.Up():
 		return "not ready"
+	case m.VolumeTerminating:
+		return "its PVC is being deleted"
 	case r.Copying:
 		return "still copying the data"
 	case r.HasData == No:

@@ -38,7 +38,7 @@ func (p Planner) Render(namespace, cluster string, want Desired) ([]plan.Object,
 		for _, s := range b.Secrets {
 			out = append(out, s.Object)
 		}
-		out = append(out, b.Wiring(""), b.Budget(spec.Size()-1), set)
+		out = append(out, b.Wiring(""), b.Budget(spec.Size()-1, false), set)
 		for _, h := range spec.Hooks {
 			out = append(out, render.Run{Names: names, Namespace: namespace, Event: h.Event}.Job(b.Hooks[h.Event]))
 		}

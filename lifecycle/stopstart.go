@@ -14,6 +14,7 @@ import (
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ordinals"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/safety"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
@@ -89,6 +90,10 @@ func (m Memo) Hold(want, live *appsv1.StatefulSet) *appsv1.StatefulSet {
 // StopStart returns the next step towards a stopped or a running workload: replicas stop before
 // the primary, and start only once it is the primary again.
 //
+// A stop is blocked while it would take down the last good copy of the data on a PVC that is being deleted.
+// If the Group has members to probe and no lock or history, and no member is confirmed as the primary, the
+// stop goes ahead and the memo forgets the primary: the next start then waits for Memo.Chosen.
+//
 // Store the memo first, and only then apply the plan. Call again whenever the set, a pod or the
 // engine's state changes. The plan only patches the set, or deletes pods that the set is to stop.
 func StopStart(w Workload) (plan.Plan, Memo) {
@@ -114,8 +119,12 @@ func StopStart(w Workload) (plan.Plan, Memo) {
 	s.Initialized = w.Group.Initialized == ha.Yes || w.Group.Initialized == ha.Unknown && hasPast
 	s.Memo = ordinals.CurrentMemo(s)
 
+	s.Quorum = s.Memo.Members/2 + 1
+	irreplaceable := safety.Irreplaceable(s)
 	var d decision.Decision
 	switch {
+	case w.Stopped && len(irreplaceable) > 0:
+		d = decision.Block(lo.Map(irreplaceable, func(m snapshot.Member, _ int) plan.Wait { return safety.LastCopy(s, m.Name) })...)
 	case w.Stopped:
 		d = ordinals.Stop(s)
 	case s.Memo.Down:
@@ -177,8 +186,10 @@ func (w Workload) readOnly() snapshot.Workload {
 	group := w.Group
 	group.Members = slices.SortedFunc(slices.Values(group.Members), func(a, b ha.Member) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
 	volumes := lo.Map(w.StatefulSet.Spec.VolumeClaimTemplates, func(t corev1.PersistentVolumeClaim, _ int) string { return t.Name })
+	probed := len(group.Ask) > 0 || slices.ContainsFunc(group.Members, func(m ha.Member) bool { return m.Report.Err != "" })
 	return snapshot.Workload{
-		Ref: objects.RefOf(w.StatefulSet), Set: snapshot.StatefulSetOf(w.StatefulSet), Group: snapshot.GroupOf(group),
+		RolesByProbe: probed && !snapshot.GroupOf(group).KeepsHistory(),
+		Ref:          objects.RefOf(w.StatefulSet), Set: snapshot.StatefulSetOf(w.StatefulSet), Group: snapshot.GroupOf(group),
 		Volumes: snapshot.VolumesOf(volumes, w.Claims), Memo: w.Memo.recorded(), Ordered: w.Order != ha.Together,
 	}
 }

@@ -151,14 +151,18 @@ func (in Input) secrets() []Secret {
 // Budget returns the component's PodDisruptionBudget. It uses an absolute minAvailable, which stays
 // correct while the StatefulSet is scaled down to one member. A value relative to the StatefulSet's
 // replicas would not.
-func (c Component) Budget(minAvailable int32) *policyv1.PodDisruptionBudget {
+func (c Component) Budget(minAvailable int32, protectUnready bool) *policyv1.PodDisruptionBudget {
+	unready := policyv1.AlwaysAllow
+	if protectUnready {
+		unready = policyv1.IfHealthyBudget
+	}
 	names := c.in.Site.Names()
 	budget := &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Name: names.Workload()},
 		Spec: policyv1.PodDisruptionBudgetSpec{
 			Selector:                   &metav1.LabelSelector{MatchLabels: names.Labels()},
 			MinAvailable:               new(intstr.FromInt32(minAvailable)),
-			UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
+			UnhealthyPodEvictionPolicy: &unready,
 		},
 	}
 	c.in.finish(budget)

@@ -69,7 +69,7 @@ func TestEveryObjectIsLabelledAndStamped(t *testing.T) {
 	in.Extra = []plan.Object{&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "extra"}}}
 	c := rendered(t, in)
 	var names []string
-	for _, o := range append(c.Objects, c.Secrets[0].Object, c.Secrets[1].Object, c.Budget(1), c.StatefulSet()) {
+	for _, o := range append(c.Objects, c.Secrets[0].Object, c.Secrets[1].Object, c.Budget(1, false), c.StatefulSet()) {
 		names = append(names, objects.RefOf(o).String())
 		if o.GetNamespace() != "prod" || !objects.Stamped(o) || objects.OwnerOf(o) != "owner" || len(o.GetOwnerReferences()) > 0 {
 			t.Errorf("%s: %+v", objects.RefOf(o), o)
@@ -126,7 +126,7 @@ func TestTheWorkloadLeavesEveryDisruptionToThePlanner(t *testing.T) {
 	set.Template = corev1.PodTemplateSpec{}
 	expect(t, set, `{serviceName: shop-db-headless, selector: {matchLabels: {ballast.dev/cluster: shop, ballast.dev/component: db}},
 		podManagementPolicy: Parallel, updateStrategy: {type: OnDelete}, persistentVolumeClaimRetentionPolicy: {whenDeleted: Retain, whenScaled: Retain}}`)
-	expect(t, c.Budget(2).Spec, `{minAvailable: 2, unhealthyPodEvictionPolicy: AlwaysAllow, selector: {matchLabels: {ballast.dev/cluster: shop, ballast.dev/component: db}}}`)
+	expect(t, c.Budget(2, false).Spec, `{minAvailable: 2, unhealthyPodEvictionPolicy: AlwaysAllow, selector: {matchLabels: {ballast.dev/cluster: shop, ballast.dev/component: db}}}`)
 
 	claims := c.ClaimTemplates("id")
 	expect(t, []string{claims[0].Name, claims[1].Name, claims[1].Annotations[objects.Data]}, `[data, wal, id]`)

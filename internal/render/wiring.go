@@ -92,7 +92,7 @@ func (in Input) injectVariables(t *corev1.PodTemplateSpec) {
 func WiringName(names topology.Names) string { return names.Workload() + "-wiring" }
 
 // Wiring returns the ConfigMap that holds the containers' environment variables. primary is empty
-// unless Ballast assigns the roles.
+// unless Ballast assigns the roles, or learns them by probing.
 func (c Component) Wiring(primary string) *corev1.ConfigMap {
 	wiring := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: WiringName(c.in.Site.Names())}, Data: maps.Clone(c.vars)}
 	if primary != "" {

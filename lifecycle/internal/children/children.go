@@ -98,7 +98,8 @@ func amendments(c snapshot.Component, scale *decision.Scale) []plan.Action {
 	if scale != nil {
 		to = scale.To
 	}
-	if to.Replicas == 0 || c.WantsStop() || c.Discarding() {
+	switchingOver := c.Entry().Switchover.To != "" || c.StoredEntry().Switchover.To != ""
+	if to.Replicas == 0 || c.WantsStop() && !switchingOver || c.Discarding() {
 		return nil
 	}
 	const message = "give the engine its settings"

@@ -14,7 +14,7 @@ import (
 
 func keepPDB(c snapshot.Component) decision.Decision {
 	minAvailable, why := safety.MinAvailable(c, ops.EvictionsBlockedBy(c))
-	d := keep(c.Cluster, c.RenderedPDB(minAvailable), "limit how many members a drain takes")
+	d := keep(c.Cluster, c.RenderedPDB(minAvailable, safety.ProtectsUnready(c)), "limit how many members a drain takes")
 	if len(d.Actions) > 0 && d.Actions[0].Reason == plan.UpdateObject {
 		d.Actions[0].Reason, d.Actions[0].Message = plan.AdjustBudget, why
 	}

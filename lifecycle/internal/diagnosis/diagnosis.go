@@ -17,6 +17,7 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/podstatus"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
@@ -34,7 +35,9 @@ type examination struct {
 // Explain returns the decision with each of its waits explained.
 func Explain(c snapshot.Component, d decision.Decision) decision.Decision {
 	x := examination{Component: c}
-	d.Waits = lo.Map(d.Waits, func(w plan.Wait, _ int) plan.Wait { return x.explain(w) })
+	// Several rules may be held up by one thing.
+	d.Waits = lo.UniqBy(lo.Map(d.Waits, func(w plan.Wait, _ int) plan.Wait { return x.explain(w) }),
+		func(w plan.Wait) string { return w.Target.String() + " " + w.Message })
 	return d.And(x.reads)
 }
 
@@ -71,6 +74,9 @@ func (x *examination) explain(w plan.Wait) plan.Wait {
 	case plan.PrimaryUnknown:
 		w.Remedy = "Name the member with the newest data: " + remedy.StartFrom(c) + "."
 	case plan.MemberNotReady, plan.MemberStopping, plan.PrimaryNotLeading:
+		if paused, is := pausedEngine(c, w); is {
+			return paused
+		}
 		if aboutMember {
 			holdsOthersUp := w.Reason == plan.PrimaryNotLeading && c.Initialized() && c.Size() > 1
 			w = blameDependency(c, x.member(w))
@@ -82,16 +88,25 @@ func (x *examination) explain(w plan.Wait) plan.Wait {
 		if aboutMember {
 			w.Remedy = fmt.Sprintf("If it has diverged or lacks WAL, as %s will say, have it copy the data afresh: %s.",
 				remedy.Kubectl(c.Cluster, "logs", w.Target.Name, "-c", c.Name()), remedy.Rebuild(c, w.Target.Name))
+			m, _ := c.Group().Member(w.Target.Name)
+			w.Remedy = strings.TrimSpace(w.Remedy + " " + m.Advice)
 		}
 	case plan.ControllerBehind:
 		w.Since, w.Remedy = c.LastChange(), "Check that kube-controller-manager runs."
 	}
 	switch w.Reason {
 	case plan.ControllerBehind, plan.BudgetClosed, plan.NoSuccessor, plan.NoPrimary, plan.MemberNotReplicating,
-		plan.MembershipChanging, plan.VolumeResizing:
-		w.Since = firstSeen(c.Cluster, w)
+		plan.MembershipChanging, plan.VolumeResizing, plan.ProbeFailed, plan.MemberCopying:
+		w.Since = FirstSeen(c.Cluster, w)
 	}
 	return w
+}
+
+// pausedEngine puts the pause in the place of a wait for a member whose pod runs, and whose server does not.
+func pausedEngine(c snapshot.Component, w plan.Wait) (plan.Wait, bool) {
+	paused, is := remedy.EnginePaused(c)
+	m, _ := c.Group().Member(w.Target.Name)
+	return paused, is && m.Pod.Phase() == corev1.PodRunning && !m.Terminating && !m.Up() && !m.Pod.Failing()
 }
 
 func startEmpty(c snapshot.Component) string {
@@ -111,7 +126,7 @@ func (x *examination) member(w plan.Wait) plan.Wait {
 			return w
 		}
 		w.Since, w.Remedy = c.LastChange(), "See why with "+remedy.Kubectl(c.Cluster, "describe statefulset", c.Set().Name())+"."
-		w.Since = firstSeen(c.Cluster, w)
+		w.Since = FirstSeen(c.Cluster, w)
 		return x.podRefused(w, c.Set().Object)
 	}
 
@@ -119,8 +134,18 @@ func (x *examination) member(w plan.Wait) plan.Wait {
 	w.Since = troubledSince(c.Cluster, whole, w)
 	w.Remedy = fmt.Sprintf("See why with %s and %s.",
 		remedy.Kubectl(c.Cluster, "describe pod", pod.Name()), remedy.Kubectl(c.Cluster, "logs", pod.Name(), "-c", c.Name()))
-	if found := x.cause(whole); found.Reason != "" {
+	m, _ := c.Group().Member(pod.Name())
+	switch found := x.cause(whole); {
+	case found.Reason != "":
 		w.Reason, w.Message, w.Remedy, w.Container = found.Reason, found.Message, found.Remedy, found.Container
+	case m.Terminating:
+	case m.Copying:
+		w.Reason, w.Message = plan.MemberCopying, m.Name+" is copying the data"
+	case m.Ready: // its server has stopped answering, and no object says since when
+		w.Since = FirstSeen(c.Cluster, w)
+	case m.Good() && m.Following == ha.Yes && !m.SidecarDown && !pod.Starting():
+		lag := lagging(c, m)
+		w.Reason, w.Message, w.Remedy = lag.Reason, lag.Message+", so its pod is not ready", lag.Remedy
 	}
 	if !pod.Terminating() && c.Entry().LastGood != "" && !c.KnownGood(pod) {
 		w.Remedy += " It runs a new template, and the rollout halts with it; reverting the spec replaces it at once."
@@ -149,9 +174,9 @@ func blameDependency(c snapshot.Component, w plan.Wait) plan.Wait {
 	return w
 }
 
-// firstSeen dates a wait whose Since is only the earliest that it can have begun. On a cluster that
+// FirstSeen dates a wait whose Since is only the earliest that it can have begun. On a cluster that
 // has been quiet for long, that would put every passing wait beyond the deadline at once.
-func firstSeen(c snapshot.Cluster, w plan.Wait) time.Time {
+func FirstSeen(c snapshot.Cluster, w plan.Wait) time.Time {
 	last, remembered := c.LastWaits()
 	if !remembered || w.Since.IsZero() {
 		return w.Since

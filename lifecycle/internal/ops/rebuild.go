@@ -78,9 +78,8 @@ func continueRebuild(c snapshot.Component) decision.Decision {
 		if err := safety.MayDestroy(c, job.Member); err != nil {
 			return decision.Record("that "+job.Member+" is not rebuilt after all", forgetRebuild).And(decision.Refuse(job.Request, err.Error()))
 		}
-		if member.CaughtUp() {
-			spare = safety.MayDisrupt(c, member)
-		}
+		member.Name = job.Member // it may have no pod
+		spare = safety.MayRebuild(c, member)
 	}
 
 	switch {
@@ -91,10 +90,11 @@ func continueRebuild(c snapshot.Component) decision.Decision {
 	case !holdsData || member.Terminating:
 		return spare.Before(deleteForRebuild(job.Member, old)).In(plan.Updating)
 	}
-	if check := safety.MayReleaseVolumes(c, job.Member); !check.OK {
-		return spare.Before(check.Wait())
+	release := safety.MayReleaseVolumes(c, job.Member)
+	if !release.OK {
+		return spare.Before(release.Wait())
 	}
-	return spare.Before(Restart(c, member, plan.RebuildMember, "release its old volumes", nil))
+	return spare.Before(release.Before(Restart(c, member, plan.RebuildMember, "release its old volumes", nil)))
 }
 
 func deleteOldPVCs(c snapshot.Component, member string, pvcs []snapshot.PVC) decision.Decision {

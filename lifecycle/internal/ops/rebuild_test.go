@@ -64,12 +64,12 @@ func TestRebuild(t *testing.T) {
 		{
 			Name:  "a member that works waits for the others",
 			Given: accepted().Crashing(2),
-			Want:  "waiting Updating; wait MemberOutdated Pod/shop-db-1",
+			Want:  "waiting Updating; wait MemberOutdated Pod/shop-db-1; need Probe Pod/shop-db-0",
 		},
 		{
 			Name:  "one that does not need not",
 			Given: accepted().Crashing(2).NotReplicating(1),
-			Want:  "exclusive Updating; Delete PersistentVolumeClaim/data-shop-db-1 RebuildMember",
+			Want:  "exclusive Updating; Delete PersistentVolumeClaim/data-shop-db-1 RebuildMember; need Probe Pod/shop-db-0",
 		},
 		{
 			Name:  "it is refused after all if the primary has gone meanwhile",
@@ -79,12 +79,17 @@ func TestRebuild(t *testing.T) {
 		{
 			Name:  "an admitted member leaves the roster first",
 			Given: accepted().Roster(ha.Joined, ha.Joined, ha.Joined),
-			Want:  "exclusive Updating; Leave Pod/shop-db-1 ScaleIn; wait MembershipChanging Pod/shop-db-1; recheck 30s",
+			Want:  "exclusive Updating; Leave Pod/shop-db-1 ScaleIn; wait MembershipChanging Pod/shop-db-1; need Probe Pod/shop-db-0; need Probe Pod/shop-db-1; need Probe Pod/shop-db-2; recheck 30s",
+		},
+		{
+			Name:  "the PDB closes before the pod goes",
+			Given: accepted().Terminating(objects.Claim, pvc),
+			Want:  "waiting Updating; wait MemberOutdated Pod/shop-db-1; need Probe Pod/shop-db-0",
 		},
 		{
 			Name:  "then the pod goes, to release the PVC",
-			Given: accepted().Terminating(objects.Claim, pvc),
-			Want:  "exclusive Updating; Evict Pod/shop-db-1 RebuildMember",
+			Given: accepted().Terminating(objects.Claim, pvc).PDB(3, 0),
+			Want:  "exclusive Updating; Delete Pod/shop-db-1 RebuildMember; need Probe Pod/shop-db-0",
 		},
 		{
 			Name:  "but not while it may have the newest data",

@@ -84,7 +84,7 @@ func TestScaleIn(t *testing.T) {
 		{
 			Name:  "a quorum keeps working members while one that stays is down",
 			Given: ruletest.Healthy().Quorum().Crashing(0),
-			Want:  "waiting Updating; wait MemberNotReady StatefulSet/shop-db",
+			Want:  "waiting Updating; wait MemberNotReady StatefulSet/shop-db; need Probe Pod/shop-db-1; need Probe Pod/shop-db-2",
 		},
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/safety"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
@@ -22,6 +23,11 @@ const (
 	// twice as long, and so on up to maxBackoff.
 	switchoverDeadline = 30 * time.Second
 	maxBackoff         = 10 * time.Minute
+	// stalledTime is how long a switchover waits for a successor that has fallen behind. The engine may
+	// have made it synchronous, and then no write is acknowledged meanwhile.
+	stalledTime = 5 * time.Second
+	// confirmInterval is how often a switchover asks whether the successor is fit.
+	confirmInterval = 500 * time.Millisecond
 	// comebackTime is how long a switchover waits for a third member that is on its way back.
 	comebackTime = 2 * time.Minute
 )
@@ -55,6 +61,9 @@ func beginSwitchover(c snapshot.Component, move ha.Move, reason plan.Reason, why
 	if err := c.ProbeError(move.From); err != "" {
 		wait.Remedy += " The operator must be able to reach its pod: " + err
 	}
+	if move.Reason == plan.EnginePaused {
+		wait, _ = remedy.EnginePaused(c)
+	}
 	switch {
 	case move.To == "":
 		return decision.Pending(wait).After(decision.NextProbe(c))
@@ -73,7 +82,7 @@ func beginSwitchover(c snapshot.Component, move ha.Move, reason plan.Reason, why
 // awaitsComeback reports a member that is down, but should be back in a moment. A switchover takes
 // the old primary down for a few seconds, and that would make two.
 func awaitsComeback(c snapshot.Component) bool {
-	returning := func(m snapshot.Member) bool { return m.Terminating || !m.Ready && !m.Pod.Failing() }
+	returning := func(m snapshot.Member) bool { return m.Terminating || !m.Up() && !m.Pod.Failing() }
 	return c.Now().Before(c.LastChange().Add(comebackTime)) && (len(c.Members()) < int(c.Size()) || c.AnyMember(returning))
 }
 
@@ -100,8 +109,13 @@ func continueSwitchover(c snapshot.Component) decision.Decision {
 	}
 
 	fit := safety.ConfirmSwitchover(c, c.Successor(allBut(s.To, "not the chosen one")))
-	if fit.To == "" {
-		return fit.Needs.And(awaitSwitchover(c)).After(decision.ProbeInterval)
+	successor, _ := c.Group().Member(s.To)
+	stalled := !old.Unconfirmed() && (successor.Sick() || successor.Lagging())
+	switch {
+	case stalled && !c.Now().Before(s.At.Add(stalledTime)):
+		return fit.Needs.And(giveUpSwitchover(c))
+	case fit.To == "" || len(c.Amendments()) > 0: // the engine prepares a switchover through its state
+		return fit.Needs.And(awaitSwitchover(c)).After(confirmInterval)
 	}
 	reads := fit.Needs.And(decision.ReadLive(c.PDBRef()))
 	if !c.Engine().Switchover {

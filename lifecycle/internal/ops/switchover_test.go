@@ -83,10 +83,15 @@ func TestContinueSwitchover(t *testing.T) {
 		{
 			Name:  "not if the successor has fallen behind, though another is fit",
 			Given: recorded(0).NotReplicating(1),
-			Want:  "exclusive Updating; wait SwitchingOver Pod/shop-db-0; need Probe Pod/shop-db-0; recheck 2s",
+			Want:  "exclusive Updating; wait SwitchingOver Pod/shop-db-0; need Probe Pod/shop-db-0; recheck 500ms",
 		},
 		{
-			Name:  "nor between two primaries",
+			Name:  "a successor that stays behind is given up, as writes may be waiting for it",
+			Given: recorded(5 * time.Second).Lagging(1),
+			Want:  "passed; record Switchover.To=none Switchover.Failures=1 Switchover.NotBefore=30s; need Probe Pod/shop-db-0",
+		},
+		{
+			Name:  "no call is made between two primaries",
 			Given: recorded(10 * time.Second).NoPrimary(),
 			Want:  "exclusive Updating; wait SwitchingOver Pod/shop-db-0; recheck 20s",
 		},

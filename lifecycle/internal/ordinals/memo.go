@@ -3,6 +3,7 @@ package ordinals
 import (
 	"slices"
 
+	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 )
@@ -13,6 +14,9 @@ func CurrentMemo(w snapshot.Workload) record.Memo {
 	m, now := &w.Memo, w.Set.Range()
 	// Someone else may have taken the members down. They still come back in order.
 	if w.Set.Exists() && (now.Replicas == 0 || now.Start != 0) || !w.Set.Exists() && len(w.Running()) == 0 {
+		if !m.Down && primaryInDoubt(w) {
+			m.Primary = ""
+		}
 		m.Down = true
 	}
 	if !w.Ordered {
@@ -37,4 +41,15 @@ func CurrentMemo(w snapshot.Workload) record.Memo {
 		m.CatchingUp = false
 	}
 	return *m
+}
+
+// primaryInDoubt reports whether the member that the memo names may have been replaced unseen. If the
+// members go down like that, the memo forgets it, so that the next start asks and does not guess.
+func primaryInDoubt(w snapshot.Workload) bool {
+	if !w.Ordered || !w.RolesByProbe || w.Memo.Members == 1 || w.Group.HasPrimary() {
+		return false
+	}
+	// Once a stop has begun with a confirmed primary, only that member's own word casts doubt on it.
+	named, _ := w.Group.Member(w.Memo.Primary)
+	return !w.Memo.Down || named.Role == ha.Replica
 }

@@ -15,10 +15,15 @@ import (
 // phase is Stopping, and Stopped once no pod is left.
 func Stop(w snapshot.Workload) decision.Decision {
 	sentence := "that " + w.Ref.Name + " is stopping"
-	if w.Memo.Primary != "" {
+	switch {
+	case primaryInDoubt(w):
+		w.Memo.Primary, sentence = "", sentence+", with no confirmed primary"
+	case w.Memo.Primary != "":
 		sentence += ", with " + w.Memo.Primary + " as its primary"
 	}
-	d := decision.Record(sentence, func(e *record.Component) { e.Memo.Down, e.Memo.CatchingUp = true, false }).And(nextToStop(w))
+	d := decision.Record(sentence, func(e *record.Component) {
+		e.Memo.Down, e.Memo.CatchingUp, e.Memo.Primary = true, false, w.Memo.Primary
+	}).And(nextToStop(w))
 	switch {
 	case d.Scale != nil || len(d.Waits) > 0:
 		return d.In(plan.Stopping)
@@ -69,7 +74,7 @@ func StopAfterDependants(c snapshot.Component, stopping []snapshot.Component) de
 // LosesDataOnStop reports whether a component has state, but no volume to keep it on.
 func LosesDataOnStop(c snapshot.Component) bool {
 	e := c.Entry()
-	return len(e.Volumes) == 0 && (len(e.State) > 0 || e.Ordered)
+	return c.Ephemeral() && (len(e.State) > 0 || e.Ordered)
 }
 
 // PreviewStop returns the steps of a stop, and says why in each.

@@ -3,6 +3,7 @@
 package remedy
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
+	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
 
@@ -79,4 +81,19 @@ func StartFrom(c snapshot.Component) string {
 		member = last
 	}
 	return Request(c.Cluster, topology.StartFromAnnotation, member+"@"+c.Identity())
+}
+
+// EnginePaused returns the wait for a person to end a pause of the engine's own automation, if there is one.
+func EnginePaused(c snapshot.Component) (w plan.Wait, paused bool) {
+	resume := c.Group().Resume()
+	if resume == "" {
+		return plan.Wait{}, false
+	}
+	running := lo.FindOrElse(c.Pods(), snapshot.Pod{}, func(pod snapshot.Pod) bool { return !pod.Terminating() && !pod.Failing() })
+	member := cmp.Or(running.Name(), c.Binding().Member(0))
+	return plan.Wait{
+		Reason: plan.EnginePaused, Target: c.SetRef(), Blocked: true,
+		Message: "the engine of " + c.Name() + " is paused: it starts no server and promotes nobody, so no member is restarted",
+		Remedy:  "Resume it with " + Kubectl(c.Cluster, "exec", member, "-c", c.Name(), "--", resume) + ".",
+	}, true
 }

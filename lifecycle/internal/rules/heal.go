@@ -16,9 +16,10 @@ func Heal(c snapshot.Component) decision.Decision {
 	if !c.TemplateCurrent() {
 		return decision.Pass() // a new pod would be like the old one
 	}
-	pods := lo.Map(safety.Replaceable(c), func(m snapshot.Member, _ int) snapshot.Pod { return m.Pod })
-	if len(pods) == 0 {
-		return decision.Pass()
+	members, check := safety.Replaceable(c)
+	if len(members) == 0 {
+		return check.Before(decision.Pass())
 	}
-	return decision.DeleteAll(decision.StageMember, pods, plan.Disruptive, plan.ReplaceBroken, "it is down already, and outdated").In(plan.Updating)
+	pods := lo.Map(members, func(m snapshot.Member, _ int) snapshot.Pod { return m.Pod })
+	return check.Before(decision.DeleteAll(decision.StageMember, pods, plan.Disruptive, plan.ReplaceBroken, "it is down already, and outdated")).In(plan.Updating)
 }

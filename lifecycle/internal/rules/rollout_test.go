@@ -37,12 +37,12 @@ func TestRollout(t *testing.T) {
 		{
 			Name:  "one that does not replicate goes before it, with no eviction",
 			Given: outdated().NotReplicating(1),
-			Want:  "exclusive Updating; record Rolling=true; Delete Pod/shop-db-1 RestartMember; need Turn Database/shop",
+			Want:  "exclusive Updating; record Rolling=true; Delete Pod/shop-db-1 RestartMember; need Turn Database/shop; need Probe Pod/shop-db-0",
 		},
 		{
 			Name:  "the next waits until the last is back",
 			Given: outdated().Restarted(2).Starting(2),
-			Want:  "waiting Updating; wait MemberOutdated Pod/shop-db-1; need Turn Database/shop",
+			Want:  "waiting Updating; wait MemberOutdated Pod/shop-db-1; need Turn Database/shop; need Probe Pod/shop-db-0",
 		},
 		{
 			Name:  "and until it replicates",

@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/diagnosis"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ops"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/safety"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
@@ -52,7 +53,7 @@ func Decide(c snapshot.Component) decision.Decision {
 	if d.Result(c).Entry().Rolling { // whichever rule has won, the rollout is not over
 		d = d.And(safety.RolloutSlot(c.Cluster))
 	}
-	return d
+	return d.And(diagnosis.Warnings(d.Result(c)))
 }
 
 // Preview plays the rules forward for a component of a valid spec, with every step succeeding.

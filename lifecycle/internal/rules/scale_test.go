@@ -39,7 +39,7 @@ func TestScale(t *testing.T) {
 		{
 			Name:  "the quorum does not move while a member that stays is down",
 			Given: ruletest.Healthy().Roster(joined, joined, joined).Replicas(1).Crashing(1),
-			Want:  "waiting Updating; wait MemberNotReady StatefulSet/shop-db",
+			Want:  "waiting Updating; wait MemberNotReady StatefulSet/shop-db; need Probe Pod/shop-db-0; need Probe Pod/shop-db-2",
 		},
 		{
 			Name:  "a member that the roster has lost comes first",

@@ -2,20 +2,14 @@ package rules
 
 import (
 	"cmp"
-	"fmt"
-	"time"
 
 	"github.com/samber/lo"
 
-	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ordinals"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
 )
-
-// connectTime is how long a member that has just become ready may take to replicate, before that is a fault.
-const connectTime = 15 * time.Second
 
 // Watch reports what stands between the running members and Ready. It never acts: failover belongs to
 // the engine, and replacing pods to Kubernetes.
@@ -27,8 +21,9 @@ func Watch(c snapshot.Component) decision.Decision {
 	if surplus := c.SurplusMembers(); len(surplus) > 0 {
 		d = d.And(decision.Pending(ordinals.AwaitGone(c.Workload(), surplus)...))
 	}
+	d = health(c).And(d)
 	if c.Ordered() {
-		d = replication(c).And(d)
+		d = primaryAndReplicas(c).And(d)
 	}
 	d.Phase = cmp.Or(d.Phase, plan.Running)
 	return d
@@ -51,6 +46,8 @@ func readiness(c snapshot.Component) decision.Decision {
 			continue
 		case !exists:
 			name, why, phase = w.MemberName(ordinal), "has no pod", w.StartPhase()
+		case m.Ready && !m.Up():
+			why, d = "does not serve, although its pod is ready", d.After(decision.NextProbe(c))
 		case m.Ready:
 			why, d = "has only just restarted", d.After(m.Probation)
 		case m.Pod.Starting():
@@ -64,8 +61,8 @@ func readiness(c snapshot.Component) decision.Decision {
 	return d
 }
 
-// replication reports what a pod's readiness hides.
-func replication(c snapshot.Component) decision.Decision {
+// primaryAndReplicas reports a component that has no primary, or no replica that could take over after a start.
+func primaryAndReplicas(c snapshot.Component) decision.Decision {
 	primary, hasPrimary := c.Group().Primary()
 	if !hasPrimary {
 		lock, _ := c.Group().Lock()
@@ -85,19 +82,5 @@ func replication(c snapshot.Component) decision.Decision {
 			Reason: plan.MemberNotReplicating, Target: c.SetRef(), Message: "no replica has caught up with " + primary.Name, Since: c.Entry().Step.At,
 		})).After(decision.NextProbe(c))
 	}
-	for _, m := range c.Members() {
-		if m.Ready && m.Name != primary.Name && m.Following == ha.No {
-			d = d.And(notReplicating(c, m, primary))
-		}
-	}
 	return d
-}
-
-func notReplicating(c snapshot.Component, m, primary snapshot.Member) decision.Decision {
-	since := lo.Latest(m.Pod.ReadySince(), primary.Pod.ReadySince())
-	grace := since.Add(connectTime).Sub(c.Now())
-	return waiting(lo.Ternary(grace > 0, plan.Updating, plan.Degraded), plan.Wait{
-		Reason: plan.MemberNotReplicating, Target: c.PodRef(m.Name), Since: since,
-		Message: fmt.Sprintf("%s is not replicating from the primary, %s", m.Name, primary.Name),
-	}).After(grace).After(decision.NextProbe(c))
 }

@@ -88,7 +88,7 @@ func Healthy() *Scene { return New().Running() }
 func (s *Scene) Running() *Scene {
 	c := s.Component()
 	size := c.DesiredSize()
-	rendered := append(c.RenderedObjects(), c.RenderedPDB(size-1), c.RenderedMarker())
+	rendered := append(c.RenderedObjects(), c.RenderedPDB(size-1, false), c.RenderedMarker())
 	for _, o := range rendered {
 		s.Add(o.Copy())
 	}

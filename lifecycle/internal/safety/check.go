@@ -32,6 +32,14 @@ func notYet(reason plan.Reason, target plan.Ref, message string) Check {
 	return no(decision.Pending(plan.Wait{Reason: reason, Target: target, Message: message}))
 }
 
+// and returns the first no of two checks, and what it rests on.
+func (c Check) and(next Check) Check {
+	if !c.OK {
+		return c
+	}
+	return next.given(c.answer)
+}
+
 // given adds needs to a check.
 func (c Check) given(needs decision.Decision) Check {
 	c.answer = needs.And(c.answer)

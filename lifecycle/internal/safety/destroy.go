@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
@@ -25,26 +26,60 @@ func MayDestroy(c snapshot.Component, member string) error {
 		return fmt.Errorf("%s is the primary; switch over first", member)
 	case c.Ordered() && !hasPrimary:
 		return fmt.Errorf("there is no primary, so %s may have the newest data", member)
-	case !c.Ordered() && c.AnyMember(func(m snapshot.Member) bool { return m.Name != member && !m.Ready }):
+	case !c.Ordered() && c.AnyMember(func(m snapshot.Member) bool { return m.Name != member && !m.Up() }):
 		return fmt.Errorf("another member is down, so %s may have the only copy of some data", member)
-	case !c.AnyMember(func(m snapshot.Member) bool { return m.Name != member && m.Ready && w.HasVolumes(m.Ordinal) }):
+	case !c.AnyMember(func(m snapshot.Member) bool { return m.Name != member && m.Up() && w.HasVolumes(m.Ordinal) }):
 		return fmt.Errorf("%s has the last copy", member)
 	}
 	return nil
 }
 
+// MayRebuild says whether now is the time to destroy a member's data, once [MayDestroy] has agreed. It waits
+// for what passes, such as another member's healing.
+func MayRebuild(c snapshot.Component, member snapshot.Member) Check {
+	check := unlessPaused(c).and(withoutDataOf(c, member.Name))
+	if member.Sick() {
+		return check
+	}
+	return check.and(MayDisrupt(c, member))
+}
+
+func withoutDataOf(c snapshot.Component, member string) Check {
+	check := yes()
+	if !othersKeepData(c, member) {
+		check = notYet(plan.MemberOutdated, c.SetRef(), "a rebuild of "+c.Name()+" waits until the other members are known to have all of the data")
+	}
+	return check.given(confirm(c))
+}
+
 // MayReleaseVolumes says whether a member whose PVCs are being deleted can stop, and so lose them for good.
 func MayReleaseVolumes(c snapshot.Component, member string) Check {
 	primary, hasPrimary := c.Group().Primary()
-	if c.Ordered() && (!hasPrimary || primary.Name == member && !c.CanSwitchOver()) { // it may have the newest data after all
+	switch {
+	case c.Ordered() && (!hasPrimary || primary.Name == member && !c.CanSwitchOver()): // it may have the newest data after all
 		return notYet(plan.NoPrimary, c.PodRef(member), member+" gives up its volumes once another member is the primary")
+	case c.Ordered() && primary.Name == member:
+		return yes() // a switchover comes first, and has its own check
+	}
+	return unlessPaused(c).and(withoutDataOf(c, member)).and(noDrainTakesAnother(c, member))
+}
+
+// noDrainTakesAnother stands in for an eviction of a ready member that the PodDisruptionBudget no longer
+// counts on. That must have closed first, and a member that a drain took before then must be back.
+func noDrainTakesAnother(c snapshot.Component, member string) Check {
+	m, _ := c.Group().Member(member)
+	returning := others(c, member, func(m snapshot.Member) bool {
+		return m.Terminating || !m.Up() && m.Pod.Starting() && !c.Overdue(m.Created)
+	})
+	if m.Ready && m.Following != ha.No && (!PDBCurrent(c, "") || len(returning) > 0 || len(c.Members()) < int(c.Size())) {
+		return notYet(plan.MemberOutdated, c.PodRef(member), member+" restarts once no other member is on its way down or back")
 	}
 	return yes()
 }
 
 // MayDestroyRetired says whether the PVCs that a scale-in left behind can make way for new members' PVCs.
 func MayDestroyRetired(c snapshot.Component, retired []snapshot.PVC) Check {
-	if !c.Serves() { // the retired copies may be the best ones left
+	if !c.Serves() || len(Irreplaceable(c.Workload())) > 0 { // the retired copies may be the best ones left
 		return notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" grows once it is ready")
 	}
 	if backup, found := lo.Find(retired, snapshot.PVC.Backup); found {
@@ -56,7 +91,7 @@ func MayDestroyRetired(c snapshot.Component, retired []snapshot.PVC) Check {
 // SurplusPVCs returns those that a manual scaling left behind, and that can be destroyed. Only where every
 // member is a copy of the primary is it certain that they hold nothing else.
 func SurplusPVCs(c snapshot.Component) []snapshot.PVC {
-	if !c.Ordered() || !c.Group().HasPrimary() || c.Down() || c.Set().Range().End() > c.Size() {
+	if !c.Ordered() || !c.Group().HasPrimary() || c.Down() || c.Set().Range().End() > c.Size() || len(Irreplaceable(c.Workload())) > 0 {
 		return nil
 	}
 	beyond := c.DataPVCs(max(c.Size(), c.Entry().Retired, c.DesiredSize()), math.MaxInt32)

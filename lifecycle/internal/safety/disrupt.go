@@ -2,59 +2,41 @@ package safety
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/samber/lo"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// MayDisrupt says whether a ready member can go down with no other member down or behind. One that does
-// not replicate serves no purpose as it stands, and can go as soon as the last one to restart is back.
+// MayDisrupt says whether a member that is up can go down. All the others must be good copies that do not
+// lag. One that is sick serves no purpose as it stands, and can go as soon as the last one to restart is back.
 func MayDisrupt(c snapshot.Component, member snapshot.Member) Check {
-	wait := notYet(plan.MemberOutdated, c.PodRef(member.Name), member.Name+" restarts once the others are ready")
-	primary, hasPrimary := c.Group().Primary()
-	switch {
-	case !member.Ready, c.Ordered() && !hasPrimary:
-		return wait // Replaceable decides about the first, and the engine about the second
-	case member.Following == ha.No:
-		return lo.Ternary(c.AwaitsReplacement(), wait, yes())
-	case c.Memo().CatchingUp || c.CountMembers(snapshot.Member.Steady) < c.Size():
-		return wait
-	case !c.Ordered():
-		return yes()
-	case len(c.SurplusMembers()) > 0:
-		return wait // a surplus pod that still runs could be promoted
+	wait := notYet(plan.MemberOutdated, c.PodRef(member.Name), member.Name+" restarts once the others are ready and in sync")
+	if !member.Up() || c.Ordered() && !c.Group().HasPrimary() {
+		return unlessPaused(c).and(wait) // Replaceable decides about the first, and the engine about the second
 	}
-	behind := c.AnyMember(func(m snapshot.Member) bool {
-		return m.Name != primary.Name && m.Name != member.Name && m.Following == ha.No
-	})
-	return lo.Ternary(behind, wait, yes()).given(decision.Probe(c, primary.Name))
+	spare := lo.Ternary(canSpare(c, member), yes(), wait).given(confirm(c))
+	return unlessPaused(c).and(KeepsLastCopy(c, Only(member.Name))).and(spare)
 }
 
-// Replaceable returns the members that are down and outdated, and whose pods can be replaced now without
-// giving up anything that may yet work.
-func Replaceable(c snapshot.Component) []snapshot.Member {
-	down := lo.Filter(c.Members(), func(m snapshot.Member, _ int) bool {
-		return !m.Ready && !m.Terminating && c.Set().Range().Contains(m.Ordinal) && c.Outdated(m)
-	})
-	// A member that may yet recover is not traded for a revision that fails too, or may never work.
-	noBetter := c.AnyMember(func(m snapshot.Member) bool { return !c.Outdated(m) && m.Pod.Failing() })
-	broken := lo.Filter(down, func(m snapshot.Member, _ int) bool { return m.Pod.Failing() && !noBetter || !c.KnownGood(m.Pod) })
-	if len(broken) > 0 || c.AwaitsReplacement() {
-		return broken
+func canSpare(c snapshot.Component, member snapshot.Member) bool {
+	fit := others(c, member.Name, func(m snapshot.Member) bool { return m.Steady() && m.Current() })
+	switch {
+	case c.Ordered() && member.Sick() && member.Role != ha.Primary:
+		return !c.AwaitsReplacement() && othersKeepData(c, member.Name)
+	case member.Following == ha.No:
+		return !c.AwaitsReplacement() && !c.AnyMember(snapshot.Member.Unconfirmed)
+	case c.Memo().CatchingUp || member.Probation > 0 || len(fit) < int(c.Size())-1:
+		return false
+	case c.Ordered() && c.Size() > 1 && member.Role == ha.Primary && member.Unconfirmed():
+		return false // nobody else can say that the replicas are in sync
+	default:
+		return !c.Ordered() || len(c.SurplusMembers()) == 0 // a surplus pod that still runs could be promoted
 	}
-	// The others go one at a time.
-	i := slices.IndexFunc(down, func(m snapshot.Member) bool {
-		return c.Overdue(m.Pod.ReadySince()) || !m.Pod.Starting() && (c.Group().HasPrimary() || !c.Ordered())
-	})
-	if i < 0 {
-		return nil
-	}
-	return down[i : i+1]
 }
 
 // MayChangeMembership says whether a member can join, or the last one leave. Each change moves the
@@ -64,23 +46,31 @@ func MayChangeMembership(c snapshot.Component) Check {
 	if c.DesiredSize() < staying {
 		staying--
 	}
-	if c.CountMembers(func(m snapshot.Member) bool { return m.Ready && m.Ordinal < staying }) < staying {
-		return notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" changes size once its members are ready")
+	check := yes()
+	if c.CountMembers(func(m snapshot.Member) bool { return m.Working() && m.Ordinal < staying }) < staying {
+		check = notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" changes size once its members are ready")
 	}
-	return yes()
+	return check.given(confirm(c))
 }
 
 // MayScaleIn says whether the members that stay are known to have the data, and to be able to serve it.
 func MayScaleIn(c snapshot.Component, size int32) Check {
-	staying := c.CountMembers(func(m snapshot.Member) bool { return m.Working() && m.Ordinal < size })
-	switch {
-	case c.Ordered() && !c.Group().HasPrimary(): // one that is to go may have the newest data
+	primary, hasPrimary := c.Group().Primary()
+	if c.Ordered() && !hasPrimary { // one that is to go may have the newest data
 		return notYet(plan.NoPrimary, c.SetRef(), c.Name()+" shrinks once it has a primary")
-	// A member that stays is down while one that is to go works, so the rest may lack the newest writes, or a quorum.
-	case !c.Ordered() && staying < size && staying < c.CountMembers(snapshot.Member.Working):
-		return notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" shrinks once the members that stay are ready")
 	}
-	return yes()
+	staying := c.CountMembers(func(m snapshot.Member) bool { return m.Working() && m.Ordinal < size })
+	// A member that stays is down while one that is to go may work, so the rest may lack the newest writes, or a quorum.
+	tradesDown := staying < size && c.AnyMember(func(m snapshot.Member) bool { return m.Ordinal >= size && !m.Sick() })
+	if c.Ordered() {
+		// The primary has all of the data, but it must not be left as the only good copy beside sick ones.
+		tradesDown = primary.Ordinal < size && (!primary.Good() || tradesDown && staying < 2)
+	}
+	check := yes()
+	if tradesDown {
+		check = notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" shrinks once the members that stay are ready and in sync")
+	}
+	return check.given(confirm(c))
 }
 
 // Switchover is the choice of a new primary, as far as the present one has confirmed it.
@@ -93,11 +83,14 @@ type Switchover struct {
 // ConfirmSwitchover has the primary confirm a choice of successor, since a replica can look ready and
 // current, and be neither. The result has no successor if the primary does not answer.
 func ConfirmSwitchover(c snapshot.Component, move ha.Move) Switchover {
+	if w, paused := remedy.EnginePaused(c); paused && move.From != "" {
+		return Switchover{Move: ha.Move{From: move.From, Reason: w.Reason, Message: w.Message}}
+	}
 	if move.From == "" || !c.Engine().Probe {
 		return Switchover{Move: move}
 	}
-	if c.ProbeError(move.From) != "" && move.To != "" {
+	if c.ProbeError(move.From) != "" {
 		move = ha.Move{From: move.From, Reason: plan.NoSuccessor, Message: fmt.Sprintf("the operator cannot ask %s who has caught up", move.From)}
 	}
-	return Switchover{move, decision.Probe(c, move.From)}
+	return Switchover{move, confirm(c)}
 }

@@ -1,6 +1,8 @@
 package safety
 
 import (
+	"slices"
+
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
@@ -18,12 +20,18 @@ func MinAvailable(c snapshot.Component, blockedBy string) (minAvailable int32, w
 	switch {
 	case c.BlocksDrains():
 		return all, "allow no eviction of the only member"
+	case len(Irreplaceable(w)) > 0:
+		return all, "allow no eviction, as the last good copy is on a PVC that is being deleted"
+	case !unlessPaused(c).OK:
+		return all, "allow no eviction while the engine is paused"
 	case c.Size() == 1:
 		return all - 1, "allow the eviction of the only member"
 	case blockedBy != "":
 		return all, "allow no eviction during the " + blockedBy
-	case w.Memo.CatchingUp, c.Down() && c.Ordered() && len(w.WithVolumes()) > 1, noReplicaReplicates(c):
+	case w.Memo.CatchingUp, c.Down() && c.Ordered() && len(w.WithVolumes()) > 1, noReplicaIsCurrent(c):
 		return all, "allow no eviction until a replica has caught up"
+	case c.AnyMember(func(m snapshot.Member) bool { return miscounted(c, m) }):
+		return all, "allow no eviction while a pod that counts as healthy is not known to be a good copy"
 	case c.Quorum() >= c.Size():
 		return all, "allow no eviction, as any would cost the quorum"
 	default:
@@ -31,10 +39,25 @@ func MinAvailable(c snapshot.Component, blockedBy string) (minAvailable int32, w
 	}
 }
 
-// noReplicaReplicates reports that the primary has the only current copy, although every pod is ready.
-func noReplicaReplicates(c snapshot.Component) bool {
-	return c.Ordered() && c.ReadyMembers() == c.Size() &&
-		!c.AnyMember(func(m snapshot.Member) bool { return m.Role != ha.Primary && m.Following != ha.No })
+// noReplicaIsCurrent reports that the primary has the only current copy, although every member is up.
+func noReplicaIsCurrent(c snapshot.Component) bool {
+	return c.Ordered() && c.CountMembers(snapshot.Member.Up) == c.Size() &&
+		!c.AnyMember(func(m snapshot.Member) bool { return m.Role != ha.Primary && m.Current() })
+}
+
+// miscounted reports a member that the PodDisruptionBudget takes for a spare, and that is none. A member of
+// a quorum that heals may turn ready at any moment, and long before it is whole.
+func miscounted(c snapshot.Component, m snapshot.Member) bool {
+	return m.Ready && !m.Good() || m.Copying && !c.Ordered()
+}
+
+// ProtectsUnready reports whether the PodDisruptionBudget must also count for pods that are not ready. As a
+// rule any of those may be evicted, so that a broken member never holds up a drain. But one may be a working
+// server beside a broken sidecar, a replica that only lags, or the last hold on a PVC.
+func ProtectsUnready(c snapshot.Component) bool {
+	irreplaceable := Irreplaceable(c.Workload())
+	return c.Size() > 1 && c.AnyMember(func(m snapshot.Member) bool { return !m.Ready && !m.Sick() && !m.Pod.Starting() }) ||
+		slices.ContainsFunc(irreplaceable, func(m snapshot.Member) bool { return !m.Ready })
 }
 
 // PDBCurrent reports whether the PodDisruptionBudget says what [MinAvailable] does.

@@ -34,8 +34,16 @@ func MayRollOut(c snapshot.Component, by Initiator) Check {
 }
 
 // MayRestart says whether it is the component's time to restart members: after its dependencies, inside a
-// maintenance window, and with a slot at the fleet's gate.
+// maintenance window, with a slot at the fleet's gate, and not while its engine is paused.
 func MayRestart(c snapshot.Component, by Initiator) Check {
+	check := unlessPaused(c)
+	if len(c.IncompatiblePods()) > 0 { // they all go at once
+		check = check.and(KeepsLastCopy(c, Everyone))
+	}
+	return check.and(isTimeToRestart(c, by))
+}
+
+func isTimeToRestart(c snapshot.Component, by Initiator) Check {
 	if dependency, found := lo.Find(c.Dependencies(), awaitsRollout); found {
 		return notYet(plan.DependencyNotReady, dependency.SetRef(), fmt.Sprintf("%s is updated after %s", c.Name(), dependency.Name()))
 	}

@@ -160,7 +160,8 @@ func (c Component) Serves() bool {
 	case c.unrecorded || c.Down() || len(c.entry.Hooks.Due) > 0:
 		return false
 	case c.Ordered():
-		return c.group.HasPrimary()
+		primary, _ := c.group.Primary()
+		return primary.Ready
 	case c.Quorum() > 0:
 		return c.CountMembers(Member.Steady) >= c.Quorum()
 	default:
@@ -174,6 +175,20 @@ func (c Component) AssignedPrimary() string {
 		return ""
 	}
 	return cmp.Or(c.entry.Memo.Chosen, c.entry.Memo.Primary, c.binding.Member(0))
+}
+
+// AnnouncedPrimary returns the member that a pod which starts now is told is the primary, or was last. It
+// is "" where the members can tell by themselves, or where nobody can.
+func (c Component) AnnouncedPrimary() string {
+	memo := c.entry.Memo
+	switch {
+	case !c.OnlyProbes() || !c.Ordered():
+		return c.AssignedPrimary()
+	case !c.Initialized() || c.Size() == 1:
+		return cmp.Or(memo.Chosen, memo.Primary, c.binding.Member(0))
+	default:
+		return cmp.Or(memo.Chosen, memo.Primary)
+	}
 }
 
 // LastChange returns when a member's readiness last changed, or a step was last taken.

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -22,6 +23,17 @@ func (c Component) Engine() Abilities {
 		Probe: e.Probe != nil, Switchover: e.Switchover != nil, Restart: e.Restart != nil,
 		Admit: e.Admit != nil, Join: e.Join != nil, Leave: e.Leave != nil,
 	}
+}
+
+// OnlyProbes reports whether all that the engine knows of its members comes from probing them.
+func (c Component) OnlyProbes() bool { return c.engine.Probe != nil && c.engine.Interpret == nil }
+
+// defaultProbeInterval is that of an engine whose preset gives none.
+const defaultProbeInterval = 10 * time.Second
+
+// ProbeInterval returns [ha.Preset.ProbeInterval].
+func (c Component) ProbeInterval() time.Duration {
+	return cmp.Or(max(c.preset().ProbeInterval, 0), defaultProbeInterval)
 }
 
 // CanSwitchOver reports whether there is a way to switch over, and another member to switch over to.
@@ -72,6 +84,11 @@ func (c Component) site() ha.Site {
 
 func (c Component) evidence() ha.Evidence {
 	e := ha.Evidence{Site: c.site(), Reports: map[string]ha.Report{}, DataID: c.entry.EngineID, Chosen: c.entry.Memo.Chosen}
+	// What the engine has prepared for a switchover is undone as soon as there is a new primary.
+	primary, hasPrimary := c.group.Primary()
+	if s := c.entry.Switchover; s.To != "" && (!hasPrimary || primary.Name == s.From) {
+		e.Switchover = ha.Move{From: s.From, To: s.To, Reason: s.Reason, Message: s.Why}
+	}
 	e.Pods = lo.Map(c.pods, func(pod Pod, _ int) *corev1.Pod { return pod.pod })
 	e.State = lo.Map(c.engineState, func(o Object, _ int) plan.Object { return o.object })
 	for _, pod := range e.Pods {
@@ -110,7 +127,9 @@ func (c Component) NextToRestart(test func(Member) bool) (Member, bool) {
 
 func (c Component) policy() ha.Policy {
 	// Any other successor would have to give way again.
-	stays := func(m ha.Member) bool { return !c.Outdated(c.member(m)) && m.Ordinal < c.DesiredSize() }
+	stays := func(m ha.Member) bool {
+		return !c.Outdated(c.member(m)) && m.Ordinal < c.DesiredSize() && c.member(m).Steady()
+	}
 	return ha.Policy{Cordon: c.in.Spec.CordonPolicy, DrainTaints: c.in.DrainTaints, Prefer: stays}
 }
 

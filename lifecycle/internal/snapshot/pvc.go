@@ -62,6 +62,18 @@ func (v Volumes) AcceptingReplaced() Volumes {
 	return v
 }
 
+// Terminating returns a member's PVCs that are being deleted. They go as soon as its pod does.
+func (v Volumes) Terminating(member string) []PVC {
+	return lo.FilterMap(v.names, func(volume string, _ int) (PVC, bool) {
+		pvc, found := v.byName[volume+"-"+member]
+		return pvc, found && pvc.Terminating()
+	})
+}
+
+func (c Component) volumes() Volumes {
+	return Volumes{names: c.entry.Volumes, byName: c.pvcsByName, recorded: c.entry.PVCUIDs}
+}
+
 func (v Volumes) replaced(pvc PVC) bool {
 	uid, found := v.recorded[pvc.Name()]
 	return found && uid != pvc.UID()

@@ -37,7 +37,7 @@ func (c Component) RenderedObjects() []Object {
 			out = append(out, ObjectOf(o))
 		}
 	}
-	return append(out, ObjectOf(c.target.rendered.Wiring(c.AssignedPrimary())))
+	return append(out, ObjectOf(c.target.rendered.Wiring(c.AnnouncedPrimary())))
 }
 
 func runsPods(o plan.Object) bool {
@@ -46,8 +46,8 @@ func runsPods(o plan.Object) bool {
 }
 
 // RenderedPDB returns the PodDisruptionBudget as it should be.
-func (c Component) RenderedPDB(minAvailable int32) Object {
-	return ObjectOf(c.target.rendered.Budget(minAvailable))
+func (c Component) RenderedPDB(minAvailable int32, protectUnready bool) Object {
+	return ObjectOf(c.target.rendered.Budget(minAvailable, protectUnready))
 }
 
 // RenderedSet returns a new copy of the StatefulSet as it should be, without an ordinal range.

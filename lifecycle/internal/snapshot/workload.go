@@ -25,14 +25,20 @@ type Workload struct {
 	Ordered bool
 	// Initialized says that there is data to lose.
 	Initialized bool
+	// RolesByProbe says that only the running members can tell which of them is the primary. A failover
+	// that nobody has asked them about leaves no trace.
+	RolesByProbe bool
+	// Quorum is how many members have all of the data between them, where none is the primary. Zero means all.
+	Quorum int32
 }
 
 // Workload returns the component's.
 func (c Component) Workload() Workload {
 	return Workload{
 		Ref: c.SetRef(), Set: c.set, Group: c.group, Memo: c.entry.Memo,
-		Volumes: Volumes{names: c.entry.Volumes, byName: c.pvcsByName, recorded: c.entry.PVCUIDs},
-		Ordered: c.entry.Ordered, Initialized: c.entry.Initialized || c.group.Initialized() == ha.Yes,
+		Volumes: c.volumes(), Quorum: c.Quorum(),
+		RolesByProbe: c.OnlyProbes() || !c.group.KeepsHistory() && len(c.group.group.Ask) > 0,
+		Ordered:      c.entry.Ordered, Initialized: c.entry.Initialized || c.group.Initialized() == ha.Yes,
 	}
 }
 

@@ -76,10 +76,12 @@ func rootCausesFirst(waits []plan.Wait) []plan.Wait {
 	rank := func(w plan.Wait) int {
 		switch w.Reason {
 		case plan.DependencyNotReady, plan.DependantsRunning:
-			return 4
+			return 5
 		case plan.NoPrimary, plan.MemberOutdated, plan.BudgetClosed, plan.NoSuccessor, plan.MembershipChanging, plan.ControllerBehind:
+			return 4
+		case plan.MemberNotReady, plan.MemberStopping:
 			return 3
-		case plan.MemberNotReady, plan.MemberNotReplicating, plan.MemberStopping:
+		case plan.MemberNotReplicating, plan.MemberCopying, plan.MemberLagging:
 			return 2
 		case plan.CrashLoop:
 			return 1

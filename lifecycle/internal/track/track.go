@@ -6,6 +6,7 @@ package track
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/types"
@@ -13,6 +14,7 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/diagnosis"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ops"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ordinals"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
@@ -24,7 +26,7 @@ func Component(c snapshot.Component) decision.Decision {
 	if c.Unrecorded() || !c.Recorded() && !c.InSpec() || c.Discarding() {
 		return decision.Pass()
 	}
-	trackers := []decision.Rule{restore, memo, data}
+	trackers := []decision.Rule{restore, memo, data, discarded}
 	if c.Valid() {
 		trackers = append(trackers, hooks, pvcUIDs, probes)
 		if missing, _ := c.MissingSources(); len(missing) == 0 { // or the spec's revision is not known
@@ -73,7 +75,7 @@ func memo(c snapshot.Component) decision.Decision {
 // data notes that the component holds data, and the engine's name for it.
 func data(c snapshot.Component) decision.Decision {
 	g := c.Group()
-	exists := g.Initialized() == ha.Yes || g.Initialized() == ha.Unknown && c.ReadyMembers() > 0
+	exists := g.Initialized() == ha.Yes || g.Initialized() == ha.Unknown && c.AnyMember(snapshot.Member.Up)
 	return decision.Record("that "+c.Name()+" has data", func(e *record.Component) {
 		e.EngineID, e.Initialized = cmp.Or(e.EngineID, g.DataID()), e.Initialized || exists
 	})
@@ -103,16 +105,36 @@ func pvcUIDs(c snapshot.Component) decision.Decision {
 	return decision.Record("which PVCs hold the data of "+c.Name(), func(e *record.Component) { e.PVCUIDs = uids })
 }
 
-// probes asks the members about which the engine has a doubt, while the component is meant to run.
+// probes asks the members about which the engine has a doubt, and asks again after a while, as a doubt may
+// turn into a fault with no event. A stop and a start rest on the answers only where nothing else tells
+// who the primary is.
 func probes(c snapshot.Component) decision.Decision {
 	var d decision.Decision
-	if c.Down() || c.WantsStop() || c.TearingDown() {
+	needsRoles := c.Ordered() && c.Workload().RolesByProbe
+	if (c.Down() || c.WantsStop() || c.TearingDown()) && !needsRoles {
 		return d
 	}
 	for _, member := range c.Group().ToProbe() {
-		d = d.And(decision.Probe(c, member))
+		d = d.And(decision.Probe(c, member)).After(c.ProbeInterval())
+	}
+	if len(d.Needs) > 0 && needsRoles && !c.Group().HasPrimary() {
+		d = d.After(min(decision.BackOff(c, time.Second), decision.ProbeInterval))
 	}
 	return d
+}
+
+// discarded notes a promotion that left writes behind, and forgets it once it is no longer warned of.
+func discarded(c snapshot.Component) decision.Decision {
+	seen, known := c.Group().Discarded(), c.Entry().Discarded
+	switch {
+	case seen.Epoch > known.Epoch:
+		return decision.Record("that a promotion in "+c.Name()+" left writes behind", func(e *record.Component) {
+			e.Discarded = record.Discarded{Epoch: seen.Epoch, Amount: seen.Amount, At: c.Timestamp()}
+		})
+	case seen.Epoch == 0 && known.Epoch != 0 && diagnosis.DiscardedFor(c) <= 0:
+		return decision.Record("that the warning of lost writes is over", func(e *record.Component) { e.Discarded = record.Discarded{} })
+	}
+	return decision.Pass()
 }
 
 // restarts forgets a request to restart once none of its pods is left.

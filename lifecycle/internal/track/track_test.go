@@ -87,7 +87,7 @@ func TestComponent(t *testing.T) {
 		{
 			Name:  "a doubt of the engine's asks for a probe",
 			Given: ruletest.Healthy().Group(func(g *ha.Group) { g.Ask = []string{"shop-db-0"} }),
-			Want:  "passed; need Probe Pod/shop-db-0",
+			Want:  "passed; need Probe Pod/shop-db-0; recheck 10s",
 		},
 	})
 }
