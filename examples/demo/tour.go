@@ -18,6 +18,7 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/ha/minio"
 	"github.com/ballast-k8s/ballast/ha/patroni"
+	"github.com/ballast-k8s/ballast/ha/redis"
 	"github.com/ballast-k8s/ballast/ha/zookeeper"
 	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/lifecycle/lifecycletest"
@@ -45,6 +46,7 @@ func tour(in input, out io.Writer) (err error) {
 	planner := lifecycle.Planner{Engines: []ha.Engine{
 		env.Simulate(patroni.Engine(patroni.Options{})),
 		env.Simulate(zookeeper.Engine(zookeeper.Options{})),
+		env.Simulate(redis.Engine(redis.Options{})),
 		env.Simulate(minio.Engine(minio.Options{})),
 	}}
 	if err := in.explain(planner.Validate(in.cluster.Name, in.cluster.Spec, field.NewPath("spec"))); err != nil {

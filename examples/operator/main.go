@@ -1,5 +1,5 @@
 // Operator is a complete operator built on Ballast. It runs the components of every Cluster object,
-// with the Patroni, ZooKeeper and MinIO engines:
+// with the Patroni, ZooKeeper, MinIO and Redis engines:
 //
 //	kubectl apply --server-side -k examples/operator/config/crd
 //	go run ./examples/operator
@@ -23,6 +23,7 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/ha/minio"
 	"github.com/ballast-k8s/ballast/ha/patroni"
+	"github.com/ballast-k8s/ballast/ha/redis"
 	"github.com/ballast-k8s/ballast/ha/zookeeper"
 	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler"
@@ -59,6 +60,7 @@ func run(ctx context.Context, s settings) error {
 	err = reconciler.For(mgr, desired, status, reconciler.Options{
 		Planner: lifecycle.Planner{Engines: []ha.Engine{
 			patroni.Engine(patroni.Options{}), zookeeper.Engine(zookeeper.Options{}), minio.Engine(minio.Options{}),
+			redis.Engine(redis.Options{}),
 		}},
 		Namespaces: s.namespaces(),
 	})
