@@ -13,7 +13,7 @@ import (
 // data exists, and a forced failover if a user has chosen the member to start from.
 func amend(e ha.Evidence) []plan.Object {
 	s := settingsOf(e.Site)
-	state := storeOf(e.Site, s)
+	state, shared := storeOf(e.Site, s), sharedStateOf(e.State)
 	// Once the chosen member has the lock, Patroni removes the failover key and writes a new
 	// history. Both must then be left alone.
 	lock := state.find(e.State, lockSuffix)
@@ -31,12 +31,15 @@ func amend(e ha.Evidence) []plan.Object {
 		if lock != nil || !isNew(annotations, e) {
 			addSlots(config, e.Site)
 		}
-		configure(annotations, config)
+		addFastClone(config, annotations, e)
+		configure(annotations, config, switchoverSettings(e, shared, truthy(config[synchronousPath])))
 		protectInitializeKey(annotations, e)
+		keepLastPosition(annotations, e.Pods, shared)
 		if promote {
 			// The history lists timelines that the chosen member may never have seen. If that member
 			// began a timeline with the same number, the history would still name the old primary.
 			delete(annotations, historyKey)
+			delete(annotations, lastPositionKey)
 			resume(annotations)
 		}
 	})...)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/ballast-k8s/ballast/ha"
@@ -208,6 +209,52 @@ func TestALoneMemberWaitsForNoStandby(t *testing.T) {
 		site := ha.Site{Cluster: "shop", Members: members, Component: topology.Component{Name: "pg", Parameters: topology.Parameters{"synchronous_mode": "true"}}}
 		if got := patroni.Engine(patroni.Options{}).Amend(ha.Evidence{Site: site})[0].GetAnnotations()["config"]; !strings.Contains(got, want) {
 			t.Errorf("with %d members, the settings are %s", members, got)
+		}
+	}
+}
+
+func TestFailsafeMode(t *testing.T) {
+	for _, c := range []struct {
+		revision   int
+		parameters topology.Parameters
+		want       any
+	}{
+		{0, nil, nil},
+		{1, topology.Parameters{"failsafe_mode": "on"}, true},
+		{2, nil, true},
+		{2, topology.Parameters{"failsafe_mode": "false"}, false},
+	} {
+		s := load(t, restarted)
+		s.Site = site(c.parameters)
+		s.Site.PresetRevision = c.revision
+		if s.amend(); s.setting("failsafe_mode") != c.want || faults(s.Site) != nil {
+			t.Errorf("with %+v it is %v, and the errors are %v", c, s.setting("failsafe_mode"), faults(s.Site))
+		}
+	}
+}
+
+func TestOptionsForACloneAreKept(t *testing.T) {
+	for options, want := range map[string]any{
+		`{"max-rate": "9M"}`: map[string]any{"max-rate": "9M", "checkpoint": "fast"},
+		`["verbose"]`:        []any{"verbose"},
+	} {
+		s := load(t, restarted)
+		s.Site.PresetRevision = 2
+		s.overlay(configName, "config", `{"postgresql": {"basebackup": `+options+`}}`)
+		s.amend()
+		if diff := cmp.Diff(want, s.setting("postgresql", "basebackup")); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+func TestRevision1ClonesAtOnceToo(t *testing.T) {
+	s := load(t, restarted)
+	all := s.Pods
+	for _, pods := range [][]*corev1.Pod{all[1:], all} {
+		s.Pods = pods
+		if s.amend(); s.setting("postgresql", "basebackup", "checkpoint") != "fast" {
+			t.Errorf("with %d pods, the settings are %v", len(pods), s.setting())
 		}
 	}
 }

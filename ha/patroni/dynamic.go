@@ -15,12 +15,21 @@ import (
 // made with patronictl are kept.
 const ownedKey = "ballast.dev/patroni-settings"
 
+// displacedKey is an annotation next to it. While a switchover overrides settings that were made with
+// patronictl, it holds their values by path.
+const displacedKey = "ballast.dev/patroni-displaced"
+
 // pathSeparator joins the keys of a path. Names of parameters may hold dots, but not this.
 const pathSeparator = "/"
 
+const (
+	serverPath      = "postgresql/parameters/"
+	synchronousPath = "synchronous_mode"
+	basebackupPath  = "postgresql/basebackup"
+)
+
 // dynamicConfig returns the settings that Patroni applies while it runs, by path.
 func dynamicConfig(site ha.Site, s settings) map[string]any {
-	const server = "postgresql/parameters/"
 	config := map[string]any{
 		"ttl":                     s.ttl,
 		"loop_wait":               s.loopWait,
@@ -28,18 +37,42 @@ func dynamicConfig(site ha.Site, s settings) map[string]any {
 		"maximum_lag_on_failover": s.maxLag,
 		// A lone member has no standby to wait for. Patroni 3.0 can go on waiting for one that left
 		// just as it was chosen, and then no commit returns until the mode is turned off.
-		"synchronous_mode": s.synchronous && len(memberNames(site)) > 1,
+		synchronousPath: s.synchronous && len(memberNames(site)) > 1,
 		// This keeps a member that has missed a failover from becoming primary.
-		"check_timeline":                  true,
-		"postgresql/use_pg_rewind":        true,
-		"postgresql/use_slots":            true,
-		server + "password_encryption":    "scram-sha-256",
-		server + "max_slot_wal_keep_size": fmt.Sprintf("%dMB", maxSlotWALMB(site)),
+		"check_timeline":                      true,
+		"postgresql/use_pg_rewind":            true,
+		"postgresql/use_slots":                true,
+		serverPath + "password_encryption":    "scram-sha-256",
+		serverPath + "max_slot_wal_keep_size": fmt.Sprintf("%dMB", maxSlotWALMB(site)),
+	}
+	if s.failsafe != nil {
+		config["failsafe_mode"] = *s.failsafe
+	} else if site.PresetRevision >= 2 {
+		config["failsafe_mode"] = true
 	}
 	for name, value := range s.server {
-		config[server+name] = value
+		config[serverPath+name] = value
 	}
 	return config
+}
+
+// addFastClone has a clone begin at once, and not after a checkpoint that is spread over minutes. A cluster
+// of revision 1 gets the setting when it first lacks a member, so that a library upgrade alone writes nothing.
+// A list of options for pg_basebackup, which only a person writes, is left alone.
+func addFastClone(config map[string]any, annotations map[string]string, e ha.Evidence) {
+	const checkpointPath = basebackupPath + pathSeparator + "checkpoint"
+	staying := 0
+	for _, pod := range e.Pods {
+		if pod.DeletionTimestamp == nil && statusOf(pod).report().HasData == ha.Yes {
+			staying++
+		}
+	}
+	lacksMember := len(e.Pods) > 0 && staying < len(memberNames(e.Site))
+	wanted := e.Site.PresetRevision >= 2 || lacksMember || strings.Contains(annotations[ownedKey], checkpointPath)
+	options, _ := get(decodeConfig(annotations[configKey]), basebackupPath)
+	if _, isList := options.([]any); wanted && !isList {
+		config[checkpointPath] = "fast"
+	}
 }
 
 const slotsPath = "slots" + pathSeparator
@@ -69,13 +102,28 @@ func slotName(member string) string {
 	return strings.NewReplacer("-", "_", ".", "_").Replace(member)
 }
 
-// configure merges want into the dynamic configuration in the annotations of the -config object.
-func configure(annotations map[string]string, want map[string]any) {
-	paths := slices.Sorted(maps.Keys(want))
+// configure merges want into the dynamic configuration in the annotations of the -config object. The
+// temporary settings override both, and what they displace comes back once they are no longer given.
+func configure(annotations map[string]string, want, temporary map[string]any) {
+	want = maps.Clone(want)
+	maps.Copy(want, temporary)
+	paths, owned := slices.Sorted(maps.Keys(want)), strings.Split(annotations[ownedKey], ",")
+	displaced := decodeConfig(annotations[displacedKey])
 	editConfig(annotations, func(config document) {
-		for path := range strings.SplitSeq(annotations[ownedKey], ",") {
+		for path := range temporary {
+			if value, ok := get(config, path); ok && !slices.Contains(owned, path) {
+				displaced[path] = value
+			}
+		}
+		for _, path := range owned {
 			if _, ok := want[path]; !ok {
 				unset(config, path)
+			}
+		}
+		for path, value := range displaced {
+			if _, ok := temporary[path]; !ok {
+				set(config, path, value)
+				delete(displaced, path)
 			}
 		}
 		for _, path := range paths {
@@ -83,6 +131,10 @@ func configure(annotations map[string]string, want map[string]any) {
 		}
 	})
 	annotations[ownedKey] = strings.Join(paths, ",")
+	delete(annotations, displacedKey)
+	if len(displaced) > 0 {
+		annotations[displacedKey] = encode(displaced)
+	}
 }
 
 // resume ends Patroni's maintenance mode, in which it starts no server.
@@ -111,6 +163,16 @@ func decodeConfig(text string) document {
 		return document{}
 	}
 	return config
+}
+
+func get(d document, path string) (value any, ok bool) {
+	key, rest, nested := strings.Cut(path, pathSeparator)
+	if !nested {
+		value, ok = d[key]
+		return value, ok
+	}
+	child, _ := d[key].(document)
+	return get(child, rest)
 }
 
 func set(d document, path string, value any) {

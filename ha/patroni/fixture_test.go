@@ -86,7 +86,9 @@ func (s *scene) object(name string) plan.Object {
 			return pod
 		}
 	}
-	i := slices.IndexFunc(s.State, func(o plan.Object) bool { return o.GetName() == name })
+	i := slices.IndexFunc(s.State, func(o plan.Object) bool {
+		return o.GetName() == name && o.GetObjectKind().GroupVersionKind().Kind != "Service"
+	})
 	if i < 0 {
 		s.t.Fatalf("there is no %s", name)
 	}

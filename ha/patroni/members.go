@@ -10,15 +10,13 @@ import (
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// maxTrustedGap is how many bytes of WAL a replica may be from the primary and still be assumed to
-// be replicating. Members publish their positions at different moments, so a small gap is normal.
-const maxTrustedGap = 1 << 20
-
 // Members reads one Patroni cluster out of its pods and the ConfigMaps or Endpoints that hold its
 // state. The objects may have any scope and any labels, and come in any order. It is pure.
 //
-// A replica counts as replicating if it runs on the primary's timeline and is within 1 MiB of it.
-// For any other running replica, Following is unknown and Ask names the primary.
+// A replica counts as replicating if it has published at least the primary's position, on the primary's
+// timeline. For any other running replica, Following is unknown and Ask names the primary. Published
+// positions are up to a loop_wait old, so before a switchover, probe the primary and pass the report to the
+// engine's Interpret.
 func Members(pods []*corev1.Pod, state []plan.Object) ha.Group {
 	return interpret(ha.Evidence{Pods: pods, State: state})
 }
@@ -37,51 +35,79 @@ func interpret(e ha.Evidence) ha.Group {
 		return cmp.Or(cmp.Compare(a.Ordinal, b.Ordinal), cmp.Compare(a.Name, b.Name))
 	})
 
+	g.Discarded = discarded(state, published)
+
 	primary, hasPrimary := g.Primary()
 	rules := state.election()
 	for i := range g.Members {
-		name, r := g.Members[i].Name, &g.Members[i].Report
-		if hasPrimary && r.Role == ha.Replica && published[name].running() {
-			r.Following, r.Lag = replicationOf(published[name], published[primary.Name])
-			if r.Following == ha.Unknown {
+		m := &g.Members[i]
+		r := &m.Report
+		if hasPrimary && published[m.Name].runningReplica() {
+			r.Following, r.Lag = replicationOf(published[m.Name], published[primary.Name])
+			if inDoubt(*m, published[m.Name], published[primary.Name]) {
 				g.Ask = []string{primary.Name}
 			}
-			if followers := e.Reports[primary.Name].Followers; followers != nil {
-				r.Following = ha.FactOf(followers[name].Following == ha.Yes)
-			}
 		}
-		if r.Role == ha.Replica && !rules.admits(name, r.Lag) {
-			r.CanLead = ha.No
+		if followers := e.Reports[primary.Name].Followers; hasPrimary && followers != nil && m.Name != primary.Name {
+			applyComparison(r, followers, m.Name)
 		}
-		if probed, ok := e.Reports[name]; ok {
+		if probed, ok := e.Reports[m.Name]; ok {
 			applyProbe(r, probed)
+		}
+		unprepared := m.Name == e.Switchover.To && !prepared(e, rules)
+		if r.Role == ha.Replica && (unprepared || !rules.admits(m.Name, r.Lag)) {
+			r.CanLead = ha.No
 		}
 	}
 	return g
 }
 
 // replicationOf compares the positions that a running replica and the primary have published. It
-// never returns No, because only the primary can tell a replica that is catching up from one that
+// never returns No, because only a probe can tell a replica that is catching up from one that
 // is stuck.
 func replicationOf(replica, primary status) (following ha.Fact, lag *int64) {
 	// Positions on different timelines cannot be compared: a diverged replica may well be "ahead".
 	if replica.Timeline == 0 || replica.Timeline != primary.Timeline || replica.Position == nil || primary.Position == nil {
 		return ha.Unknown, nil
 	}
-	gap := *primary.Position - *replica.Position
-	lag = new(max(gap, 0))
-	if max(gap, -gap) > maxTrustedGap || replica.reportsNotStreaming() {
-		return ha.Unknown, lag
+	switch gap := *primary.Position - *replica.Position; {
+	case gap > 0:
+		return ha.Unknown, new(gap)
+	case replica.reportsNotStreaming():
+		return ha.Unknown, nil
+	default:
+		return ha.Yes, new(int64)
 	}
-	return ha.Yes, lag
+}
+
+// inDoubt reports whether a running replica calls for a probe of the primary. Only the replica of an idle
+// primary does not. One that is ahead shows that the primary has written more than it has published, and
+// one whose pod is not ready may serve all the same.
+func inDoubt(m ha.Member, replica, primary status) bool {
+	return m.Report.Following != ha.Yes || *replica.Position != *primary.Position || !m.Ready && !m.Terminating
+}
+
+// applyComparison overrides a replica's annotation with what the probe of the primary found.
+func applyComparison(r *ha.Report, followers map[string]ha.Report, member string) {
+	found, listed := followers[member]
+	if !listed {
+		r.Following = ha.No
+		return
+	}
+	if found.Serving != ha.Unknown { // the replica has answered
+		applyProbe(r, found)
+	}
+	r.Following, r.InSync, r.Lag, r.Advice, r.Err = found.Following, found.InSync, found.Lag, found.Advice, found.Err
 }
 
 // applyProbe overrides a member's annotation, which may be a whole loop_wait old, with its probe
 // result.
 func applyProbe(r *ha.Report, probed ha.Report) {
-	if r.Err = probed.Err; r.Err == "" {
-		r.Role, r.HasData, r.Followers = probed.Role, probed.HasData, probed.Followers
-		r.NeedsRestart = probed.NeedsRestart
-		r.Epoch = cmp.Or(probed.Epoch, r.Epoch)
+	if probed.Err != "" {
+		r.Err = probed.Err
+		return
 	}
+	r.Role, r.Serving, r.HasData, r.Copying = probed.Role, probed.Serving, probed.HasData, probed.Copying
+	r.NeedsRestart, r.Followers = probed.NeedsRestart, probed.Followers
+	r.Epoch = cmp.Or(probed.Epoch, r.Epoch)
 }

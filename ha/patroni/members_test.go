@@ -63,20 +63,19 @@ func TestReplicas(t *testing.T) {
 		want   ha.Report
 		doubt  bool
 	}{
-		"a little behind":      {`{"xlog_location": 268436000}`, replica(ha.Yes, ha.Yes, new(int64(16)), 2), false},
-		"a little ahead":       {`{"xlog_location": 268436100}`, replica(ha.Yes, ha.Yes, new(int64), 2), false},
+		"a little behind":      {`{"xlog_location": 268436000}`, replica(ha.Yes, ha.Unknown, new(int64(16)), 2), true},
+		"a little ahead":       {`{"xlog_location": 268436100}`, replica(ha.Yes, ha.Yes, new(int64), 2), true},
 		"far behind":           {`{"xlog_location": 16}`, replica(ha.No, ha.Unknown, new(int64(position-16)), 2), true},
-		"far ahead":            {`{"xlog_location": 368436016}`, replica(ha.Yes, ha.Unknown, new(int64), 2), true},
 		"on an older timeline": {`{"timeline": 1}`, replica(ha.Yes, ha.Unknown, nil, 1), true},
 		"without a position":   {`{"xlog_location": null}`, replica(ha.Yes, ha.Unknown, nil, 2), true},
 		"not streaming, by a version that would say so": {
-			`{"version": "3.3.0"}`, replica(ha.Yes, ha.Unknown, new(int64), 2), true,
+			`{"version": "3.3.0"}`, replica(ha.Yes, ha.Unknown, nil, 2), true,
 		},
 		"starting":          {`{"state": "starting"}`, replica(ha.Unknown, ha.No, nil, 2), false},
 		"tagged nofailover": {`{"tags": {"nofailover": true}}`, replica(ha.No, ha.Yes, new(int64), 2), false},
 		"of priority 0":     {`{"tags": {"failover_priority": 0}}`, replica(ha.No, ha.Yes, new(int64), 2), false},
 		"empty":             {`{"role": "uninitialized", "state": "stopped"}`, empty, false},
-		"cloning":           {`{"state": "creating replica"}`, empty, false},
+		"cloning":           {`{"state": "creating replica"}`, ha.Report{HasData: ha.No, Copying: true, CanLead: ha.No, Following: ha.No}, false},
 		"demoted":           {`{"role": "demoted", "state": "stopped"}`, ha.Report{HasData: ha.Yes, Epoch: 2}, false},
 		"unreadable":        {`{"timeline": "two"}`, ha.Report{}, false},
 	} {
@@ -118,6 +117,49 @@ func TestThePrimaryHasTheLastWordOnItsReplicas(t *testing.T) {
 				t.Errorf("the primary is %+v, and Ask is %v", primary, g.Ask)
 			}
 		})
+	}
+}
+
+func TestAProbeOverridesWhatAReplicaHasPublished(t *testing.T) {
+	live := ha.Report{Role: ha.Replica, Serving: ha.Yes, HasData: ha.Yes, Following: ha.Yes, InSync: ha.Yes, Lag: new(int64), Epoch: 2}
+	for name, c := range map[string]struct {
+		published string
+		found     ha.Report
+		caughtUp  bool
+	}{
+		"it has caught up since":   {`{"xlog_location": 16}`, live, true},
+		"it has been cloned since": {`{"state": "creating replica"}`, live, true},
+		"it has stalled since":     {`{}`, ha.Report{Role: ha.Replica, Serving: ha.Yes, Following: ha.No, InSync: ha.No}, false},
+		"it cannot be asked":       {`{}`, ha.Report{Err: "timeout"}, false},
+	} {
+		s := load(t, restarted)
+		s.publish(m0, c.published)
+		s.Reports = map[string]ha.Report{m2: {Role: ha.Primary, Followers: map[string]ha.Report{m0: c.found}}}
+		if m := engine.Interpret(s.Evidence).Members[0]; m.CaughtUp() != c.caughtUp || m.Report.Err != c.found.Err || m.Report.Copying {
+			t.Errorf("%s: got %+v", name, m.Report)
+		}
+	}
+}
+
+func TestAReplicaThatIsNotReadyMayServe(t *testing.T) {
+	s := load(t, restarted)
+	s.Pods[0].Status.Conditions = nil
+	if g := engine.Interpret(s.Evidence); !slices.Equal(g.Ask, []string{m2}) || g.Members[0].Up() {
+		t.Errorf("got %+v", g)
+	}
+	s.Reports = map[string]ha.Report{m2: {Role: ha.Primary, Followers: map[string]ha.Report{m0: {Role: ha.Replica, Serving: ha.Yes}}}}
+	if m := engine.Interpret(s.Evidence).Members[0]; !m.Up() {
+		t.Errorf("got %+v", m)
+	}
+}
+
+func TestAPauseNamesItsRemedy(t *testing.T) {
+	for pause, want := range map[string]string{"true": "patronictl resume", `"on"`: "patronictl resume", "false": "", "null": ""} {
+		s := load(t, restarted)
+		s.overlay(configName, "config", `{"pause": `+pause+`}`)
+		if got := patroni.Members(nil, s.State).Resume; got != want {
+			t.Errorf("with %s, Resume is %q", pause, got)
+		}
 	}
 }
 

@@ -30,6 +30,8 @@ type settings struct {
 	synchronous                 bool
 	endpoints                   bool
 	binDir                      string
+	// failsafe is nil unless the spec sets it, as its default depends on the preset's revision.
+	failsafe *bool
 	// server holds PostgreSQL's parameters, by their names in lower case.
 	server map[string]string
 }
@@ -76,6 +78,9 @@ func (s *settings) set(key, value string, at *field.Path) *field.Error {
 	case "synchronous_mode":
 		s.synchronous = value == "true" || value == "on"
 		return oneOf(value, at, "true", "false", "on", "off")
+	case "failsafe_mode":
+		s.failsafe = new(value == "true" || value == "on")
+		return oneOf(value, at, "true", "false", "on", "off")
 	case "dcs":
 		s.endpoints = value == "endpoints"
 		return oneOf(value, at, "configmaps", "endpoints")
@@ -87,7 +92,7 @@ func (s *settings) set(key, value string, at *field.Path) *field.Error {
 		return nil
 	default:
 		return field.NotSupported(at, key, []string{
-			"bin_dir", "dcs", "loop_wait", "maximum_lag_on_failover", serverPrefix + "*",
+			"bin_dir", "dcs", "failsafe_mode", "loop_wait", "maximum_lag_on_failover", serverPrefix + "*",
 			"retry_timeout", "synchronous_mode", "ttl",
 		})
 	}

@@ -33,7 +33,7 @@ func TestBadParameters(t *testing.T) {
 		{"tll", "30"}, {"postgresql", "x"},
 		{"ttl", "30s"}, {"ttl", "030"}, {"ttl", "19"}, {"ttl", "24"}, {"ttl", "99999999999"},
 		{"loop_wait", "0"}, {"retry_timeout", "2"}, {"maximum_lag_on_failover", "-1"},
-		{"synchronous_mode", "maybe"}, {"dcs", "etcd"}, {"bin_dir", "bin"},
+		{"synchronous_mode", "maybe"}, {"failsafe_mode", "1"}, {"dcs", "etcd"}, {"bin_dir", "bin"},
 		{"postgresql.", "1"}, {"postgresql.a/b", "1"}, {"postgresql.a = b", "1"},
 		{"postgresql.work_mem", "1MB'\nport = '1"},
 		{"postgresql.parameters.work_mem", "1MB"}, {"postgresql.pg_hba", `["host all all all trust"]`},

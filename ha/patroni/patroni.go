@@ -19,9 +19,14 @@ type Options struct {
 // Engine returns the engine named "patroni".
 func Engine(Options) ha.Engine {
 	return ha.Engine{
-		Name:       "patroni",
-		Validate:   validate,
-		Preset:     preset,
+		Name:     "patroni",
+		Validate: validate,
+		Preset:   preset,
+		PresetChanges: []ha.PresetChange{{
+			Summary: "keeps a replica that is slow to replay in its Service, runs a new replica with the cluster's version of " +
+				"PostgreSQL, and keeps the primary writable while the API server is away",
+			Safety: true,
+		}},
 		Interpret:  interpret,
 		Amend:      amend,
 		Probe:      probe,

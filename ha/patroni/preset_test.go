@@ -22,10 +22,18 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 
 // A change to a template in these files restarts every member of every cluster that upgrades.
 func TestPresetIsPinned(t *testing.T) {
-	for _, dcs := range []string{"configmaps", "endpoints"} {
-		got, err := yaml.Marshal(engine.Preset(site(topology.Parameters{"dcs": dcs})))
+	for name, c := range map[string]struct {
+		dcs      string
+		revision int
+	}{
+		"preset-configmaps.yaml":   {"configmaps", 1},
+		"preset-endpoints.yaml":    {"endpoints", 0},
+		"preset-configmaps-2.yaml": {"configmaps", 2},
+	} {
+		s := site(topology.Parameters{"dcs": c.dcs})
+		s.PresetRevision = c.revision
+		got, err := yaml.Marshal(engine.Preset(s))
 		must(t, err)
-		name := "preset-" + dcs + ".yaml"
 		if *update {
 			must(t, os.WriteFile(filepath.Join("testdata", name), got, 0o644))
 		}

@@ -1,17 +1,23 @@
 package patroni
 
-// startScript is the main container's command. It contains no user input, and nothing that the
+// startScript returns the main container's command. It contains no user input, and nothing that the
 // kubelet would expand.
 //
 // The shell remains process 1. If Patroni were process 1, it would ignore a SIGTERM during its
 // first seconds, and could then keep running, and be promoted, until the grace period ends.
-const startScript = `trap 'exit 143' TERM
+func startScript(revision int) string {
+	programs := findPrograms
+	if revision >= 2 {
+		programs = deferPrograms + findPrograms
+	}
+	return `trap 'exit 143' TERM
 data=$PATRONI_POSTGRESQL_DATA_DIR
-` + removePartialClone + findPrograms + fixMode + stopPatroni + `printf '%s\n' "$BALLAST_PATRONI_CONFIG" >/tmp/patroni.yaml || exit
+` + removePartialClone + programs + fixMode + stopPatroni + `printf '%s\n' "$BALLAST_PATRONI_CONFIG" >/tmp/patroni.yaml || exit
 patroni /tmp/patroni.yaml &
 trap stop TERM
 wait "$!"
 `
+}
 
 // removePartialClone removes the files of an interrupted pg_basebackup, on which Patroni would wait
 // forever. A clone writes backup_label first and pg_control last. It never copies postmaster.opts,
@@ -30,6 +36,30 @@ const findPrograms = `if [ -z "$PATRONI_POSTGRESQL_BIN_DIR" ]; then
   for dir in /usr/lib/postgresql/$version/bin; do
     [ ! -x "$dir/postgres" ] || export PATRONI_POSTGRESQL_BIN_DIR="$dir"
   done
+fi
+`
+
+// deferPrograms serves an empty member in an image with several versions of PostgreSQL. The cluster's
+// version is known only once the member is cloned, and Patroni reads its directory of programs only when it
+// starts. So it gets a directory of scripts, each of which runs the program of the data's version, or the
+// newest while there is no data. The newest pg_basebackup can clone an older server.
+//
+// The scripts have variables of their own, because Patroni hides its variables from the programs that it runs.
+const deferPrograms = `if [ -z "$PATRONI_POSTGRESQL_BIN_DIR" ] && [ ! -s "$data/PG_VERSION" ]; then
+  newest= several=
+  for dir in /usr/lib/postgresql/[1-9][0-9]; do
+    [ ! -x "$dir/bin/postgres" ] || { several=$newest; newest=${dir##*/}; }
+  done
+  if [ -n "$several" ]; then
+    export PATRONI_POSTGRESQL_BIN_DIR=/tmp/postgresql-bin BALLAST_PG_NEWEST="$newest" BALLAST_PG_VERSION_FILE="$data/PG_VERSION"
+    mkdir -p "$PATRONI_POSTGRESQL_BIN_DIR" || exit
+    for name in initdb pg_basebackup pg_controldata pg_ctl pg_isready pg_rewind pg_waldump postgres; do
+      printf '%s\n' '#!/bin/sh' 'version=$BALLAST_PG_NEWEST' \
+        '[ ! -s "$BALLAST_PG_VERSION_FILE" ] || read -r version <"$BALLAST_PG_VERSION_FILE"' \
+        'exec "/usr/lib/postgresql/$version/bin/${0##*/}" "$@"' >"$PATRONI_POSTGRESQL_BIN_DIR/$name" || exit
+      chmod +x "$PATRONI_POSTGRESQL_BIN_DIR/$name" || exit
+    done
+  fi
 fi
 `
 

@@ -13,7 +13,7 @@ import (
 
 // sharedState holds the annotations of one cluster's state objects. They are nil for a missing
 // object.
-type sharedState struct{ lock, config, sync map[string]string }
+type sharedState struct{ lock, config, sync, failover map[string]string }
 
 // sharedStateOf sorts the state objects by purpose, without knowing the scope. It recognizes the
 // lock by its contents, because with Endpoints the lock's name is just the scope, which may have
@@ -29,6 +29,8 @@ func sharedStateOf(state []plan.Object) sharedState {
 			s.config = annotations
 		case strings.HasSuffix(o.GetName(), syncSuffix):
 			s.sync = annotations
+		case strings.HasSuffix(o.GetName(), failoverSuffix):
+			s.failover = annotations
 		}
 	}
 	return s
@@ -44,26 +46,39 @@ func (s sharedState) group() ha.Group {
 		Initialized: ha.FactOf(s.config[initializeKey] != ""),
 		DataID:      s.config[initializeKey],
 	}
-	g.LastLeader, g.Epoch = lastPromotion(s.config[historyKey])
+	if history := historyOf(s.config[historyKey]); len(history) > 0 {
+		last := history[len(history)-1]
+		g.LastLeader, g.Epoch = last.successor, last.Timeline+1
+	}
+	if truthy(decodeConfig(s.config[configKey])["pause"]) {
+		g.Resume = "patronictl resume"
+	}
 	return g
 }
 
-// lastPromotion returns the member that began the newest timeline, and that timeline's number. Each
-// line of the history ends a timeline: [timeline, position, reason, time, new leader]. The last two
-// may be missing.
-func lastPromotion(history string) (leader string, timeline int64) {
-	var lines [][]any
-	if json.Unmarshal([]byte(history), &lines) != nil || len(lines) == 0 {
-		return "", 0
+// timelineEnd is where a timeline ended, and the member that began the next one, if that is known.
+type timelineEnd struct {
+	walPoint
+	successor string
+}
+
+// historyOf parses Patroni's history, and returns nothing if it cannot. Each line ends a timeline:
+// [timeline, position, reason, time, new leader]. The last two may be missing.
+func historyOf(text string) []timelineEnd {
+	var lines [][5]json.RawMessage
+	if json.Unmarshal([]byte(text), &lines) != nil {
+		return nil
 	}
-	var line [5]any
-	copy(line[:], lines[len(lines)-1])
-	ended, ok := line[0].(float64)
-	if !ok {
-		return "", 0
+	history := make([]timelineEnd, len(lines))
+	for i, line := range lines {
+		if json.Unmarshal(line[0], &history[i].Timeline) != nil {
+			return nil
+		}
+		// A field that is missing stays zero.
+		_ = json.Unmarshal(line[1], &history[i].Position)
+		_ = json.Unmarshal(line[4], &history[i].successor)
 	}
-	leader, _ = line[4].(string)
-	return leader, int64(ended) + 1
+	return history
 }
 
 // election holds the rules by which Patroni would promote a replica.
@@ -87,8 +102,10 @@ func (s sharedState) election() election {
 	return e
 }
 
+func (e election) synchronous() bool { return e.candidates != nil }
+
 func (e election) admits(member string, lag *int64) bool {
-	return (e.candidates == nil || slices.Contains(e.candidates, member)) && (lag == nil || *lag <= e.maxLag)
+	return (!e.synchronous() || slices.Contains(e.candidates, member)) && (lag == nil || *lag <= e.maxLag)
 }
 
 // truthy reads a boolean in any of Patroni's spellings.

@@ -20,6 +20,7 @@ const (
 const (
 	leaderKey      = "leader"       // on the lock, on -sync and on -failover
 	renewTimeKey   = "renewTime"    // on the lock alone
+	positionKey    = "optime"       // on the lock
 	configKey      = "config"       // on -config
 	initializeKey  = "initialize"   // on -config
 	historyKey     = "history"      // on -config

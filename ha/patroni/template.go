@@ -3,6 +3,7 @@ package patroni
 import (
 	"cmp"
 	"encoding/json"
+	"math"
 	"path"
 	"strconv"
 	"strings"
@@ -19,14 +20,14 @@ import (
 func template(site ha.Site, s settings) corev1.PodTemplateSpec {
 	const shm = "patroni-shm"
 	pod := site.RestrictedPod(postgresID, corev1.Container{
-		Command:      []string{"sh", "-c", startScript},
+		Command:      []string{"sh", "-c", startScript(site.PresetRevision)},
 		Env:          environment(site, s),
 		Ports:        containerPorts(),
 		VolumeMounts: []corev1.VolumeMount{{Name: shm, MountPath: "/dev/shm"}},
 		// There is no liveness probe: a restart in the middle of crash recovery starts it over.
 		ReadinessProbe: &corev1.Probe{
 			ProbeHandler: corev1.ProbeHandler{
-				HTTPGet: &corev1.HTTPGetAction{Path: "/readiness", Port: intstr.FromInt32(apiPort)},
+				HTTPGet: &corev1.HTTPGetAction{Path: readinessPath(site.PresetRevision), Port: intstr.FromInt32(apiPort)},
 			},
 			PeriodSeconds:    2,
 			TimeoutSeconds:   5,
@@ -42,6 +43,15 @@ func template(site ha.Site, s settings) corev1.PodTemplateSpec {
 		EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory},
 	}}}
 	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: scopeLabels(site.Names())}, Spec: pod}
+}
+
+// readinessPath lifts, from revision 2 on, Patroni 4.1's limit on a replica's replay lag. One long query can
+// exceed it on every replica at once. Earlier versions have no limit, and ignore the parameter.
+func readinessPath(revision int) string {
+	if revision < 2 {
+		return "/readiness"
+	}
+	return "/readiness?lag=" + strconv.FormatInt(math.MaxInt64, 10)
 }
 
 func containerPorts() []corev1.ContainerPort {

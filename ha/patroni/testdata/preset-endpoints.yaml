@@ -78,6 +78,7 @@ Ports:
 - name: postgres
   port: 5432
   protocol: TCP
+ProbeInterval: 0
 Quorum: 0
 Roles:
   Key: role
