@@ -37,11 +37,11 @@ func throughTunnels(p lifecycle.Planner, config *rest.Config) lifecycle.Planner 
 			c.Dial = func(ctx context.Context, _, address string) (net.Conn, error) {
 				host, port, _ := net.SplitHostPort(address)
 				for _, pod := range c.Pods {
-					if pod.Name == member && pod.Status.PodIP == host {
+					if pod.Status.PodIP == host {
 						return tunnel(ctx, config, pod, port)
 					}
 				}
-				return nil, fmt.Errorf("%s is not the address of %s", address, member)
+				return nil, fmt.Errorf("%s is not the address of a member", address)
 			}
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tunnelTimeout)
 			defer cancel()
