@@ -49,7 +49,7 @@ func TestRememberingASettledPlanChangesNoPlan(t *testing.T) {
 		patch  string
 	}{
 		"routine: the lock is renewed":   {lock, annotation("renewTime", seen.Now.Format(time.RFC3339))},
-		"routine: a replica lags a bit":  {replica, published("xlog_location", fmt.Sprint(position.At-4096))},
+		"a replica lags a bit":           {replica, published("xlog_location", fmt.Sprint(position.At-4096))},
 		"routine: another's annotation":  {replica, annotation("example.com/seen", "yes")},
 		"the lock is stale":              {lock, annotation("renewTime", "2000-01-01T00:00:00Z")},
 		"the lock moves":                 {lock, annotation("leader", replica.GetName())},

@@ -63,7 +63,6 @@ func TestRecheck(t *testing.T) {
 		{"the objects come in another order", func(c *cluster) { slices.Reverse(c.got.Objects) }, true},
 		{"the spec is an equal copy", func(c *cluster) { c.want.Spec = *c.want.Spec.DeepCopy() }, true},
 		{"the lock is renewed", func(c *cluster) { c.annotate(lock, "renewTime", c.got.Now.Format(time.RFC3339)) }, true},
-		{"a replica lags a little", func(c *cluster) { c.lagBy(4096) }, true},
 		{"another tool annotates a pod", func(c *cluster) { c.annotate(replica, "example.com/seen", "yes") }, true},
 
 		{"the lock is stale", func(c *cluster) { c.annotate(lock, "renewTime", "2000-01-01T00:00:00Z") }, false},
@@ -71,6 +70,7 @@ func TestRecheck(t *testing.T) {
 		{"the lock is replaced", func(c *cluster) { c.edit(lock).SetUID("other") }, false},
 		{"the lock is deleted", func(c *cluster) { c.remove(lock) }, false},
 		{"the engine's settings drift", func(c *cluster) { c.annotate(config, "config", "{}") }, false},
+		{"a replica lags a little", func(c *cluster) { c.lagBy(4096) }, false},
 		{"a replica lags far", func(c *cluster) { c.lagBy(64 << 20) }, false},
 		{"a replica needs a restart", func(c *cluster) { c.publish(replica, "pending_restart", true) }, false},
 
