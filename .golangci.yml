@@ -3,6 +3,7 @@ version: "2"
 run:
   relative-path-mode: cfg
   timeout: 15m
+  build-tags: [contract]
 
 issues:
   max-issues-per-linter: 0

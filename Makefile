@@ -15,7 +15,7 @@ MODULES := . internal/e2e internal/e2e/pulsar
 PURE := images topology plan ha lifecycle lifecycle/internal/* internal/objects internal/record internal/render
 PURE_FILES := $(filter-out %_test.go lifecycle/internal/ruletest/%,$(wildcard $(PURE:=/*.go)))
 
-.PHONY: help demo test explore vet lint api bench e2e pulsar soak generate
+.PHONY: help demo test explore vet lint api bench e2e contract pulsar soak generate
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,7 +30,7 @@ explore: ## Try over 10,000 schedules of faults. ARGS='-sample 0' tries every si
 	GOGC=400 go test ./lifecycle -count=1 -timeout 2h -v -run '^TestExplore$$' -sample 215 -combinations 25 $(ARGS)
 
 vet: ## Run `go vet` on every module.
-	for module in $(MODULES); do go -C "$$module" vet ./... || exit; done
+	for module in $(MODULES); do go -C "$$module" vet -tags contract ./... || exit; done
 
 lint: | $(GOLANGCI_LINT) ## Check every module's style, and the rules on purity and imports.
 	@# No linter forbids a keyword.
@@ -47,6 +47,9 @@ bench: ## Measure everything in docs/performance.md. Needs root, and a quiet mac
 
 e2e: ## Install and start the lab, run the end-to-end tests, stop the lab. Needs root. ARGS go to `go test`.
 	internal/lab/e2e $(ARGS)
+
+contract: ## Run each engine through each operation with a sick member, on the lab. Needs root. ARGS='-run Redis/Rollout' for some.
+	internal/lab/e2e contract $(ARGS)
 
 pulsar: ## Run a real Pulsar through its life on the lab. Needs root and Maven.
 	internal/lab/e2e -run '^TestLabPulsar$$' $(ARGS)

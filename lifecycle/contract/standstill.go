@@ -1,0 +1,97 @@
+package contract
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/ballast-k8s/ballast/plan"
+)
+
+const (
+	// shortStandstill is longer than the gap between two steps of an operation that goes on.
+	shortStandstill = 5 * time.Second
+	// longStandstill outlasts the time for which a stop tries to confirm the primary, or a member that has
+	// just started takes to connect.
+	longStandstill = 20 * time.Second
+)
+
+// namesSickness reports whether a wait or a warning says what is wrong with a member. The others only say what
+// is going on, or who has to wait.
+func namesSickness(w plan.Wait) bool {
+	return slices.Contains([]plan.Reason{
+		plan.VolumeTerminating, plan.ProbeFailed, plan.MemberCopying, plan.MemberNotReplicating, plan.MemberLagging,
+		plan.CrashLoop, plan.InitStuck, plan.MemberNotReady,
+	}, w.Reason)
+}
+
+func mentions(w plan.Wait, member string) bool {
+	return w.Target.Name == member || regexp.MustCompile(regexp.QuoteMeta(member)+`\b`).MatchString(w.Message)
+}
+
+// explanation returns the reason that a plan gives for standing still while a member is sick, or "".
+func explanation(p plan.Plan, sick string, refused bool) plan.Reason {
+	found, explained := lo.Find(slices.Concat(p.Waits, p.Warnings), func(w plan.Wait) bool {
+		return w.Reason == plan.PrimaryUnknown || (namesSickness(w) || w.Reason == plan.NoSuccessor) && mentions(w, sick)
+	})
+	switch {
+	case explained:
+		return found.Reason
+	case refused:
+		return plan.RequestRefused
+	}
+	return ""
+}
+
+// standstill tells an operation that is held up by the sick member from one that is between two steps. The
+// planner names a sick member whether or not it goes on. To end the sickness at the first such word would deny
+// the operation its chance to do harm.
+type standstill struct {
+	sick string
+	// pods has been the same since the time since, with an explanation and with nothing under way.
+	pods  string
+	since time.Time
+}
+
+// observe takes the next view. It returns the planner's reason once the operation has stood still for long
+// enough, and "" until then.
+func (s *standstill) observe(v view, refused bool) plan.Reason {
+	reason, pods := explanation(v.plan, s.sick, refused), ""
+	if reason != "" && !underWay(v, s.sick) {
+		pods = fingerprint(v)
+	}
+	if pods == "" || pods != s.pods {
+		s.pods, s.since = pods, v.now
+		return ""
+	}
+	aboutAnother := func(w plan.Wait) bool { return namesSickness(w) && !mentions(w, s.sick) }
+	mayPass := v.plan.Phase == plan.Stopping || slices.ContainsFunc(v.plan.Waits, aboutAnother)
+	if v.now.Sub(s.since) < lo.Ternary(mayPass, longStandstill, shortStandstill) {
+		return ""
+	}
+	return reason
+}
+
+// underWay reports that a step has been taken, or is being prepared, and its outcome is still to come.
+func underWay(v view, sick string) bool {
+	for name, pod := range v.pods {
+		if pod.DeletionTimestamp != nil || name != sick && !ready(pod) {
+			return true
+		}
+	}
+	return slices.ContainsFunc([]plan.Reason{plan.SwitchingOver, plan.ProvingPull, plan.HookRunning, plan.ControllerBehind}, v.waitsFor)
+}
+
+// fingerprint changes when a pod comes or goes, or the primary changes.
+func fingerprint(v view) string {
+	parts := []string{"primary=" + v.status.Primary}
+	for _, name := range slices.Sorted(maps.Keys(v.pods)) {
+		parts = append(parts, fmt.Sprintf("%s=%s", name, v.pods[name].UID))
+	}
+	return strings.Join(parts, " ")
+}
