@@ -12,4 +12,5 @@ spec:
     replicas: 3
     storage: 1Gi
     resources:
+      requests: {cpu: 100m}
       limits: {memory: 256Mi}

@@ -92,7 +92,7 @@ func template(site ha.Site, s settings) corev1.PodTemplateSpec {
 		Env:             env,
 		VolumeMounts:    []corev1.VolumeMount{{Name: "redis-members", MountPath: membersPath, ReadOnly: true}},
 		ReadinessProbe:  readiness(corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(sentinelPort)}}),
-		Resources:       corev1.ResourceRequirements{Requests: sentinelShare(site.Component.Resources.Requests), Limits: sentinelShare(site.Component.Resources.Limits)},
+		Resources:       sentinelResources(site.Component.Resources),
 		SecurityContext: pod.Containers[0].SecurityContext.DeepCopy(),
 	})
 	pod.Volumes = []corev1.Volume{{Name: "redis-members", VolumeSource: corev1.VolumeSource{
@@ -106,16 +106,22 @@ func readiness(handler corev1.ProbeHandler) *corev1.Probe {
 	return &corev1.Probe{ProbeHandler: handler, PeriodSeconds: 3, TimeoutSeconds: 5, FailureThreshold: 3}
 }
 
-// sentinelShare gives Sentinel a fixed amount of each resource that the main container names, so that
-// the pod keeps its class of service, and passes a quota.
-func sentinelShare(main corev1.ResourceList) corev1.ResourceList {
-	share := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("64Mi")}
-	for name := range share {
-		if _, named := main[name]; !named {
-			delete(share, name)
-		}
+// sentinelResources gives Sentinel a fixed amount of each resource that the main container names, so that
+// the pod passes a quota, and stays Guaranteed if it was. It always requests CPU: a Sentinel that is kept
+// waiting for two seconds distrusts its clock, and does not act for the next thirty.
+func sentinelResources(main corev1.ResourceRequirements) corev1.ResourceRequirements {
+	cpu, memory := resource.MustParse("100m"), resource.MustParse("64Mi")
+	r := corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: cpu}, Limits: corev1.ResourceList{}}
+	if !main.Limits.Cpu().IsZero() {
+		r.Limits[corev1.ResourceCPU] = cpu
 	}
-	return share
+	if !main.Requests.Memory().IsZero() {
+		r.Requests[corev1.ResourceMemory] = memory
+	}
+	if !main.Limits.Memory().IsZero() {
+		r.Limits[corev1.ResourceMemory] = memory
+	}
+	return r
 }
 
 func fromSecret(variable, secret, key string) corev1.EnvVar {

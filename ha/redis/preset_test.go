@@ -69,7 +69,6 @@ func wantConfig(t *testing.T, s ha.Site, lines ...string) {
 
 func TestResources(t *testing.T) {
 	s := site(topology.Parameters{})
-	s.Component.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2")}
 	s.Component.Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("2Gi")}
 	want := corev1.ResourceRequirements{
 		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")},

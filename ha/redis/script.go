@@ -13,7 +13,7 @@ declare -A info view
 ` + askFunctions + surveyFunction + userFunctions
 
 // askFunctions fill the array info with what a server says about itself, and the array view with what a
-// Sentinel says about the primary. An array stays empty if there is no answer. The Sentinel that leads
+// Sentinel says about the primary. Their fields are unset if there is no answer. The Sentinel that leads
 // a failover goes on listing the old primary under the new epoch, so the address is asked for apart.
 const askFunctions = `ask() { timeout 3 redis-cli --user ` + admin + ` -h "$1" -p "$2" "${@:3}" 2>/dev/null; }
 read_info() {
@@ -21,7 +21,7 @@ read_info() {
   info=()
   while IFS=: read -r key value; do
     [[ -z $value ]] || info[$key]=${value%$'\r'}
-  done < <(ask "$1" 6379 info replication persistence)
+  done < <(ask "$1" 6379 info replication persistence; echo "status:$?")
 }
 read_view() {
   local key value
@@ -40,12 +40,13 @@ read_view() {
 //	voters        how many Sentinels there are to vote, counting this pod's even if it has yet to start
 //	electing      set if a failover is in progress
 //	rival         another member that says it is a primary
+//	silent        set if a server timed out, and so may be running
 //	followed      the member that a replica replicates from
 //	promotable    set if Sentinel may promote one of the replicas
 //	filled        set if one of the replicas has data
 const surveyFunction = `survey() {
   local i host address
-  named= epoch=0 voters=1 electing= rival= followed= promotable= filled=
+  named= epoch=0 voters=1 electing= rival= silent= followed= promotable= filled=
   for ((i = 0; i < members; i++)); do
     host=$group-$i.$BALLAST_DOMAIN address=127.0.0.1
     [[ $host == "$self" ]] || address=$host
@@ -58,6 +59,7 @@ const surveyFunction = `survey() {
     fi
     [[ $host != "$self" ]] || continue
     read_info "$host"
+    [[ ${info[status]} != 124 ]] || silent=yes
     [[ ${info[role]} != master ]] || rival=$host
     [[ ${info[role]} == slave ]] || continue
     followed=${info[master_host]}
@@ -99,12 +101,14 @@ members=$BALLAST_REPLICAS
 //
 // A primary that comes back while Sentinel can replace it waits to be replaced. Otherwise it could take
 // writes just as a replica is promoted, or overwrite replicas that have more than its own disk kept.
+// It waits as long for a member that is slow to answer, which may have replaced it already.
 const findPrimary = `while true; do
   survey
   primary=${named:-${rival:-${followed:-$BALLAST_PRIMARY_HOST}}}
-  [[ $primary == "$self" && $promotable$rival && $voters -gt $((members / 2)) ]] || break
+  [[ $primary == "$self" ]] || break
+  [[ $silent || $promotable$rival && $voters -gt $((members / 2)) ]] || break
   [[ $electing || $SECONDS -lt $((REDIS_DOWN_AFTER_MS / 1000 + 40)) ]] || break
-  echo 'this member was the primary, and waits for Sentinel to promote another'
+  echo 'this member was the primary, and waits to see whether another replaces it'
   sleep 1
 done
 if [[ -z $primary ]]; then

@@ -60,7 +60,7 @@ Template:
           info=()
           while IFS=: read -r key value; do
             [[ -z $value ]] || info[$key]=${value%$'\r'}
-          done < <(ask "$1" 6379 info replication persistence)
+          done < <(ask "$1" 6379 info replication persistence; echo "status:$?")
         }
         read_view() {
           local key value
@@ -73,7 +73,7 @@ Template:
         }
         survey() {
           local i host address
-          named= epoch=0 voters=1 electing= rival= followed= promotable= filled=
+          named= epoch=0 voters=1 electing= rival= silent= followed= promotable= filled=
           for ((i = 0; i < members; i++)); do
             host=$group-$i.$BALLAST_DOMAIN address=127.0.0.1
             [[ $host == "$self" ]] || address=$host
@@ -86,6 +86,7 @@ Template:
             fi
             [[ $host != "$self" ]] || continue
             read_info "$host"
+            [[ ${info[status]} != 124 ]] || silent=yes
             [[ ${info[role]} != master ]] || rival=$host
             [[ ${info[role]} == slave ]] || continue
             followed=${info[master_host]}
@@ -110,9 +111,10 @@ Template:
         while true; do
           survey
           primary=${named:-${rival:-${followed:-$BALLAST_PRIMARY_HOST}}}
-          [[ $primary == "$self" && $promotable$rival && $voters -gt $((members / 2)) ]] || break
+          [[ $primary == "$self" ]] || break
+          [[ $silent || $promotable$rival && $voters -gt $((members / 2)) ]] || break
           [[ $electing || $SECONDS -lt $((REDIS_DOWN_AFTER_MS / 1000 + 40)) ]] || break
-          echo 'this member was the primary, and waits for Sentinel to promote another'
+          echo 'this member was the primary, and waits to see whether another replaces it'
           sleep 1
         done
         if [[ -z $primary ]]; then
@@ -202,7 +204,7 @@ Template:
           info=()
           while IFS=: read -r key value; do
             [[ -z $value ]] || info[$key]=${value%$'\r'}
-          done < <(ask "$1" 6379 info replication persistence)
+          done < <(ask "$1" 6379 info replication persistence; echo "status:$?")
         }
         read_view() {
           local key value
@@ -215,7 +217,7 @@ Template:
         }
         survey() {
           local i host address
-          named= epoch=0 voters=1 electing= rival= followed= promotable= filled=
+          named= epoch=0 voters=1 electing= rival= silent= followed= promotable= filled=
           for ((i = 0; i < members; i++)); do
             host=$group-$i.$BALLAST_DOMAIN address=127.0.0.1
             [[ $host == "$self" ]] || address=$host
@@ -228,6 +230,7 @@ Template:
             fi
             [[ $host != "$self" ]] || continue
             read_info "$host"
+            [[ ${info[status]} != 124 ]] || silent=yes
             [[ ${info[role]} != master ]] || rival=$host
             [[ ${info[role]} == slave ]] || continue
             followed=${info[master_host]}
@@ -338,7 +341,9 @@ Template:
         tcpSocket:
           port: 26379
         timeoutSeconds: 5
-      resources: {}
+      resources:
+        requests:
+          cpu: 100m
       securityContext:
         allowPrivilegeEscalation: false
         capabilities:
