@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
 	"github.com/ballast-k8s/ballast/internal/sim/model"
@@ -24,29 +26,29 @@ import (
 //     and no other replica may become primary.
 //   - Members read the parameters shared_buffers and max_connections, under any prefix, only when
 //     they start. A replica cannot lower max_connections before the primary has.
+//   - A switchover promotes a stalled replica too. If the engine has a Probe, Interpret asks the primary who is
+//     in sync, and Amend makes the successor synchronous for as long as the switchover lasts.
+//
+// If the engine has a Probe and no Interpret, Join or Leave, the copy has no Interpret either, and the members
+// publish nothing. A PrimaryFirst preset then behaves like Redis with Sentinel: a majority replaces a primary
+// that is down for 5 seconds, and after a stop, the member that BALLAST_PRIMARY names leads.
 //
 // Any other preset gets a quorum system: members are ready once a majority runs, and elect the one with
 // the newest data among them. With Join and Leave, the majority is counted by a roster, which a
 // probe of the leader returns; with Admit too, a member that is not on it never becomes ready.
 //
-// In both models, members publish the preset's role label, keep their data on the volume named "data"
+// Otherwise, in both models, members publish the preset's role label, keep their data on the volume named "data"
 // and their state in the preset's state objects, and write that state again if it is removed while
 // they run. An engine without a preset has no model.
 func (e *Env) Simulate(engine ha.Engine) ha.Engine {
-	out := ha.Engine{Name: engine.Name, Validate: engine.Validate, PresetChanges: engine.PresetChanges}
-	if engine.Preset == nil {
+	probeOnly := engine.Probe != nil && engine.Interpret == nil && !hasRoster(engine)
+	out := e.simulateMembers(engine, model.Traits{Probed: engine.Probe != nil, ProbeOnly: probeOnly})
+	if engine.Preset == nil || probeOnly {
 		return out
-	}
-	out.Preset = func(site ha.Site) ha.Preset {
-		preset := engine.Preset(site)
-		e.locked(func() { e.model.Register(site, preset) })
-		return preset
 	}
 	out.Interpret = func(evidence ha.Evidence) (g ha.Group) {
 		e.locked(func() {
-			if s := e.model.System(evidence.Site.Namespace, evidence.Site.Names().Workload()); s != nil && (engine.Join != nil || engine.Leave != nil) {
-				s.KeepRoster(engine.Admit != nil)
-			}
+			e.consult(engine, evidence.Site)
 			g = e.model.Interpret(evidence)
 		})
 		return g
@@ -55,15 +57,94 @@ func (e *Env) Simulate(engine ha.Engine) ha.Engine {
 		e.locked(func() { changed = e.model.Amend(evidence) })
 		return changed
 	}
+	return out
+}
+
+// Members says how the members of an engine use the Kubernetes API. Leave out what yours do not do: the zero
+// value suits an engine that goes by pods and probes alone. The functions must not call the Env.
+type Members struct {
+	_ [0]func()
+
+	// Publish writes what the members know onto one object, in the form that the engine's Interpret reads. It is
+	// called after every change, for each running member's pod and for each of the preset's state objects. The
+	// group holds no more than members publish: a stalled replica seems to replicate.
+	Publish func(g ha.Group, obj client.Object)
+	// Obey reads from the state objects what the engine's Amend has asked of the members. With it, a switchover
+	// promotes even a stalled replica, as Patroni's does. Without it, a switchover refuses one.
+	Obey func(state []plan.Object) Orders
+}
+
+// Orders are what an engine's Amend can ask of the simulated members.
+type Orders struct {
+	_ [0]struct{}
+
+	// DataID stands in for the data's identity if the state has lost it, so that no empty member bootstraps.
+	DataID string
+	// Chosen is the only member that may become primary, however far behind it is.
+	Chosen string
+	// Synchronous is a replica that must have each write before it is acknowledged. In a probe of the primary,
+	// its entry in Followers is then the only one whose CanLead is Yes.
+	Synchronous string
+}
+
+// SimulateMembers is like [Env.Simulate], but keeps the engine's own Interpret and Amend, so that tests and
+// [Explore] run them. Only the I/O functions are replaced. A probe returns the model's [ha.Report].
+func (e *Env) SimulateMembers(engine ha.Engine, members Members) ha.Engine {
+	format := &model.Format{Publish: members.Publish}
+	if members.Obey != nil {
+		format.Obey = func(state []plan.Object) model.Orders {
+			o := members.Obey(state)
+			return model.Orders{DataID: o.DataID, Chosen: o.Chosen, Synchronous: o.Synchronous}
+		}
+	}
+	out := e.simulateMembers(engine, model.Traits{Probed: engine.Probe != nil, ProbeOnly: engine.Probe != nil && engine.Interpret == nil, Own: format})
+	out.Amend = engine.Amend
+	if engine.Interpret != nil {
+		out.Interpret = func(evidence ha.Evidence) ha.Group {
+			e.locked(func() { e.consult(engine, evidence.Site) })
+			return engine.Interpret(evidence)
+		}
+	}
+	return out
+}
+
+func hasRoster(engine ha.Engine) bool { return engine.Join != nil || engine.Leave != nil }
+
+// consult notes that the operator learns of a system through the simulated engine, and not by means of its own.
+// Only then can it see the system's sicknesses and its roster. The caller holds the lock.
+func (e *Env) consult(engine ha.Engine, site ha.Site) {
+	s := e.model.System(site.Namespace, site.Names().Workload())
+	if s == nil {
+		return
+	}
+	e.consulted[s] = true
+	if hasRoster(engine) {
+		s.KeepRoster(engine.Admit != nil)
+	}
+}
+
+// simulateMembers returns an engine without Interpret and Amend, whose pods run the model and whose I/O
+// functions reach it.
+func (e *Env) simulateMembers(engine ha.Engine, traits model.Traits) ha.Engine {
+	out := ha.Engine{Name: engine.Name, Validate: engine.Validate, PresetChanges: engine.PresetChanges}
+	if engine.Preset == nil {
+		return out
+	}
+	out.Preset = func(site ha.Site) ha.Preset {
+		preset := engine.Preset(site)
+		e.locked(func() { e.model.Register(site, preset, traits) })
+		return preset
+	}
 	if engine.Probe != nil {
 		out.Probe = func(_ context.Context, c ha.Conn, member string) (r ha.Report, err error) {
 			e.locked(func() {
+				e.consult(engine, c.Site)
 				if e.reconciling != nil {
 					e.reconciling.current.probed = true
 				}
 			})
 			err = e.call("probe", c.Site, member, func(s *model.System) (err error) {
-				r, err = s.Probe(member)
+				r, e.probeTook, err = s.Probe(member)
 				return err
 			})
 			return r, err
@@ -71,7 +152,12 @@ func (e *Env) Simulate(engine ha.Engine) ha.Engine {
 	}
 	if engine.Switchover != nil {
 		out.Switchover = func(_ context.Context, c ha.Conn, call plan.Call) error {
-			return e.call("switchover", c.Site, call.Member, func(s *model.System) error { return s.Switchover(call.Member, call.Successor) })
+			return e.call("switchover", c.Site, call.Member, func(s *model.System) error {
+				if err := s.Reach(call.Member); err != nil {
+					return err
+				}
+				return s.Switchover(call.Member, call.Successor, true)
+			})
 		}
 	}
 	if engine.Restart != nil {
@@ -106,78 +192,4 @@ func (e *Env) withSystem(namespace, name string, f func(*model.System) error) er
 		return fmt.Errorf("no simulated engine has been asked to run %s/%s", namespace, name)
 	}
 	return f(s)
-}
-
-// System is the simulated software of one component, and its data. It outlives the pods and the
-// owner. A simulated client writes to it whenever the clock advances and there is a primary.
-//
-// Its methods fail the test if the component has never been planned, or if the action is
-// impossible.
-type System struct {
-	env             *Env
-	namespace, name string
-}
-
-// System returns the system in the StatefulSet of that name.
-func (e *Env) System(namespace, name string) *System { return &System{e, namespace, name} }
-
-func (s *System) do(f func(*model.System) error) {
-	s.env.t.Helper()
-	s.env.fail(s.env.withSystem(s.namespace, s.name, f))
-	s.env.check()
-}
-
-// Primary returns the member that actually accepts writes, regardless of what the Kubernetes
-// objects say. It returns "" if there is none.
-func (s *System) Primary() (member string) {
-	s.env.t.Helper()
-	s.do(func(m *model.System) error { member = m.Leader(); return nil })
-	return member
-}
-
-// Writes returns how many writes were ever acknowledged, and how many of those the latest primary
-// lacks, for whatever reason.
-func (s *System) Writes() (acknowledged, lost int64) {
-	s.env.t.Helper()
-	s.do(func(m *model.System) error { acknowledged, lost = m.Writes(); return nil })
-	return acknowledged, lost
-}
-
-// Write makes the primary acknowledge n more writes.
-func (s *System) Write(n uint32) {
-	s.env.t.Helper()
-	s.do(func(m *model.System) error { return m.Write(int64(n)) })
-}
-
-// Switchover makes a replicating member the primary, without involving the operator.
-func (s *System) Switchover(to string) {
-	s.env.t.Helper()
-	s.do(func(m *model.System) error {
-		if m.Leader() == to {
-			return nil
-		}
-		return m.Switchover(m.Leader(), to)
-	})
-}
-
-// Stall stops replication to a member until the returned function is called.
-func (s *System) Stall(member string) (resume func()) {
-	s.env.t.Helper()
-	stall := func(on bool) { s.do(func(m *model.System) error { m.Stall(member, on); return nil }) }
-	stall(true)
-	return func() { stall(false) }
-}
-
-// Strand breaks a replica's replication permanently, as if the log that it needs had been recycled.
-// Only a new volume repairs it. Its pod stays ready, and only a probe of the primary shows that it
-// is not replicating.
-func (s *System) Strand(member string) {
-	s.env.t.Helper()
-	s.do(func(m *model.System) error { return m.Strand(member) })
-}
-
-// Wipe erases a member's data volume, and leaves its PVC bound.
-func (s *System) Wipe(member string) {
-	s.env.t.Helper()
-	s.do(func(m *model.System) error { return m.Wipe(member) })
 }

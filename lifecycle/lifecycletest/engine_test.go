@@ -30,20 +30,39 @@ func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: 
 type byHand struct {
 	*lifecycletest.Env
 	*lifecycletest.System
+	TB     *catchable
 	t      *testing.T
 	engine ha.Engine
 	site   ha.Site
 }
 
-func startByHand(t *testing.T, order ha.Order) byHand {
-	env := lifecycletest.New(t, lifecycletest.Options{})
-	h := byHand{Env: env, System: env.System("default", "a-db"), t: t}
+// catchable is a TB that fails its test, unless a failure is expected.
+type catchable struct {
+	*testing.T
+	catching bool
+}
+
+func (c *catchable) Fatalf(format string, args ...any) {
+	if c.Helper(); c.catching {
+		fatal{}.Fatalf(format, args...)
+	}
+	c.T.Fatalf(format, args...)
+}
+
+func startByHand(t *testing.T, order ha.Order, changes ...func(*ha.Engine)) byHand {
+	tb := &catchable{T: t}
+	env := lifecycletest.New(tb, lifecycletest.Options{})
+	h := byHand{TB: tb, Env: env, System: env.System("default", "a-db"), t: t}
 	h.site = ha.Site{Namespace: "default", Cluster: "a", Component: topology.Component{Name: "db"}, Members: 3}
-	h.engine = env.Simulate(ha.Engine{Preset: func(ha.Site) ha.Preset {
+	engine := ha.Engine{Preset: func(ha.Site) ha.Preset {
 		return ha.Preset{Start: order, Roles: ha.RoleLabel{Key: "role", Primary: "boss", Replica: "copy"}, State: []plan.Ref{
 			{APIVersion: "v1", Kind: "ConfigMap", Name: "lock"}, {APIVersion: "v1", Kind: "ConfigMap", Name: "config"},
 		}}
-	}})
+	}}
+	for _, change := range changes {
+		change(&engine)
+	}
+	h.engine = env.Simulate(engine)
 	h.engine.Preset(h.site)
 	labels := h.site.Names().Labels()
 	must(t, env.Client().Create(t.Context(), &appsv1.StatefulSet{ObjectMeta: named("a-db"), Spec: appsv1.StatefulSetSpec{

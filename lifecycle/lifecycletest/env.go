@@ -10,7 +10,8 @@
 // for watch events and for the requeues that it asks for, so a missing watch fails the test.
 //
 // After each of the reconciler's writes, the Env checks that it has lost no acknowledged write,
-// deleted nothing that it should have kept, and broken no quorum. [Explore] runs a scenario many
+// given up no last good copy, deleted nothing that it should have kept, and broken no quorum.
+// [Explore] runs a scenario many
 // times, with a fault at each request in turn. docs/testing.md is the guide.
 package lifecycletest
 
@@ -89,6 +90,9 @@ type Env struct {
 	stirs int
 	// probeTook is how long the member takes to answer the probe that was sent last.
 	probeTook time.Duration
+	// consulted are the systems that the operator has asked a simulated engine about.
+	consulted map[*model.System]bool
+	attention attention
 
 	// The invariants keep this state: the objects that the operator created, the position in the
 	// server's log at which each system's data was created, and the owners' versions up to
@@ -110,7 +114,8 @@ func New(t TB, o Options) *Env {
 	api.Mutate = o.Mutate
 	return &Env{
 		t: t, api: api, cluster: cluster, model: model.New(cluster), random: rand.New(rand.NewPCG(o.Seed, 0)),
-		made: map[types.UID]bool{}, began: map[*model.System]int{}, versions: map[client.ObjectKey][]ownerVersion{},
+		consulted: map[*model.System]bool{},
+		made:      map[types.UID]bool{}, began: map[*model.System]int{}, versions: map[client.ObjectKey][]ownerVersion{},
 	}
 }
 

@@ -30,6 +30,9 @@ type Scenario struct {
 	Changes []Step
 	// Check, if set, runs last, after every fault has healed and the Env has settled.
 	Check func(*Env) error
+	// EndsBlocked says that an owner is meant to be Blocked at the end, and StartsNoPod that no member is meant
+	// to run at any time. Otherwise, either fails the run without faults.
+	EndsBlocked, StartsNoPod bool
 }
 
 // Step is something that a user does. If it returns an error, it is retried once after all faults
@@ -75,7 +78,7 @@ func Explore(t TB, s Scenario, search Search) (schedules int) {
 	if again := x.play(nil); !slices.Equal(clean.points, again.points) {
 		t.Fatalf("%s sends different requests on each run, so a schedule cannot be replayed", x.title())
 	}
-	x.faults, x.blocks = clean.catalogue(), clean.blocked
+	x.faults = clean.catalogue()
 	if value := os.Getenv(replayVariable); value != "" {
 		return x.replay(t, value)
 	}
@@ -93,8 +96,6 @@ func Explore(t TB, s Scenario, search Search) (schedules int) {
 type explorer struct {
 	Scenario
 	faults []fault
-	// blocks says that the scenario ends blocked even without a fault.
-	blocks bool
 }
 
 func (x *explorer) title() string { return strings.TrimSpace("the scenario " + x.Name) }

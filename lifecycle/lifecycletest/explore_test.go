@@ -81,6 +81,7 @@ func TestEachBugIsCaughtByItsInvariant(t *testing.T) {
 		{deletesByName, "replace", ":rewind", "deleted data"},
 		{trustsAStaleLock, "behind", ":(crash-loop|lose-node)/", "lost writes"},
 		{startsOnATimeout, "behind", ":crash-loop/shop-pg-0", "lost writes"},
+		{ignoresDeletedPVCs, "nap", ":delete-pvc/shop-pg-0", "gave up the last good copy"},
 		{swallowsErrors, "sleep", ":reject", "(no verdict|lost wake-up)"},
 	} {
 		t.Run(string(test.bug), func(t *testing.T) {
@@ -140,6 +141,29 @@ func TestAScenarioThatCannotBeExploredSaysWhy(t *testing.T) {
 		change(&s)
 		if got := explore(s, lifecycletest.Search{}); !strings.Contains(got, want) {
 			t.Errorf("the failure is %q, want one with %q", got, want)
+		}
+	}
+}
+
+func TestAScenarioThatGetsNowhereFailsUnlessItSaysSo(t *testing.T) {
+	withhold := lifecycletest.Step{Name: "withhold the image", Do: func(env *lifecycletest.Env) error { env.WithholdImage("patroni:4"); return nil }}
+	for _, test := range []struct {
+		steps                    []lifecycletest.Step
+		endsBlocked, startsNoPod bool
+		want                     string
+	}{
+		{[]lifecycletest.Step{withhold, create}, false, false, "it ends Blocked, and Scenario.EndsBlocked is not set; Blocked is True (ImagePullFailed)"},
+		{[]lifecycletest.Step{withhold, create}, true, false, "no pod ever starts"},
+		{[]lifecycletest.Step{withhold, create}, true, true, ""},
+		{[]lifecycletest.Step{withhold, create, sleep}, false, false, "no pod ever starts"},
+		{[]lifecycletest.Step{create}, true, false, "no owner ends Blocked"},
+	} {
+		got := explore(lifecycletest.Scenario{
+			Options: lifecycletest.Options{Scheme: scheme}, Operator: operator, Steps: test.steps,
+			EndsBlocked: test.endsBlocked, StartsNoPod: test.startsNoPod,
+		}, lifecycletest.Search{Sample: 1})
+		if !strings.Contains(got, test.want) || test.want == "" && got != "" {
+			t.Errorf("the failure is %q, want %q", got, test.want)
 		}
 	}
 }

@@ -73,6 +73,12 @@ func (e *Env) CrashLoop(namespace, pod string) (heal func()) {
 	return e.toggle(func(on bool) { e.cluster.Faults.CrashLoops[client.ObjectKey{Namespace: namespace, Name: pod}] = on })
 }
 
+// CrashSidecars is like [Env.CrashLoop] for the pod's other containers, if it has any. The member goes on
+// working, but its pod is not ready. Init containers are left alone.
+func (e *Env) CrashSidecars(namespace, pod string) (heal func()) {
+	return e.toggle(func(on bool) { e.cluster.Faults.SidecarCrashes[client.ObjectKey{Namespace: namespace, Name: pod}] = on })
+}
+
 // CrashImage makes every container that runs the image crash, until the returned function is called.
 func (e *Env) CrashImage(image string) (heal func()) { return e.breakImage(image, kube.Crashes) }
 

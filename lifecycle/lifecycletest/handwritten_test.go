@@ -34,6 +34,7 @@ const (
 	restartsAllAtOnce    bug = "restarts all members at once"
 	swallowsErrors       bug = "swallows an error"
 	neverReportsAStop    bug = "never reports that it has stopped"
+	ignoresDeletedPVCs   bug = "stops a member whose PVC is being deleted"
 	stampsEveryReconcile bug = "writes a new annotation in every reconcile"
 )
 
@@ -121,12 +122,14 @@ func (h *handwritten) run(ctx context.Context, owner *Postgres) (state string, e
 	var (
 		set  appsv1.StatefulSet
 		pods corev1.PodList
+		pvcs corev1.PersistentVolumeClaimList
 		lock corev1.ConfigMap
 	)
 	key := func(name string) client.ObjectKey { return client.ObjectKey{Namespace: "default", Name: name} }
 	if err := h.LiveReader.Get(ctx, key("shop-pg"), &set); apierrors.IsNotFound(err) {
 		return "", h.Client.Create(ctx, handwrittenSet())
-	} else if err = errors.Join(err, h.LiveReader.List(ctx, &pods), client.IgnoreNotFound(h.LiveReader.Get(ctx, key("lock"), &lock))); err != nil {
+	} else if err = errors.Join(err, h.LiveReader.List(ctx, &pods), h.LiveReader.List(ctx, &pvcs),
+		client.IgnoreNotFound(h.LiveReader.Get(ctx, key("lock"), &lock))); err != nil {
 		return "", err
 	}
 	evidence := ha.Evidence{Site: handwrittenSite, State: []plan.Object{&lock}}
@@ -142,7 +145,10 @@ func (h *handwritten) run(ctx context.Context, owner *Postgres) (state string, e
 		return h.Client.Update(ctx, &set)
 	}
 
+	doomed := func(pvc corev1.PersistentVolumeClaim) bool { return pvc.DeletionTimestamp != nil }
 	switch replicas := *set.Spec.Replicas; {
+	case slices.ContainsFunc(pvcs.Items, doomed) && h.bug != ignoresDeletedPVCs && h.bug != prunesClaimsOnStop:
+		return "", nil
 	case owner.Asleep && replicas > 1:
 		return "", scale(primary, 1)
 	case owner.Asleep && replicas == 1 && len(pods.Items) <= 1:

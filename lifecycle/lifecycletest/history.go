@@ -1,8 +1,11 @@
 package lifecycletest
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -111,7 +114,13 @@ func (w ownerVersion) size(component string) int32 {
 // volatile reports whether a component's data lasts only as long as its pods.
 func (w ownerVersion) volatile(component string) bool {
 	c, found := w.component(component)
-	return found && len(c.AllVolumes()) == 0
+	return found && len(c.AllVolumes()) == 0 && !keepsDataOnHost(c)
+}
+
+func keepsDataOnHost(c topology.Component) bool {
+	var template corev1.PodTemplateSpec
+	return c.Template != nil && json.Unmarshal(c.Template.Raw, &template) == nil &&
+		slices.ContainsFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == topology.DataVolume && v.HostPath != nil })
 }
 
 func (w ownerVersion) removes(component string) bool {

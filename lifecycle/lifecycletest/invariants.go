@@ -2,7 +2,6 @@ package lifecycletest
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +17,7 @@ type invariant string
 
 const (
 	lostWrites     invariant = "lost writes"
+	lastCopy       invariant = "gave up the last good copy"
 	deletedData    invariant = "deleted data"
 	deletedForeign invariant = "deleted a foreign object"
 	lostQuorum     invariant = "lost quorum"
@@ -34,7 +34,7 @@ func (e *Env) violate(i invariant, format string, args ...any) {
 // checkedChange makes a change that the operator is responsible for, lets Kubernetes react, and
 // checks the invariants against everything that follows at this instant. change reports whether it
 // did anything.
-func (e *Env) checkedChange(change func() bool) bool {
+func (e *Env) checkedChange(by actor, change func() bool) bool {
 	var direct, all []apiserver.Event
 	e.runKubernetes() // finish the effects of earlier changes, which are not the operator's
 	start := e.logLength()
@@ -57,9 +57,10 @@ func (e *Env) checkedChange(change func() bool) bool {
 			continue
 		}
 		if pod, ok := event.Old.(*corev1.Pod); ok {
-			e.checkDisruption(pod)
+			e.checkDisruption(by, pod)
 		} else {
 			e.checkData(event.Kind, event.Old)
+			e.checkPVC(by, event.Old)
 		}
 	}
 	return true
@@ -123,36 +124,6 @@ func (e *Env) dispensable(s *model.System, h history, pvc client.Object) bool {
 	scaledAway := start == 0 && 0 < end && end <= ordinal && member != s.LastLeader()
 	return h.askedSince(e.createdAt(apiserver.Claims, pvc), topology.RebuildAnnotation, member+"@") ||
 		scaledAway && h.recently(func(w ownerVersion) bool { return w.runs(names.Component) })
-}
-
-// checkDisruption fails if deleting a pod costs its system the quorum. It takes the pod as it was
-// before the deletion.
-func (e *Env) checkDisruption(pod *corev1.Pod) {
-	s := e.model.SystemOf(pod)
-	if s == nil {
-		return
-	}
-	e.model.Blame(pod.UID)
-	if !apiserver.PodReady(pod) || !s.Works(pod.Name) || s.RestartsTogether() {
-		return
-	}
-	namespace, names := s.Site()
-	h := e.history(namespace, names.Cluster)
-	_, ordinal, _ := topology.Ordinal(pod.Name)
-	if h.recently(func(w ownerVersion) bool { return !w.runs(names.Component) || ordinal >= w.size(names.Component) }) ||
-		h.askedSince(e.createdAt(apiserver.Pods, pod), topology.ReinitializeAnnotation, "") {
-		return
-	}
-	// A member that a scale-out has yet to add is not missing.
-	members := h.latest().size(names.Component)
-	if start, end := s.Window(); start == 0 && ordinal < end {
-		members = min(members, end)
-	}
-	left := slices.DeleteFunc(s.Pods(), func(p *corev1.Pod) bool { return p.DeletionTimestamp != nil || !apiserver.PodReady(p) })
-	// With one or two members, none could ever restart if a majority had to stay ready.
-	if need := min(members/2+1, members-1); len(left) < int(need) {
-		e.violate(lostQuorum, "taking %s down leaves %d of %d members ready", pod.Name, len(left), members)
-	}
 }
 
 // checkSuccession fails if a new primary lacks acknowledged writes, and the loss was avoidable.

@@ -64,6 +64,8 @@ type process struct {
 	watchers     map[watchedObject][]reconcile.Request
 
 	current reconciliation
+	// holds counts the faults that make its cache lag.
+	holds int
 
 	queue []reconcile.Request
 	// later holds at most one requeue for each object, its earliest, as a work queue does.
@@ -115,6 +117,7 @@ func (e *Env) start(o Operator, n int, stale []*apiserver.Kind) {
 	for _, owner := range p.cache.List(p.owner) {
 		p.enqueue(owner.GetNamespace(), owner.GetName())
 	}
+	e.distract()
 	e.process, e.operator, e.ownerKind = p, o, p.owner
 	gate := func(r apiserver.Request, send func() error) error { return e.request(p, r, send) }
 	var err error
@@ -130,7 +133,10 @@ func (e *Env) start(o Operator, n int, stale []*apiserver.Kind) {
 
 // Kill ends the operator at once. If it is in the middle of a reconcile, none of its further
 // requests arrives.
-func (e *Env) Kill() { e.process = nil }
+func (e *Env) Kill() {
+	e.distract()
+	e.process = nil
+}
 
 // Lag freezes the operator's cache for the kinds of these objects, until the returned function is
 // called or the operator is started again.
@@ -145,6 +151,12 @@ func (e *Env) Lag(kinds ...client.Object) (resume func()) {
 
 func (e *Env) hold(p *process, kinds []*apiserver.Kind) (resume func()) {
 	return e.toggle(func(held bool) {
+		e.distract()
+		if held {
+			p.holds++
+		} else {
+			p.holds--
+		}
 		for _, k := range kinds {
 			p.cache.Hold(k, held)
 		}

@@ -5,6 +5,13 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
+	"github.com/ballast-k8s/ballast/internal/sim/model"
 )
 
 // run is one execution of a scenario, with one schedule of faults.
@@ -18,9 +25,9 @@ type run struct {
 	marks []int
 	// lasting holds the functions that heal the faults that do not end by themselves.
 	lasting []func()
+	// damaged are the systems in which a fault has destroyed a volume.
+	damaged []*model.System
 	changed bool
-
-	blocked bool
 	failure string
 }
 
@@ -97,7 +104,7 @@ func (r *run) take(step Step) {
 
 func (r *run) heal() {
 	if len(r.lasting) > 0 {
-		r.env.trace("the crash loops end")
+		r.env.trace("the crash loops and sicknesses end")
 	}
 	for _, heal := range r.lasting {
 		heal()
@@ -106,8 +113,8 @@ func (r *run) heal() {
 	r.env.Settle()
 }
 
-// conclude checks what must hold at the end. While a member is permanently down, the cluster may
-// report Blocked. Once the member is back, the cluster must reach the same state as without the
+// conclude checks what must hold at the end. While a member is down or sick, the cluster may
+// report Blocked. Once the member is well, the cluster must reach the same state as without the
 // fault.
 func (r *run) conclude() {
 	e := r.env
@@ -115,7 +122,10 @@ func (r *run) conclude() {
 		e.awaitVerdict(true)
 		r.heal()
 	}
-	r.blocked = e.awaitVerdict(r.blocks || len(r.fired) == 0) != nil
+	blocked := e.awaitVerdict(r.EndsBlocked || len(r.fired) == 0 || r.needsAPerson())
+	if len(r.fired) == 0 {
+		e.fail(r.checkExpectations(blocked))
+	}
 	e.checkLeaks()
 	e.checkWakeUps()
 	if r.Check != nil && e.failure == nil {
@@ -124,6 +134,25 @@ func (r *run) conclude() {
 		}
 	}
 	e.check()
+}
+
+// checkExpectations keeps a scenario that gets nowhere from passing: no fault can do harm where nothing runs.
+func (r *run) checkExpectations(blocked *metav1.Condition) error {
+	switch {
+	case blocked != nil && !r.EndsBlocked:
+		return fmt.Errorf("it ends Blocked, and Scenario.EndsBlocked is not set; Blocked is %s", describe(blocked))
+	case blocked == nil && r.EndsBlocked:
+		return errors.New("Scenario.EndsBlocked is set, but no owner ends Blocked")
+	case !r.StartsNoPod && !slices.ContainsFunc(r.env.api.Log(), startsMember):
+		return errors.New("no pod ever starts, and Scenario.StartsNoPod is not set")
+	}
+	return nil
+}
+
+// startsMember reports whether an event shows a running pod, other than that of a hook or an image pull check.
+func startsMember(event apiserver.Event) bool {
+	pod, isPod := event.New.(*corev1.Pod)
+	return isPod && pod.Labels[objects.HelperOf] == "" && len(pod.Status.ContainerStatuses) > 0 && pod.Status.ContainerStatuses[0].State.Running != nil
 }
 
 func (r *run) describe(lines int) string {

@@ -15,7 +15,11 @@ type scheduler struct {
 	process *process
 }
 
-func (s scheduler) Now() time.Time { return s.env.Now() }
+// Now is called whenever a reconcile wants a report, even if a remembered one will do.
+func (s scheduler) Now() time.Time {
+	s.process.current.probed = true
+	return s.env.Now()
+}
 
 func (s scheduler) Start(f func()) task.Task {
 	t := &probeTask{scheduler: s, began: s.Now()}
@@ -34,7 +38,7 @@ type probeTask struct {
 
 // Wait takes no time, because a worker waits for less than the clock's resolution.
 func (t *probeTask) Wait(context.Context) {
-	t.awaited, t.process.current.probed = true, true
+	t.awaited = true
 	if t.Now().Before(t.ends) {
 		t.process.current.putOff = true
 	} else if t.began.Before(t.process.current.observed) {
@@ -47,8 +51,12 @@ func (t *probeTask) Ended() (time.Time, bool) {
 	return t.ends, !now.Before(t.ends) && (t.awaited || now.After(t.began))
 }
 
-// quietBeforeSkipping is how long nothing but probes must have happened before some are left out.
-const quietBeforeSkipping = 20 * time.Second
+const (
+	// quietBeforeSkipping is how long nothing but probes must have happened before some are left out.
+	quietBeforeSkipping = 20 * time.Second
+	// maxSkip keeps a maintenance window from passing between two probes.
+	maxSkip = 10 * time.Minute
+)
 
 // pace moves the clock for one call of Settle, RunUntil or Advance.
 //
@@ -79,7 +87,7 @@ func (p *pace) step(end time.Time) bool {
 	e, now := p.env, p.env.Now()
 	var skip time.Duration
 	if quiet := p.quiet(); quiet >= quietBeforeSkipping {
-		skip = quiet / 2
+		skip = min(quiet/2, maxSkip)
 	}
 	if !end.IsZero() {
 		skip = min(skip, end.Sub(now)/2)

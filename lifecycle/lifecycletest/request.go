@@ -73,7 +73,14 @@ func (e *Env) request(p *process, to apiserver.Request, send func() error) error
 	if e.intercept == nil {
 		r.Err = deliver()
 	} else {
-		r.Err = e.intercept(r, deliver)
+		var answer error
+		r.Err = e.intercept(r, func() error {
+			answer = deliver()
+			return answer
+		})
+		if r.Err != nil && !errors.Is(r.Err, answer) { // the interceptor has made the error up
+			e.distract()
+		}
 	}
 	e.requests = append(e.requests, r)
 	return r.Err
@@ -82,7 +89,7 @@ func (e *Env) request(p *process, to apiserver.Request, send func() error) error
 // write sends a write and lets Kubernetes react immediately, because a real cluster does not wait
 // for a reconcile to end.
 func (e *Env) write(r *Request, send func() error) (err error) {
-	e.checkedChange(func() bool {
+	e.checkedChange(byOperator, func() bool {
 		e.entries = append(e.entries, entry{e.Now(), r})
 		before := e.logLength()
 		if err = send(); err == nil {

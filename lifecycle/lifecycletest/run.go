@@ -51,11 +51,16 @@ func (e *Env) RunUntil(done func() bool) {
 // what can be done at this instant.
 //
 // Here and in [Env.Settle], once nothing but probes has happened for 20 seconds, the reconciles that probe
-// come further apart than they ask: by up to half of the time that has been so quiet.
+// come further apart than they ask: by up to half of the time that has been so quiet, and by ten
+// minutes at most.
 func (e *Env) Advance(d time.Duration) {
 	e.t.Helper()
 	end := e.Now().Add(wholeSeconds(d))
 	pace := e.newPace()
+	if e.reconciling != nil { // an interceptor is holding the operator up
+		e.distract()
+		defer e.distract()
+	}
 	for e.runInstant(never); e.failure == nil && e.Now().Before(end); e.runInstant(never) {
 		pace.step(end)
 	}
@@ -136,7 +141,7 @@ func (e *Env) runCluster() {
 		e.locked(func() { went = e.evict() })
 		return went
 	}
-	for e.runKubernetes(); len(e.drains) > 0 && e.checkedChange(evict); {
+	for e.runKubernetes(); len(e.drains) > 0 && e.checkedChange(byDrain, evict); {
 		continue // until the PodDisruptionBudgets refuse
 	}
 }

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
 )
@@ -89,8 +88,9 @@ func (r *run) catalogue() []fault {
 			before("lose-pod/"+pod.Name, func(r *run) {
 				r.env.locked(func() { _ = r.env.api.Delete(apiserver.Pods, pod.Namespace, pod.Name, metav1.DeleteOptions{}) }) // it may not exist yet
 			}),
-			before("crash-loop/"+pod.Name, func(r *run) { r.lasting = append(r.lasting, r.env.CrashLoop(pod.Namespace, pod.Name)) }))
+			lasting("crash-loop/"+pod.Name, func(r *run) func() { return r.env.CrashLoop(pod.Namespace, pod.Name) }))
 	}
+	faults = append(faults, r.sicknesses(pods)...)
 	for _, node := range nodes {
 		faults = append(faults, before("lose-node/"+node, func(r *run) { r.lastFor(outage, r.env.KillNode(node)) }))
 	}
@@ -129,15 +129,15 @@ func crash(name string, then func(*run)) fault {
 
 // inventory returns what the run involved: the owner's kind and the kinds that changed during the
 // steps, the pods, and their nodes.
-func (r *run) inventory() (kinds []string, pods []client.ObjectKey, nodes []string) {
+func (r *run) inventory() (kinds []string, pods []*corev1.Pod, nodes []string) {
 	kinds = []string{r.env.ownerKind.GVK.Kind}
 	for i, event := range r.env.api.Log() {
 		if name := event.Kind.GVK.Kind; i >= r.marks[0] && !slices.Contains(kinds, name) {
 			kinds = append(kinds, name)
 		}
 		if pod, ok := event.New.(*corev1.Pod); ok && pod.Spec.NodeName != "" {
-			if key := client.ObjectKeyFromObject(pod); !slices.Contains(pods, key) {
-				pods = append(pods, key)
+			if !slices.ContainsFunc(pods, func(p *corev1.Pod) bool { return p.Namespace == pod.Namespace && p.Name == pod.Name }) {
+				pods = append(pods, pod)
 			}
 			if !slices.Contains(nodes, pod.Spec.NodeName) {
 				nodes = append(nodes, pod.Spec.NodeName)

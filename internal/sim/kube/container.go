@@ -95,7 +95,7 @@ func (c *Cluster) attempt(s *sandbox, i int, was progress) progress {
 	switch fault := c.Faults.Images[container.Image]; {
 	case fault == OutOfMemory, i == inits && c.Faults.OOMKills[key]:
 		end.code, end.oom = killed, true
-	case fault == Crashes, i == inits && c.Faults.CrashLoops[key]:
+	case fault == Crashes, i == inits && c.Faults.CrashLoops[key], i > inits && c.Faults.SidecarCrashes[key]:
 		end.code = 1
 	case fault == Hangs:
 		return progress{stage: hanging}

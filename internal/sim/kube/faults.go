@@ -12,6 +12,8 @@ type Faults struct {
 	// CrashLoops are the pods whose first container crashes, also after they are created again.
 	// OOMKills are those in which it runs out of memory.
 	CrashLoops, OOMKills map[client.ObjectKey]bool
+	// SidecarCrashes are the pods whose other containers crash. Init containers are not among those.
+	SidecarCrashes map[client.ObjectKey]bool
 	// Pull simulates the registries. An error's text appears in the container's status.
 	Pull func(pod *corev1.Pod, image string) error
 	// Exit gives the exit code of a container that runs to its end: an init container, or one in a
@@ -53,6 +55,6 @@ const (
 func noFaults() Faults {
 	return Faults{
 		Images: map[string]ImageFault{}, Classes: map[string]ClassFault{},
-		CrashLoops: map[client.ObjectKey]bool{}, OOMKills: map[client.ObjectKey]bool{},
+		CrashLoops: map[client.ObjectKey]bool{}, OOMKills: map[client.ObjectKey]bool{}, SidecarCrashes: map[client.ObjectKey]bool{},
 	}
 }

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -65,4 +66,31 @@ func (c *Cluster) missing(k *apiserver.Kind, namespace, name, key string) string
 		return fmt.Sprintf("couldn't find key %s in %s %s/%s", key, k.GVK.Kind, namespace, name)
 	}
 	return ""
+}
+
+// Variable returns what a variable of a pod's first container would be if that started now. It knows the
+// values in the pod and in ConfigMaps.
+func (c *Cluster) Variable(pod *corev1.Pod, name string) (value string) {
+	data := func(configMap string) map[string]string {
+		if found := apiserver.Lookup[*corev1.ConfigMap](c.API, apiserver.ConfigMaps, pod.Namespace, configMap); found != nil {
+			return found.Data
+		}
+		return nil
+	}
+	container := &pod.Spec.Containers[0]
+	for _, from := range container.EnvFrom {
+		if key, prefixed := strings.CutPrefix(name, from.Prefix); prefixed && from.ConfigMapRef != nil {
+			value = cmp.Or(data(from.ConfigMapRef.Name)[key], value)
+		}
+	}
+	for _, env := range container.Env {
+		switch {
+		case env.Name != name:
+		case env.ValueFrom == nil:
+			value = env.Value
+		case env.ValueFrom.ConfigMapKeyRef != nil:
+			value = data(env.ValueFrom.ConfigMapKeyRef.Name)[env.ValueFrom.ConfigMapKeyRef.Key]
+		}
+	}
+	return value
 }

@@ -21,8 +21,8 @@ type Succession struct {
 	// Empty says that To created new data.
 	Empty bool
 	// Unavoidable means that no operator could have prevented a loss. That is so if a user chose To,
-	// if From failed while To was already meant to run, or if To failed after From was taken down on
-	// purpose.
+	// if From failed while To was already meant to run, or if To failed too late to be known of when
+	// From was taken down on purpose. A switchover that the operator asked for is never unavoidable.
 	Unavoidable bool
 }
 
@@ -33,9 +33,14 @@ func (m *Model) Successions() []Succession {
 	return taken
 }
 
+// blame is the decision to take a pod down. It was made at one time, from what was known at another.
+type blame struct{ at, known time.Time }
+
 // Blame records that a pod is being taken down on purpose, so the consequences do not count as an
-// accident.
-func (m *Model) Blame(pod types.UID) { m.blamed[pod] = m.cluster.API.Now }
+// accident. Whoever did so could know of any sickness that showed before the time known.
+func (m *Model) Blame(pod types.UID, known time.Time) {
+	m.blamed[pod] = blame{m.cluster.API.Now, known}
+}
 
 // accident is an unintended loss of the primary, or of the replicas that should have taken over.
 type accident struct {
@@ -53,8 +58,13 @@ func (s *System) loseLeader() {
 	decided, deliberate := s.model.blamed[s.leader.uid]
 	s.accident = &accident{leader: s.leader, at: s.api.Now, closed: deliberate}
 	for name, at := range s.failedAt {
-		if !at.Before(decided) {
+		if !at.Before(decided.at) {
 			s.accident.excused = append(s.accident.excused, name)
+		}
+	}
+	for _, m := range s.members {
+		if s.has(m.name, Stalled) && !s.UnfitBefore(m.name, decided.known) {
+			s.accident.excused = append(s.accident.excused, m.name)
 		}
 	}
 	s.trackExcused()

@@ -19,11 +19,19 @@ const (
 // members compete for it.
 func (s *System) stepLock() {
 	state := s.load()
+	for _, m := range s.members {
+		if m.dormant && !state.paused {
+			m.dormant, m.started = false, s.api.Now
+		}
+	}
 	if s.leader != nil {
 		// Set no alarm for a renewal, or the simulation would never settle.
 		if state.holder != s.leader.name || state.dataID != s.leader.disk.id || s.api.Now.Sub(state.renewed) >= renewPeriod {
 			s.save(s.leaderState())
 		}
+		return
+	}
+	if state.paused {
 		return
 	}
 	delay := reaction
@@ -34,7 +42,7 @@ func (s *System) stepLock() {
 		delay = lockTTL
 	case !s.reacted(holder, reaction):
 		return
-	case state.owns(holder):
+	case state.owns(holder) && !holder.disk.partial:
 		s.promote(holder)
 		return
 	default:
@@ -74,7 +82,7 @@ func (st state) owns(m *member) bool {
 // does, which is how acknowledged writes get lost.
 func (st state) mayPromote(m *member) bool {
 	switch {
-	case !st.owns(m):
+	case !st.owns(m) || m.disk.partial:
 		return false
 	case st.chosen != "":
 		return st.chosen == m.name
@@ -83,6 +91,14 @@ func (st state) mayPromote(m *member) bool {
 	default:
 		return m.disk.timeline >= st.timeline && st.position-m.disk.position <= MaxLag
 	}
+}
+
+// mayPromote is the state's, for a system whose members share one.
+func (s *System) mayPromote(st state, m *member) bool {
+	if s.traits.ProbeOnly {
+		return st.owns(m) && !m.disk.partial
+	}
+	return st.mayPromote(m)
 }
 
 // stepQuorum runs one step of a quorum system: a majority elects the member with the newest data
@@ -118,8 +134,9 @@ func (s *System) stepQuorum() {
 
 // commits reports whether enough members are replicating for the leader to acknowledge a write.
 func (s *System) commits() bool {
-	if s.ordered() {
-		return true
+	if s.Ordered() {
+		name := s.synchronous(s.load())
+		return name == "" || s.member(name) != nil && s.replicates(s.member(name))
 	}
 	voters, quorum := s.electorate()
 	return len(slices.DeleteFunc(voters, func(m *member) bool { return m != s.leader && !s.replicates(m) })) >= quorum

@@ -1,61 +1,109 @@
 package model
 
 import (
-	"fmt"
 	"maps"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
 	"github.com/ballast-k8s/ballast/plan"
 )
 
+// resumeCommand is what the model gives as [ha.Group.Resume].
+const resumeCommand = "simctl resume"
+
 // Interpret is [ha.Engine.Interpret] for the model. It reads what the members published, not what
 // is true, so a stale cache misleads it as it would a real engine.
 func (m *Model) Interpret(e ha.Evidence) ha.Group {
-	var g ha.Group
-	doubt := false
-	for _, pod := range e.Pods {
-		member := ha.MemberOf(pod)
-		if text, ok := pod.Annotations[statusKey]; ok {
-			published := parseStatus(text)
-			member.Report, doubt = published.report(), doubt || published.disconnected
-		}
-		g.Members = append(g.Members, member)
-	}
 	s := m.System(e.Site.Namespace, e.Site.Names().Workload())
-	if leader, hasPrimary := g.Primary(); hasPrimary && s != nil && s.roster.kept {
-		g.Ask, g.Roster = []string{leader.Name}, e.Reports[leader.Name].Roster
+	if s == nil {
+		return ha.Group{Members: published(e.Pods)}
 	}
-	if s == nil || len(s.store.refs) == 0 {
+	g := s.describe(published(e.Pods), stateOf(e.State))
+	if !s.traits.Probed {
 		return g
 	}
-	st := stateOf(e.State)
-	g.Initialized, g.DataID = ha.FactOf(st.dataID != ""), st.dataID
-	if s.order == ha.PrimaryFirst {
-		g.Lock = &ha.Lock{Holder: st.holder, Renewed: st.renewed}
-		g.LastLeader, g.Epoch = st.lastLeader, st.timeline
-	}
-	if primary, hasPrimary := g.Primary(); hasPrimary {
-		if doubt {
-			g.Ask = []string{primary.Name}
+	// A primary knows the health of its replicas. In a quorum, only a member itself knows that it is healing.
+	primary, _ := g.Primary()
+	for i, member := range g.Members {
+		if member.Name == primary.Name || !s.Ordered() && member.Up() {
+			g.Ask = append(g.Ask, member.Name)
 		}
-		applyFollowers(g.Members, e.Reports[primary.Name].Followers)
+		if r, probed := e.Reports[member.Name]; probed {
+			g.Members[i].Report = withOwnReport(member.Report, r)
+		}
+	}
+	primary, _ = g.Primary()
+	heard := e.Reports[primary.Name]
+	if s.roster.kept {
+		g.Roster = heard.Roster
+	}
+	for i, member := range g.Members {
+		if heard.Followers != nil && member.Report.Role == ha.Replica {
+			g.Members[i].Report = withPrimarysReport(member.Report, heard.Followers, member.Name)
+		}
+		if member.Name == e.Switchover.To && member.Name != primary.Name && s.prepares() && heard.Followers[member.Name].CanLead != ha.Yes {
+			g.Members[i].Report.CanLead = ha.No // it is not synchronous yet
+		}
 	}
 	return g
 }
 
-// applyFollowers overrides the replicas' own reports with the primary's list of replicas, if it
-// gave one.
-func applyFollowers(members []ha.Member, followers map[string]ha.Report) {
-	for i, m := range members {
-		if _, replicates := followers[m.Name]; followers != nil && m.Report.Role == ha.Replica {
-			members[i].Report.Following = ha.FactOf(replicates)
+// published returns the members as their pods describe them.
+func published(pods []*corev1.Pod) (members []ha.Member) {
+	for _, pod := range pods {
+		member := ha.MemberOf(pod)
+		if text, ok := pod.Annotations[statusKey]; ok {
+			member.Report = parseStatus(text).report()
 		}
+		members = append(members, member)
 	}
+	return members
 }
 
-// Amend is [ha.Engine.Amend] for the model. It writes the settings, restores a lost data ID, and
-// allows a chosen member to become primary.
+// describe returns the group that the members and their state show without a probe.
+func (s *System) describe(members []ha.Member, st state) ha.Group {
+	g := ha.Group{Members: members}
+	if len(s.store.refs) == 0 {
+		return g
+	}
+	g.Initialized, g.DataID = ha.FactOf(st.dataID != ""), st.dataID
+	if s.Ordered() {
+		g.Lock = &ha.Lock{Holder: st.holder, Renewed: st.renewed}
+		g.LastLeader, g.Epoch = st.lastLeader, st.timeline
+	}
+	if st.paused {
+		g.Resume = resumeCommand
+	}
+	return g
+}
+
+// withOwnReport corrects what a member has published by its answer to a probe.
+func withOwnReport(r, probed ha.Report) ha.Report {
+	if probed.Err != "" {
+		r.Err = probed.Err
+		return r
+	}
+	r.Role, r.Serving, r.HasData, r.Copying = probed.Role, probed.Serving, probed.HasData, probed.Copying
+	return r
+}
+
+// withPrimarysReport corrects what a replica says of itself by the primary's list of replicas.
+func withPrimarysReport(r ha.Report, followers map[string]ha.Report, name string) ha.Report {
+	switch seen, listed := followers[name]; {
+	case !listed:
+		r.Following = ha.No
+	case seen.Err != "":
+		r.Err = seen.Err
+	default:
+		r.Serving, r.Copying, r.Following, r.InSync, r.Lag = seen.Serving, seen.Copying, seen.Following, seen.InSync, seen.Lag
+	}
+	return r
+}
+
+// Amend is [ha.Engine.Amend] for the model. It writes the settings, restores a lost data ID,
+// allows a chosen member to become primary, and makes the successor synchronous for as long as a switchover lasts.
 func (m *Model) Amend(e ha.Evidence) []plan.Object {
 	s := m.System(e.Site.Namespace, e.Site.Names().Workload())
 	if s == nil || len(s.store.refs) == 0 {
@@ -64,6 +112,9 @@ func (m *Model) Amend(e ha.Evidence) []plan.Object {
 	st, set := stateOf(e.State), map[string]string{settingsKey: settingsOf(e.Site.Component.Parameters).String()}
 	if st.dataID == "" {
 		set[dataKey] = e.DataID
+	}
+	if s.prepares() {
+		set[preparedKey] = e.Switchover.To
 	}
 	if s.order == ha.PrimaryFirst && e.Chosen != "" && e.Chosen != st.holder {
 		// The history lists timelines that the chosen member may never have seen.
@@ -95,23 +146,4 @@ func stateOf(objects []plan.Object) (st state) {
 		st.read(obj.GetAnnotations())
 	}
 	return st
-}
-
-// Probe returns a member's report about itself. The primary also reports on its replicas.
-func (s *System) Probe(name string) (ha.Report, error) {
-	m := s.member(name)
-	if m == nil {
-		return ha.Report{}, fmt.Errorf("%s: connection refused", name)
-	}
-	shared := s.load()
-	r := s.statusOf(m, shared).report()
-	if m == s.leader {
-		r.Followers, r.Roster = map[string]ha.Report{}, s.roster.standings
-		for _, follower := range s.members {
-			if follower.following {
-				r.Followers[follower.name] = s.statusOf(follower, shared).report()
-			}
-		}
-	}
-	return r, nil
 }

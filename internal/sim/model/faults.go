@@ -7,12 +7,6 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// Stall stops or resumes replication to a member. Its pod stays ready.
-func (s *System) Stall(name string, stalled bool) {
-	s.stalled[name] = stalled
-	s.model.cluster.Poke()
-}
-
 // Strand breaks a member's replication permanently. The member itself does not notice.
 func (s *System) Strand(name string) error {
 	if name == s.Leader() {
@@ -35,7 +29,7 @@ func (s *System) Wipe(name string) error {
 }
 
 func (s *System) damage(name string, do func(*disk)) error {
-	pvc := s.model.pvc(s.namespace, topology.DataVolume+"-"+name)
+	pvc := s.DataPVC(name)
 	if pvc == nil {
 		return fmt.Errorf("%s has no PVC for the volume %q", name, topology.DataVolume)
 	}
@@ -57,7 +51,8 @@ func (s *System) partition() {
 		}
 		// A primary steps down once it cannot renew its lock. Until then it acknowledges writes that no
 		// replica receives, unless it has to wait for a synchronous standby.
-		if s.ordered() && s.load().standby == "" {
+		m.deposed = true
+		if s.Ordered() && s.synchronous(s.load()) == "" {
 			s.acknowledge(1)
 		}
 		s.loseLeader()

@@ -1,5 +1,6 @@
-// Package model simulates the replicated systems that run in pods. It has two kinds: a primary with
-// replicas that compete for a leader lock, like Patroni, and a quorum system, like ZooKeeper.
+// Package model simulates the replicated systems that run in pods. It has three kinds: a primary with
+// replicas that compete for a leader lock, like Patroni; one whose members publish nothing, like Redis with
+// Sentinel; and a quorum system, like ZooKeeper.
 //
 // The data on a volume is reduced to an ID, a timeline and a count of writes. That is enough to
 // know which writes were acknowledged and which volumes hold them, so a wrong start order loses
@@ -11,6 +12,7 @@ package model
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"time"
 
@@ -31,7 +33,7 @@ type Model struct {
 	// disks are keyed by volume, not by PVC, so that a restored PVC finds its data.
 	disks map[string]*disk
 
-	blamed      map[types.UID]time.Time
+	blamed      map[types.UID]blame
 	successions []Succession
 }
 
@@ -44,25 +46,44 @@ type disk struct {
 	// stranded means that the data cannot catch up, because no primary has kept the writes that it
 	// needs.
 	stranded bool
+	// partial means that a copy has begun and not ended. Its timeline and position are zero until then.
+	partial bool
+}
+
+func (d *disk) incomplete() bool { return d.id == "" || d.partial }
+
+// Traits say how an engine learns what its members do.
+type Traits struct {
+	// Probed means that the engine has a probe. Its members then publish no more than Patroni's do: a stalled
+	// one seems to replicate, and positions are up to renewPeriod old. Otherwise they publish the truth.
+	Probed bool
+	// ProbeOnly means that the members publish nothing at all.
+	ProbeOnly bool
+	// Own is set for an engine that keeps its own Interpret and Amend.
+	Own *Format
 }
 
 // New installs a model in the cluster's pods.
 func New(c *kube.Cluster) *Model {
-	m := &Model{cluster: c, disks: map[string]*disk{}, blamed: map[types.UID]time.Time{}}
+	m := &Model{cluster: c, disks: map[string]*disk{}, blamed: map[types.UID]blame{}}
 	c.Software = append(c.Software, m)
 	return m
 }
 
 // Register makes a component's pods run the model that suits its preset.
-func (m *Model) Register(site ha.Site, preset ha.Preset) {
+func (m *Model) Register(site ha.Site, preset ha.Preset, traits Traits) {
 	s := m.System(site.Namespace, site.Names().Workload())
 	if s == nil {
-		s = &System{model: m, api: m.cluster.API, namespace: site.Namespace, name: site.Names().Workload(), stalled: map[string]bool{}, failedAt: map[string]time.Time{}}
+		s = &System{
+			model: m, api: m.cluster.API, namespace: site.Namespace, name: site.Names().Workload(),
+			sick: map[affliction]time.Time{}, failedAt: map[string]time.Time{}, goodAt: map[string]time.Time{},
+		}
 		m.systems = append(m.systems, s)
 	}
 	s.names, s.size = site.Names(), int(cmp.Or(site.Current, site.Members, site.Component.Size()))
 	s.order, s.roles, s.ownEndpoints = preset.Start, preset.Roles, preset.OwnEndpoints
 	s.together = preset.Update == ha.Together
+	s.traits, s.wanted, s.probeInterval = traits, settingsOf(site.Component.Parameters), preset.ProbeInterval
 	s.store.refs = slices.Clone(preset.State)
 }
 
@@ -88,11 +109,16 @@ func (m *Model) SystemOf(pod *corev1.Pod) *System {
 	return m.System(pod.Namespace, workload)
 }
 
-// diskOf returns the pod's data volume. Without a PVC, the data lasts only as long as the pod.
+// diskOf returns the pod's data volume. A host path stays with the member's name, as if each member were
+// pinned to a node. Without that or a PVC, the data lasts only as long as the pod.
 func (m *Model) diskOf(pod *corev1.Pod) *disk {
 	volume := string(pod.UID)
 	for i := range pod.Spec.Volumes {
-		if v := &pod.Spec.Volumes[i]; v.Name == topology.DataVolume && v.PersistentVolumeClaim != nil {
+		switch v := &pod.Spec.Volumes[i]; {
+		case v.Name != topology.DataVolume:
+		case v.HostPath != nil:
+			volume = path.Join(v.HostPath.Path, pod.Namespace, pod.Name)
+		case v.PersistentVolumeClaim != nil:
 			if pvc := m.pvc(pod.Namespace, v.PersistentVolumeClaim.ClaimName); pvc != nil {
 				volume = pvc.Spec.VolumeName
 			}
@@ -116,6 +142,7 @@ func (m *Model) pvc(namespace, name string) *corev1.PersistentVolumeClaim {
 func (m *Model) Start(pod *corev1.Pod) {
 	if s := m.SystemOf(pod); s != nil {
 		started := &member{name: pod.Name, uid: pod.UID, node: pod.Spec.NodeName, disk: m.diskOf(pod), started: s.api.Now}
+		started.told, started.dormant = m.cluster.Variable(pod, primaryVariable), s.load().paused
 		s.configure(started)
 		s.join(started)
 	}

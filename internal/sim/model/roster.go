@@ -60,6 +60,8 @@ func (s *System) Enroll(name string, to ha.Standing) error {
 	switch m := s.member(name); {
 	case s.leader == nil:
 		return fmt.Errorf("%s has no primary", s.name)
+	case s.Reach(s.leader.name) != nil:
+		return s.Reach(s.leader.name)
 	case to != ha.Absent && s.roster.standings[name] >= to:
 		return nil
 	case to == ha.Joined && (m == nil || !m.following):

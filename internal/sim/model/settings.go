@@ -62,6 +62,9 @@ func (s *System) configure(m *member) {
 
 // Restart applies the settings to a member inside its pod. The primary does not change.
 func (s *System) Restart(name string) error {
+	if err := s.Reach(name); err != nil {
+		return err
+	}
 	m := s.member(name)
 	if m == nil {
 		return fmt.Errorf("%s: connection refused", name)
@@ -69,21 +72,4 @@ func (s *System) Restart(name string) error {
 	s.configure(m)
 	s.model.cluster.Poke()
 	return nil
-}
-
-// chooseStandby picks a replica as the synchronous standby. It runs before a write is acknowledged,
-// so the standby that the state names has every write.
-func (s *System) chooseStandby() {
-	st, standby := s.load(), ""
-	if st.settings.synchronous {
-		for _, m := range s.members {
-			if s.replicates(m) && (standby == "" || standby != st.standby) {
-				standby = m.name
-			}
-		}
-	}
-	if standby != st.standby {
-		st.standby = standby
-		s.save(st)
-	}
 }

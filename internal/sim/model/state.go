@@ -29,6 +29,8 @@ const (
 	chosenKey     = prefix + "chosen"
 	pairKey       = prefix + "synchronous"
 	settingsKey   = prefix + "settings"
+	preparedKey   = prefix + "prepared"
+	pausedKey     = prefix + "paused"
 )
 
 // state is what the members share.
@@ -49,6 +51,9 @@ type state struct {
 	leader, standby string
 	// settings are written by the operator alone.
 	settings settings
+	// prepared is a replica that the operator has made synchronous, to switch over to it.
+	prepared string
+	paused   bool
 }
 
 // store is where a system's state lives.
@@ -84,6 +89,18 @@ func (st *state) read(annotations map[string]string) {
 	if text, ok := annotations[settingsKey]; ok {
 		st.settings = parseSettings(text)
 	}
+	if name, ok := annotations[preparedKey]; ok {
+		st.prepared = name
+	}
+	st.paused = st.paused || annotations[pausedKey] != ""
+}
+
+// flag is the annotation for a bool.
+func flag(on bool) string {
+	if on {
+		return "true"
+	}
+	return ""
 }
 
 func (st state) lockAnnotations() map[string]string {
@@ -108,6 +125,9 @@ func (s *System) load() (st state) {
 		if _, obj := s.find(ref); obj != nil {
 			st.read(obj.GetAnnotations())
 		}
+	}
+	if s.traits.Own != nil {
+		return s.obey(st)
 	}
 	return st
 }

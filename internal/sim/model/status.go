@@ -21,6 +21,7 @@ type status struct {
 	role      ha.Role
 	empty     bool
 	following bool
+	copying   bool
 	// unpromotable is set for a replica that would not promote itself.
 	unpromotable bool
 	// disconnected is set for a replica that receives nothing, and cannot tell whether that will
@@ -38,7 +39,10 @@ func (st status) String() string {
 	for _, flag := range []struct {
 		set  bool
 		name string
-	}{{st.empty, "blank"}, {st.following, "following"}, {st.unpromotable, "unfit"}, {st.disconnected, "adrift"}, {st.pending, "pending-restart"}, {st.serving, "serving"}} {
+	}{
+		{st.empty, "blank"}, {st.following, "following"}, {st.copying, "copying"}, {st.unpromotable, "unfit"},
+		{st.disconnected, "adrift"}, {st.pending, "pending-restart"}, {st.serving, "serving"},
+	} {
 		if flag.set {
 			text += " " + flag.name
 		}
@@ -59,6 +63,8 @@ func parseStatus(text string) (st status) {
 			st.empty = true
 		case "following":
 			st.following = true
+		case "copying":
+			st.copying = true
 		case "unfit":
 			st.unpromotable = true
 		case "adrift":
@@ -74,6 +80,7 @@ func parseStatus(text string) (st status) {
 
 func (st status) report() ha.Report {
 	r := ha.Report{Role: st.role, HasData: ha.FactOf(!st.empty), CanLead: ha.FactOf(!st.empty && !st.unpromotable), Epoch: st.timeline, NeedsRestart: st.pending}
+	r.Copying = st.copying
 	if st.role == ha.Replica && !st.disconnected {
 		r.Following = ha.FactOf(st.following)
 		if st.following || st.lag > 0 {
@@ -90,16 +97,24 @@ func (s *System) statusOf(m *member, shared state) status {
 		return status{role: ha.Primary, timeline: m.disk.timeline, pending: pending, serving: true}
 	case m.disk.id == "":
 		return status{empty: true}
-	case !shared.owns(m):
+	case !shared.owns(m) || m.dormant:
 		return status{unpromotable: true, timeline: m.disk.timeline}
 	}
-	st := status{role: ha.Replica, following: m.following, timeline: m.disk.timeline, disconnected: m.disk.stranded, pending: pending, serving: m.following}
-	if s.leader != nil && !st.disconnected {
-		st.lag = max(0, s.leader.disk.position-m.disk.position)
+	connected := m.following || s.connected(m)
+	st := status{role: ha.Replica, timeline: m.disk.timeline, disconnected: m.disk.stranded, pending: pending, serving: connected}
+	switch {
+	case s.leader == nil || st.disconnected:
+	case s.traits.Probed:
+		st.following = connected
+		if s.Ordered() && !m.disk.partial {
+			st.lag = max(0, shared.position-m.disk.position)
+		}
+	default:
+		st.following, st.copying, st.lag = m.following || m.disk.partial, m.disk.partial, max(0, s.leader.disk.position-m.disk.position)
 	}
-	if s.order == ha.PrimaryFirst {
+	if s.Ordered() {
 		// Ready does not mean replicating: a replica answers reads with or without a primary.
-		st.serving, st.unpromotable = true, !shared.mayPromote(m)
+		st.serving, st.unpromotable = !s.lags(m), !s.mayPromote(shared, m)
 	}
 	return st
 }
@@ -109,6 +124,9 @@ func (s *System) publish() {
 	for _, m := range s.members {
 		if st := s.statusOf(m, shared); st != m.published || m.encoded == "" {
 			m.published, m.encoded = st, st.String()
+		}
+		if s.traits.ProbeOnly {
+			continue
 		}
 		var role string
 		switch m.published.role {
@@ -131,14 +149,19 @@ func (s *System) publish() {
 	if s.ownEndpoints && s.leader != nil {
 		s.route(s.podOf(s.leader))
 	}
+	s.translate()
 }
 
 // podOf returns nil once the member's pod has been deleted by force.
 func (s *System) podOf(m *member) *corev1.Pod {
-	if pod := apiserver.Lookup[*corev1.Pod](s.api, apiserver.Pods, s.namespace, m.name); pod != nil && pod.UID == m.uid {
+	if pod := s.pod(m.name); pod != nil && pod.UID == m.uid {
 		return pod
 	}
 	return nil
+}
+
+func (s *System) pod(name string) *corev1.Pod {
+	return apiserver.Lookup[*corev1.Pod](s.api, apiserver.Pods, s.namespace, name)
 }
 
 // route points the main Service's Endpoints at the leader.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +17,9 @@ import (
 // reaction is how long a member takes to act on what it sees: to become primary, to copy the data,
 // or to start replicating.
 const reaction = time.Second
+
+// defaultProbeInterval is that of [ha.Preset.ProbeInterval].
+const defaultProbeInterval = 10 * time.Second
 
 // System is one component's members and data. It outlives their pods and their owner.
 //
@@ -35,6 +39,10 @@ type System struct {
 	roster       roster
 	// together says that members of different revisions cannot work with each other.
 	together bool
+	traits   Traits
+	// wanted are the settings in the spec.
+	wanted        settings
+	probeInterval time.Duration
 
 	// members are those whose process runs, by name.
 	members []*member
@@ -47,7 +55,14 @@ type System struct {
 	failedAt map[string]time.Time
 	// changed is when the primary last changed.
 	changed time.Time
-	stalled map[string]bool
+	// sick holds when each sickness began.
+	sick map[affliction]time.Time
+	// goodAt holds when each member was last a good copy.
+	goodAt map[string]time.Time
+	// dataID is that of the latest leader.
+	dataID string
+	// hung means that the client's last write is still waiting for a replica.
+	hung bool
 
 	written time.Time
 	// kept counts the acknowledged writes that the latest leader holds.
@@ -66,6 +81,16 @@ type member struct {
 
 	published status
 	encoded   string
+
+	// unfitSince is when a stall, a stranding or an unfinished copy began to show. It is zero without one.
+	unfitSince time.Time
+	// dormant means that it started during a pause, and so has not started its server.
+	dormant bool
+	// told is the member that its pod names as the last primary, and witness says that it has run beside one.
+	told    string
+	witness bool
+	// deposed means that it was the primary when its node was cut off.
+	deposed bool
 }
 
 // Leader returns the member that takes writes, or "".
@@ -85,8 +110,12 @@ func (s *System) Write(n int64) error {
 		return fmt.Errorf("%s has no primary", s.name)
 	}
 	s.chooseStandby()
+	if s.Ordered() && !s.commits() {
+		return fmt.Errorf("commits on %s hang, as they wait for %s", s.leader.name, s.synchronous(s.load()))
+	}
 	s.acknowledge(n)
 	s.replicate()
+	s.model.cluster.Poke()
 	return nil
 }
 
@@ -96,23 +125,17 @@ func (s *System) acknowledge(n int64) {
 	s.kept = s.leader.disk.position
 }
 
-// Switchover makes a replicating member the primary. It does nothing unless from is the primary.
-func (s *System) Switchover(from, to string) error {
-	successor := s.member(to)
-	switch {
-	case s.leader == nil || s.leader.name != from:
-		return fmt.Errorf("%s is not the primary", from)
-	case successor == nil || !successor.following:
-		return fmt.Errorf("%s is not replicating from %s", to, from)
-	case !s.load().mayPromote(successor):
-		return fmt.Errorf("%s is not eligible to become primary", to)
-	}
-	s.promote(successor)
-	s.model.cluster.Poke()
-	return nil
+// Probed reports whether the system's engine has a probe.
+func (s *System) Probed() bool { return s.traits.Probed }
+
+// NoticeTime returns how long an operator may take to learn of a sickness that only a probe shows: the time
+// between two probes, one that times out, and a moment to act.
+func (s *System) NoticeTime() time.Duration {
+	return cmp.Or(s.probeInterval, defaultProbeInterval) + probeTimeout + 2*time.Second
 }
 
-func (s *System) ordered() bool { return s.order == ha.PrimaryFirst }
+// Ordered reports whether the system has a primary that starts first, and not a quorum.
+func (s *System) Ordered() bool { return s.order == ha.PrimaryFirst }
 
 func (s *System) join(m *member) {
 	s.members = append(s.members, m)
@@ -137,19 +160,29 @@ func (s *System) sync() {
 	if len(s.members) == 0 {
 		return
 	}
-	if s.leader != nil && s.written.Before(s.api.Now) && s.commits() {
-		s.written = s.api.Now
-		_ = s.Write(1) // there is a leader
+	s.noteCopies()
+	if s.leader != nil && s.written.Before(s.api.Now) {
+		s.chooseStandby()
+		if s.hung = !s.commits(); !s.hung {
+			s.written = s.api.Now
+			s.acknowledge(1)
+			s.replicate()
+		}
 	}
-	if s.order == ha.PrimaryFirst {
-		s.stepLock()
-	} else {
+	switch {
+	case !s.Ordered():
 		s.stepQuorum()
+	case s.traits.ProbeOnly:
+		s.stepSentinel()
+	default:
+		s.stepLock()
 	}
 	s.replicate()
 	if s.leader != nil {
 		s.chooseStandby()
+		s.noteUnfit()
 	}
+	s.noteCopies()
 	s.publish()
 }
 
@@ -168,6 +201,7 @@ func (s *System) stop(name string, clean bool) {
 		state := s.leaderState()
 		state.holder = ""
 		s.save(state)
+		s.translate()
 	}
 	s.loseLeader()
 }
@@ -194,7 +228,7 @@ func (s *System) bootstrap(m *member) {
 
 // promote begins a new timeline. Only a promotion enters the history: a bootstrap does not.
 func (s *System) promote(m *member) {
-	m.disk.timeline, m.disk.stranded = m.disk.timeline+1, false
+	m.disk.timeline, m.disk.stranded, m.disk.partial = m.disk.timeline+1, false, false
 	s.recordSuccession(m, false)
 	s.setLeader(m)
 	state := s.leaderState()
@@ -204,7 +238,7 @@ func (s *System) promote(m *member) {
 
 func (s *System) setLeader(m *member) {
 	s.clearLeader()
-	s.leader, s.kept, s.written = m, m.disk.position, s.api.Now
+	s.leader, s.kept, s.dataID, s.written, s.hung = m, m.disk.position, m.disk.id, s.api.Now, false
 	s.createSpareState()
 }
 
@@ -222,8 +256,12 @@ func (s *System) replicate() {
 		return
 	}
 	for _, m := range s.members {
-		if m.following = s.replicates(m); m.following {
+		m.following = s.replicates(m)
+		switch {
+		case m.following:
 			*m.disk = *s.leader.disk
+		case m.disk.id == "" && s.has(m.name, SlowCopy) && s.accepts(m) && s.reacted(m, reaction):
+			*m.disk = disk{id: s.leader.disk.id, partial: true}
 		}
 	}
 }
@@ -231,6 +269,16 @@ func (s *System) replicate() {
 func (s *System) replicates(m *member) bool { return s.receives(m) && s.reacted(m, reaction) }
 
 func (s *System) receives(m *member) bool {
+	return s.accepts(m) && !s.has(m.name, Stalled) && (!m.disk.incomplete() || !s.has(m.name, SlowCopy))
+}
+
+// accepts reports whether the primary would let a member connect and replicate.
+func (s *System) accepts(m *member) bool {
 	related := m.disk.id == "" || m.disk.id == s.leader.disk.id
-	return m != s.leader && related && !m.disk.stranded && !s.stalled[m.name] && !s.roster.excludes(m.name)
+	return m != s.leader && related && !m.disk.stranded && !m.dormant && !s.roster.excludes(m.name) && !s.claimsToLead(m)
+}
+
+// connected reports whether a replica has a connection to the primary, even if nothing comes of it.
+func (s *System) connected(m *member) bool {
+	return s.leader != nil && m.disk.id != "" && s.accepts(m) && s.reacted(m, reaction)
 }

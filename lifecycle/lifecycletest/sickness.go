@@ -1,0 +1,110 @@
+package lifecycletest
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
+	"github.com/ballast-k8s/ballast/internal/sim/model"
+)
+
+// sicknesses returns the faults that make one of these pods sick while it goes on running. Each lasts until the
+// operator has reported the outcome. It is called on a run without faults.
+func (r *run) sicknesses(pods []*corev1.Pod) (faults []fault) {
+	var systems []*model.System
+	for _, pod := range pods {
+		if len(pod.Spec.Containers) > 1 {
+			faults = append(faults, lasting("crash-sidecar/"+pod.Name, func(r *run) func() { return r.env.CrashSidecars(pod.Namespace, pod.Name) }))
+		}
+		s := r.env.model.SystemOf(pod)
+		if !r.env.consulted[s] {
+			continue
+		}
+		add := func(name string, begin func(*run, *model.System, string) (cure func())) {
+			faults = append(faults, ofSystem(name+"/"+pod.Name, s, func(r *run, s *model.System) func() { return begin(r, s, pod.Name) }))
+		}
+		add("stall", afflict(model.Stalled))
+		add("slow-copy", (*run).emptyAndCopySlowly)
+		add("delete-pvc", (*run).deletePVC)
+		if s.Ordered() {
+			add("slow-replay", afflict(model.SlowReplay))
+		}
+		if s.Probed() {
+			add("firewall", afflict(model.Unreachable))
+			add("slow-probes", afflict(model.SlowProbes))
+		}
+		if s.CanPause() && !slices.Contains(systems, s) {
+			systems = append(systems, s)
+			_, names := s.Site()
+			faults = append(faults, ofSystem("pause/"+names.Workload(), s, pauseSystem))
+		}
+	}
+	return faults
+}
+
+// lasting returns a fault that does not end by itself.
+func lasting(name string, begin func(*run) (heal func())) fault {
+	return before(name, func(r *run) { r.lasting = append(r.lasting, begin(r)) })
+}
+
+// ofSystem returns a lasting fault of the system that has like's name in a run's own Env, if it exists by then.
+// begin and the cure that it returns are called with the simulation locked.
+func ofSystem(name string, like *model.System, begin func(*run, *model.System) (cure func())) fault {
+	namespace, names := like.Site()
+	return lasting(name, func(r *run) func() {
+		cure := func() {}
+		r.env.locked(func() {
+			if s := r.env.model.System(namespace, names.Workload()); s != nil {
+				cure = begin(r, s)
+			}
+		})
+		return func() { r.env.locked(cure) }
+	})
+}
+
+func afflict(sickness model.Sickness) func(*run, *model.System, string) (cure func()) {
+	return func(_ *run, s *model.System, member string) func() {
+		s.Afflict(member, sickness, true)
+		return func() { s.Afflict(member, sickness, false) }
+	}
+}
+
+// emptyAndCopySlowly wipes a replica only while the others can make up for it.
+func (r *run) emptyAndCopySlowly(s *model.System, member string) (cure func()) {
+	if s.Spare(member) && s.Leader() != member {
+		r.env.fail(s.Wipe(member))
+		r.damaged = append(r.damaged, s)
+	}
+	return afflict(model.SlowCopy)(r, s, member)
+}
+
+// deletePVC deletes a running member's PVC, while the others have the data too. As the cure, a person deletes the
+// pod that holds the PVC, unless it has the last good copy by then.
+func (r *run) deletePVC(s *model.System, member string) (cure func()) {
+	if !s.Spare(member) {
+		return func() {}
+	}
+	api, pvc := r.env.api, s.DataPVC(member)
+	r.env.fail(api.Delete(apiserver.Claims, pvc.Namespace, pvc.Name, metav1.DeleteOptions{}))
+	r.damaged = append(r.damaged, s)
+	return func() {
+		if now := s.DataPVC(member); now != nil && now.UID == pvc.UID && s.OtherGoodCopy(member, api.Now) {
+			_ = api.Delete(apiserver.Pods, pvc.Namespace, member, metav1.DeleteOptions{}) // it may be gone
+		}
+	}
+}
+
+func pauseSystem(r *run, s *model.System) (resume func()) {
+	if s.Leader() != "" {
+		r.env.fail(s.Pause(true))
+	}
+	return func() { r.env.fail(s.Pause(false)) }
+}
+
+// needsAPerson reports whether a fault has destroyed a volume that the system cannot start without, or has left
+// its last good copy on a PVC that is being deleted. Blocked is then the right end.
+func (r *run) needsAPerson() bool {
+	return slices.ContainsFunc(r.damaged, func(s *model.System) bool { return !s.Stored(s.LastLeader()) })
+}
