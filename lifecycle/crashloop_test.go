@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ballast-k8s/ballast/ha"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -17,6 +19,15 @@ func TestACrashLoopThatIsReadyBetweenCrashesIsNamed(t *testing.T) {
 	all := moments(t)
 	settled := all[slices.IndexFunc(all, func(m moment) bool { return m.about == "default/shop: running\n" })]
 	began := settled.got.Now.Add(time.Hour)
+	// The next probe of pg must not come before the look that this test is about.
+	engine := settled.planner.Engines[0]
+	preset := engine.Preset
+	engine.Preset = func(site ha.Site) ha.Preset {
+		p := preset(site)
+		p.ProbeInterval = time.Minute
+		return p
+	}
+	settled.planner.Engines = []ha.Engine{engine}
 	var last *plan.Plan
 	planAt := func(restarted, now time.Duration) plan.Plan {
 		m, ref := settled.clone(), objects.Pod.Ref("default", "shop-web-1")

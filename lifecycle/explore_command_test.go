@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -59,10 +61,38 @@ func (p person) do(line string) error {
 		pg.Switchover(rest)
 	case "strand":
 		pg.Strand(rest)
+	case "pause":
+		pg.Pause()
+	case "resume":
+		pg.Pause()()
+	case "recover":
+		p.recover()
 	default:
-		return fmt.Errorf("there is no command %q", verb)
+		begin, found := p.sicknesses()[verb]
+		if !found {
+			return fmt.Errorf("there is no command %q", verb)
+		}
+		begin(rest)
 	}
 	return nil
+}
+
+// sicknesses returns the commands that make a member of pg sick.
+func (p person) sicknesses() map[string]func(member string) (cure func()) {
+	pg := p.System("default", "shop-pg")
+	return map[string]func(string) func(){
+		"stall": pg.Stall, "delay-copy": pg.DelayCopy, "delay-replay": pg.DelayReplay, "firewall": pg.Firewall,
+		"crash-sidecar": func(member string) func() { return p.CrashSidecars("default", member) },
+	}
+}
+
+// recover ends every sickness. A person keeps no state, so it begins each again to get its cure.
+func (p person) recover() {
+	for _, begin := range p.sicknesses() {
+		for ordinal := range int32(5) {
+			begin(topology.Names{Cluster: "shop", Component: "pg"}.Member(ordinal))()
+		}
+	}
 }
 
 var drainTaint = corev1.Taint{Key: "karpenter.sh/disrupted", Effect: corev1.TaintEffectNoSchedule}
@@ -86,7 +116,7 @@ func (p person) create(fields []string) error {
 	switch c := &shop.Spec.Components[0]; p.variant {
 	case "synchronous":
 		c.Parameters = topology.Parameters{"synchronous_mode": "true"}
-	case "quorum", "roster", "pools":
+	case "quorum", "roster", "pools", "healing", "sentinel":
 		c.Engine = p.variant
 	}
 	if err := setFields(&shop.Spec, fields); err != nil {
@@ -115,6 +145,10 @@ func setFields(spec *topology.Spec, fields []string) error {
 			spec.TerminationPolicy = topology.TerminationPolicy(value)
 		case "cordonPolicy":
 			spec.CordonPolicy = topology.CordonPolicy(value)
+		case "engine":
+			c.Engine = value
+		case "sidecar":
+			c.Template = &runtime.RawExtension{Raw: []byte(`{"spec":{"containers":[{"name":"pg"},{"name":"metrics","image":"metrics:1"}]}}`)}
 		case "image":
 			c.Image = value
 		case "storage":

@@ -29,6 +29,7 @@ type script struct {
 	// header is the text before the first step.
 	header                          string
 	variants, given, steps, changes []string
+	endsBlocked                     bool
 }
 
 func scripts(t *testing.T) (all []script) {
@@ -51,6 +52,8 @@ func scripts(t *testing.T) (all []script) {
 				s.given = append(s.given, rest)
 			case "meanwhile:":
 				s.changes = append(s.changes, rest)
+			case "ends:":
+				s.endsBlocked = rest == "blocked"
 			case ">":
 				s.steps = append(s.steps, rest)
 			}

@@ -51,7 +51,7 @@ func (s script) scenario(variant string) lifecycletest.Scenario {
 	}
 	return lifecycletest.Scenario{
 		Name: s.name + "-" + variant, Options: lifecycletest.Options{Scheme: scenarioScheme, Nodes: 4}, Operator: operator,
-		Setup: steps(s.given), Steps: steps(s.steps), Changes: steps(s.changes), Check: statusIsTrue,
+		Setup: steps(s.given), Steps: steps(s.steps), Changes: steps(s.changes), Check: statusIsTrue, EndsBlocked: s.endsBlocked,
 	}
 }
 

@@ -197,6 +197,9 @@ func TestNoDrainTakesThePrimaryWhileItHasTheOnlyCurrentCopy(t *testing.T) {
 
 	s.run("request rebuild shop-pg-1@IDENTITY")
 	s.Advance(time.Minute)
+	s.expectEqual("replaced while the other replica is ready and stranded", replaced(), []string{"shop-pg-1"})
+
+	s.run("request rebuild shop-pg-2@IDENTITY")
 	s.expectDrained("node-0")
 	s.expectNoLoss()
 }

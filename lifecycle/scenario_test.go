@@ -119,42 +119,6 @@ func withEndpoints(spec *topology.Spec) {
 	spec.Components[0].Parameters = topology.Parameters{"dcs": "endpoints"}
 }
 
-// quorum is an embedder's engine, whose members start together and elect a leader.
-func quorum() ha.Engine {
-	return ha.Engine{Name: "quorum", Preset: func(site ha.Site) ha.Preset {
-		return ha.Preset{
-			Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: site.Component.Name}}}},
-			Ports:    []topology.Port{{Name: "client", Port: 2181}}, DataPath: "/data", Username: "admin",
-			Roles: ha.RoleLabel{Key: "role", Primary: "leader", Replica: "follower"},
-			State: []plan.Ref{{APIVersion: "v1", Kind: "ConfigMap", Name: site.Names().Workload() + "-state"}},
-		}
-	}}
-}
-
-// roster is a quorum that must be told of each member that comes or goes.
-func roster() ha.Engine {
-	modelled := func(context.Context, ha.Conn, plan.Call) error { return errors.ErrUnsupported }
-	return ha.Engine{
-		Name: "roster", Admit: modelled, Join: modelled, Leave: modelled,
-		Probe: func(context.Context, ha.Conn, string) (ha.Report, error) { return ha.Report{}, errors.ErrUnsupported },
-		Preset: func(site ha.Site) ha.Preset {
-			preset := quorum().Preset(site)
-			preset.State, preset.Quorum = nil, site.Current/2+1
-			return preset
-		},
-	}
-}
-
-// pools is a quorum that grows as MinIO does: every member is told of every pool, and all restart together.
-func pools() ha.Engine {
-	return ha.Engine{Name: "pools", Preset: func(site ha.Site) ha.Preset {
-		preset := quorum().Preset(site)
-		preset.Update, preset.Quorum = ha.Together, site.Current/2+1
-		preset.Template.Spec.Containers[0].Args = []string{fmt.Sprint(site.Sizes)}
-		return preset
-	}}
-}
-
 func desiredOf(_ context.Context, d *Database) (lifecycle.Desired, error) {
 	return lifecycle.Desired{Spec: d.Spec}, nil
 }
@@ -162,7 +126,8 @@ func desiredOf(_ context.Context, d *Database) (lifecycle.Desired, error) {
 func statusOf(d *Database) *topology.Status { return &d.Status }
 
 func plannerFor(env *lifecycletest.Env) lifecycle.Planner {
-	return lifecycle.Planner{Engines: []ha.Engine{env.Simulate(patroni.Engine(patroni.Options{})), env.Simulate(quorum()), env.Simulate(roster()), env.Simulate(pools())}}
+	engines := []ha.Engine{patroni.Engine(patroni.Options{}), quorum(), roster(), pools(), healing(), sentinel()}
+	return lifecycle.Planner{Engines: lo.Map(engines, func(e ha.Engine, _ int) ha.Engine { return env.Simulate(e) })}
 }
 
 func (s *scenario) startOperator() {
