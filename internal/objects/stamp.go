@@ -77,6 +77,11 @@ func Stamp(o plan.Object, owner types.UID) {
 	Annotate(o, OwnerUID, string(owner))
 }
 
+// StampLike gives an object the stamp of its live counterpart, so that only drift calls for a write.
+func StampLike(o, live plan.Object) {
+	Annotate(o, renderedAnnotation, live.GetAnnotations()[renderedAnnotation])
+}
+
 // Stamped reports whether Ballast rendered this object under its current name, for any owner.
 func Stamped(o plan.Object) bool {
 	return strings.HasPrefix(o.GetAnnotations()[renderedAnnotation], o.GetName()+"@")

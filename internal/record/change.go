@@ -16,6 +16,14 @@ type Rollback struct {
 	// Failed is the revision that was given up, and Cause why.
 	Failed string `json:"failed,omitempty"`
 	Cause  string `json:"cause,omitempty"`
+	// Relapse is about a pod that has failed on the new revision, and has not proved itself since.
+	Relapse Relapse `json:"relapse,omitzero"`
+}
+
+// Relapse says since when a pod has not stayed ready for long. Its own status dates only the last change.
+type Relapse struct {
+	Pod   types.UID `json:"pod,omitempty"`
+	Since time.Time `json:"since,omitzero"`
 }
 
 // Preset says which revision of the engine's preset is rendered. The zero value is the first.

@@ -14,6 +14,9 @@ import (
 
 // Sync returns the writes for a component's objects. c is the component as the rules' decision leaves it.
 func Sync(c snapshot.Component, decided decision.Decision) decision.Decision {
+	if !decided.WriteTemplate {
+		c = c.WithTemplateHeld()
+	}
 	d := decision.Decision{Waits: rolledBack(c), Warnings: drainWarnings(c)}
 	for _, o := range c.RenderedObjects() {
 		d = d.And(keep(c.Cluster, o, purpose(o)))

@@ -3,8 +3,10 @@ package children
 import (
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/record"
@@ -47,9 +49,9 @@ func TestSync(t *testing.T) {
 			Want:  "passed; Update PodDisruptionBudget/shop-db AdjustBudget",
 		},
 		{
-			Name:  "a new template is written",
+			Name:  "a new template waits for the rules' word",
 			Given: ruletest.Healthy().DB(func(c *topology.Component) { c.Command = []string{"new"} }),
-			Want:  "passed; Update StatefulSet/shop-db UpdateObject",
+			Want:  "passed",
 		},
 		{
 			Name:  "a new image is pulled instead",
@@ -80,6 +82,54 @@ func TestSync(t *testing.T) {
 			Name:  "a volume never shrinks",
 			Given: single().DB(storage("500Mi")),
 			Want:  "passed; blocked ShrinkRefused StatefulSet/shop-db",
+		},
+	})
+}
+
+func TestSyncWritesTheTemplateThatTheRulesAllow(t *testing.T) {
+	sync := func(c snapshot.Component) decision.Decision { return Sync(c, decision.Decision{WriteTemplate: true}) }
+	ruletest.Run(t, sync, []ruletest.Case{{
+		Name:  "a new command",
+		Given: ruletest.Healthy().DB(func(c *topology.Component) { c.Command = []string{"new"} }),
+		Want:  "passed; Update StatefulSet/shop-db UpdateObject",
+	}})
+}
+
+func TestPrune(t *testing.T) {
+	const secret = "old"
+	withOldSecret := func() *ruletest.Scene {
+		o := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: secret, Labels: topology.Names{Cluster: "shop", Component: "db"}.Labels()}}
+		objects.Stamp(o, "owner")
+		return ruletest.Healthy().Add(o)
+	}
+	pulling := []corev1.LocalObjectReference{{Name: secret}}
+	ruletest.Run(t, func(c snapshot.Component) decision.Decision { return write(prune(c)...) }, []ruletest.Case{
+		{
+			Name:  "what nothing refers to goes",
+			Given: withOldSecret(),
+			Want:  "passed; Delete Secret/old RemoveObject",
+		},
+		{
+			Name: "a ConfigMap of its name does not keep it",
+			Given: withOldSecret().Pod(1, func(pod *corev1.Pod) {
+				pod.Spec.Containers[0].EnvFrom[0].ConfigMapRef.Name = secret
+			}),
+			Want: "passed; Delete Secret/old RemoveObject",
+		},
+		{
+			Name:  "one pod does",
+			Given: withOldSecret().Pod(1, func(pod *corev1.Pod) { pod.Spec.ImagePullSecrets = pulling }),
+			Want:  "passed",
+		},
+		{
+			Name:  "so does the StatefulSet's template",
+			Given: withOldSecret().Set(func(set *appsv1.StatefulSet) { set.Spec.Template.Spec.ImagePullSecrets = pulling }),
+			Want:  "passed",
+		},
+		{
+			Name:  "and the spec's",
+			Given: withOldSecret().Spec(func(spec *topology.Spec) { spec.Images.PullSecrets = []string{secret} }),
+			Want:  "passed",
 		},
 	})
 }

@@ -14,21 +14,18 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// prune removes the objects that the spec no longer renders, unless they are data.
+// prune removes the objects that the spec no longer renders, unless they are data or pods still need them.
 func prune(c snapshot.Component) []plan.Action {
 	wanted := lo.Keyify(c.RenderedRefs())
-	var actions []plan.Action
-	for _, o := range c.Labelled(c.Name()) {
+	unwanted := lo.Filter(c.Labelled(c.Name()), func(o snapshot.Object, _ int) bool {
 		_, isWanted := wanted[o.Ref()]
-		switch {
-		case isWanted || !c.Manages(o) || o.Helper() || o.Terminating():
-		case o.Kind() == objects.Claim || o.Backup() || c.IsGeneratedSecret(o):
-		case o.Kind() == objects.ConfigMap && c.Mounts(o.Name()):
-		default:
-			actions = append(actions, decision.Delete(decision.StageChildren, o, plan.Safe, plan.RemoveObject, "it is no longer in the spec"))
-		}
+		isData := o.Kind() == objects.Claim || o.Backup() || c.IsGeneratedSecret(o)
+		return !isWanted && !isData && c.Manages(o) && !o.Helper() && !o.Terminating()
+	})
+	if len(unwanted) == 0 {
+		return nil
 	}
-	return actions
+	return decision.DeleteAll(decision.StageChildren, slices.DeleteFunc(unwanted, c.InUse()), plan.Safe, plan.RemoveObject, "it is no longer in the spec").Actions
 }
 
 func surplusPVCs(c snapshot.Component) []plan.Action {

@@ -10,6 +10,8 @@
 package commit
 
 import (
+	"fmt"
+
 	"github.com/samber/lo"
 
 	"github.com/ballast-k8s/ballast/internal/record"
@@ -108,6 +110,9 @@ func recordStep(c snapshot.Component, decided decision.Decision) decision.Decisi
 	}
 	last := c.Entry().Step
 	next := record.Step{Reason: a.Reason, Target: a.Target.String(), UID: a.Preconditions.UID, At: last.At}
+	if a.Call != nil { // a switchover away from a pod, and then its eviction, are two steps
+		next.Target = fmt.Sprintf("%s %s", a.Verb, a.Target)
+	}
 	if a.Target == c.SetRef() {
 		next.Generation = c.Set().Generation()
 	}

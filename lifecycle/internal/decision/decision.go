@@ -43,7 +43,9 @@ type Decision struct {
 	Phase plan.Reason
 
 	// Scale is the ordinal range that the StatefulSet should have. Package children turns it into a write.
-	Scale           *Scale
+	Scale *Scale
+	// WriteTemplate lets package children write a new pod template. Otherwise the StatefulSet keeps its own.
+	WriteTemplate   bool
 	Actions         []plan.Action
 	Waits, Warnings []plan.Wait
 	// Jobs are the hooks' Jobs that the rule waits for, whether or not they exist yet.
@@ -152,20 +154,21 @@ func (d Decision) Exclusive() bool { return d.Verdict == Exclusive }
 // And combines two decisions. The stronger verdict counts, and the first phase and scale.
 func (d Decision) And(next Decision) Decision {
 	return Decision{
-		Verdict:  max(d.Verdict, next.Verdict),
-		Phase:    cmp.Or(d.Phase, next.Phase),
-		Scale:    cmp.Or(d.Scale, next.Scale),
-		Actions:  slices.Concat(d.Actions, next.Actions),
-		Waits:    slices.Concat(d.Waits, next.Waits),
-		Warnings: slices.Concat(d.Warnings, next.Warnings),
-		Jobs:     slices.Concat(d.Jobs, next.Jobs),
-		Changes:  slices.Concat(d.Changes, next.Changes),
-		Refusals: slices.Concat(d.Refusals, next.Refusals),
-		Forget:   d.Forget || next.Forget,
-		Needs:    slices.Concat(d.Needs, next.Needs),
-		Live:     d.Live || next.Live,
-		Listing:  slices.Concat(d.Listing, next.Listing),
-		Recheck:  Sooner(d.Recheck, next.Recheck),
+		Verdict:       max(d.Verdict, next.Verdict),
+		Phase:         cmp.Or(d.Phase, next.Phase),
+		Scale:         cmp.Or(d.Scale, next.Scale),
+		WriteTemplate: d.WriteTemplate || next.WriteTemplate,
+		Actions:       slices.Concat(d.Actions, next.Actions),
+		Waits:         slices.Concat(d.Waits, next.Waits),
+		Warnings:      slices.Concat(d.Warnings, next.Warnings),
+		Jobs:          slices.Concat(d.Jobs, next.Jobs),
+		Changes:       slices.Concat(d.Changes, next.Changes),
+		Refusals:      slices.Concat(d.Refusals, next.Refusals),
+		Forget:        d.Forget || next.Forget,
+		Needs:         slices.Concat(d.Needs, next.Needs),
+		Live:          d.Live || next.Live,
+		Listing:       slices.Concat(d.Listing, next.Listing),
+		Recheck:       Sooner(d.Recheck, next.Recheck),
 	}
 }
 

@@ -43,8 +43,8 @@ func makeRoom(c snapshot.Component, size int32) decision.Decision {
 	if waits := safety.ForeignPVCs(c, refs); len(waits) > 0 {
 		return reads.And(decision.Pending(waits...)).After(decision.UnwatchedInterval)
 	}
-	if c.NeedsNewPVCTemplates() || pullCheckOnTrack(c) {
-		return reads.And(decision.Pending()) // or the new members would get the old size, or the old image
+	if c.NeedsNewPVCTemplates() || pullCheckOnTrack(c) || c.GrowthAwaitsTemplate() {
+		return reads.And(decision.Pending()) // or the new members would get the old size, the old image, or a template without them
 	}
 	return reads
 }

@@ -16,18 +16,9 @@ import (
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// TakePreset moves a component to the newest revision of its engine's preset when all of its members are
-// about to restart anyway. It only records that, before the template is written. The next plan renders the
-// new revision, and one rollout brings both.
-func TakePreset(c snapshot.Component) decision.Decision {
-	newer, due := duePreset(c)
-	if _, pending := c.PullCheck(); !due || pending {
-		return warnOfPreset(c)
-	}
-	return recordPreset(c, newer).In(plan.Updating)
-}
-
-func recordPreset(c snapshot.Component, newer snapshot.NewerPreset) decision.Decision {
+// takePreset moves a component to the newest revision of its engine's preset. It only records that, just
+// before the template would be written. The next plan renders the new revision, and one rollout brings both.
+func takePreset(c snapshot.Component, newer snapshot.NewerPreset) decision.Decision {
 	return decision.Record(fmt.Sprintf("that %s takes revision %d of its preset", c.Name(), newer.Revision), func(e *record.Component) {
 		e.Preset = record.Preset{
 			Revision: newer.Revision, Previous: cmp.Or(e.Preset.Previous, e.Preset.Current()), Unedited: c.SpecRevision() == e.LastGood,
@@ -49,7 +40,7 @@ func duePreset(c snapshot.Component) (newer snapshot.NewerPreset, due bool) {
 // allRestartAnyway leaves out a revert, a rollback and a plain start, which are to bring back what worked.
 // It also leaves out a rollout that has begun, whose first members would have to restart twice.
 func allRestartAnyway(c snapshot.Component) bool {
-	if missing, _ := c.MissingSources(); len(missing) > 0 || c.RolledBack() || c.Discarding() {
+	if missing, _ := c.MissingSources(); len(missing) > 0 || c.RolledBack() {
 		return false
 	}
 	running, edited := c.Workload().Running(), c.SpecRevision() != c.Entry().LastGood
@@ -57,13 +48,13 @@ func allRestartAnyway(c snapshot.Component) bool {
 		return edited && c.Set().TemplateAnnotation(objects.Revision) != c.SpecRevision()
 	}
 	underWay := c.Entry().Rolling && c.AwaitsReplacement() && c.Set().TemplateAnnotation(objects.Revision) == c.SpecRevision()
-	return len(running) > 0 && !underWay && !c.WantsStop() &&
+	return len(running) > 0 && !underWay &&
 		lo.EveryBy(running, func(m snapshot.Member) bool { return c.Outdated(m) && (edited || m.Pod.Revision() == c.SpecRevision()) })
 }
 
 func warnOfPreset(c snapshot.Component) decision.Decision {
 	changes := lo.FilterMap(c.PendingPresetChanges(), func(change ha.PresetChange, _ int) (string, bool) { return change.Summary, change.Safety })
-	if len(changes) == 0 {
+	if len(changes) == 0 || c.WantsStop() {
 		return decision.Pass()
 	}
 	w := plan.Wait{

@@ -8,6 +8,7 @@ import (
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/safety"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
 )
@@ -27,12 +28,16 @@ func RefuseRecord(c snapshot.Cluster) decision.Decision {
 	return decision.WaitFor(w).After(decision.UnwatchedInterval)
 }
 
-// RefuseSpec blocks on an invalid spec.
+// RefuseSpec blocks on an invalid spec. A rollout that has begun keeps its slot meanwhile.
 func RefuseSpec(c snapshot.Cluster) decision.Decision {
-	return decision.WaitFor(plan.Wait{
+	d := decision.WaitFor(plan.Wait{
 		Reason: plan.InvalidSpec, Target: c.Owner().Ref(), Blocked: true,
 		Message: c.SpecErr().Error(), Remedy: "Nothing is changed until the spec is valid.",
 	})
+	if safety.HasSlot(c) {
+		return d.And(safety.RolloutSlot(c))
+	}
+	return d
 }
 
 // LacksRecord reports whether the cluster has a past, but no record of it. A restore may be about to

@@ -31,17 +31,17 @@ func Rollout(c snapshot.Component) decision.Decision {
 	unasked := c.AnyMember(func(m snapshot.Member) bool { return c.Outdated(m) && !c.RestartRequested(m) })
 	check := safety.MayRollOut(c, lo.Ternary(unasked, safety.Operator, safety.Person))
 	if check.OK {
-		return check.Before(restartNext(c, c.Outdated))
+		return check.Before(restartNext(c, c.Outdated, setRolling(c, true)))
 	}
-	// A person's request goes ahead, but takes no other member along.
+	// A person's request goes ahead, but takes no other member along. So it takes no slot either.
 	if _, asked := c.NextToRestart(c.RestartRequested); asked && safety.MayRollOut(c, safety.Person).OK {
-		return check.Before(restartNext(c, c.RestartRequested))
+		return check.Before(restartNext(c, c.RestartRequested, decision.Pass()))
 	}
 	return check.Wait()
 }
 
 // restartNext restarts one of the chosen members, or all members if they cannot work with a new one.
-func restartNext(c snapshot.Component, chosen func(snapshot.Member) bool) decision.Decision {
+func restartNext(c snapshot.Component, chosen func(snapshot.Member) bool, takeSlot decision.Decision) decision.Decision {
 	if !c.TemplateCurrent() {
 		return decision.Pending(ordinals.AwaitController(c.Workload()))
 	}
@@ -54,7 +54,7 @@ func restartNext(c snapshot.Component, chosen func(snapshot.Member) bool) decisi
 		return check.Wait().After(decision.NextProbe(c)) // Watch says who is missing
 	}
 	objection := func(m snapshot.Member) string { return lo.Ternary(chosen(m), "outdated itself", "") }
-	return check.Before(setRolling(c, true)).
+	return check.Before(takeSlot).
 		And(ops.Restart(c, member, plan.RestartMember, "restart it on the current template and settings", objection))
 }
 
@@ -87,7 +87,11 @@ func finishRollout(c snapshot.Component) decision.Decision {
 		return decision.Pending()
 	}
 	stale := lo.Filter(c.Members(), func(m snapshot.Member, _ int) bool { return m.NeedsRestart })
-	if len(stale) == 0 {
+	switch {
+	case len(stale) > 0:
+	case c.CanRollBack() && !c.RolledBack(): // the new template has yet to prove itself
+		return decision.Pass()
+	default:
 		return setRolling(c, false)
 	}
 	member := lo.FindOrElse(stale, stale[0], func(m snapshot.Member) bool { return m.Role == ha.Primary })

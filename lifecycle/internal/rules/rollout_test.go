@@ -77,7 +77,7 @@ func TestRollout(t *testing.T) {
 		{
 			Name:  "a requested restart waits for neither, and takes no other member along",
 			Given: outdated().Spec(atNight).Entry(asked),
-			Want:  "exclusive Updating; record Rolling=true; Evict Pod/shop-db-1 RestartMember; need Probe Pod/shop-db-0",
+			Want:  "exclusive Updating; Evict Pod/shop-db-1 RestartMember; need Probe Pod/shop-db-0",
 		},
 		{
 			Name:  "members that cannot work with a new one restart together",
@@ -87,6 +87,11 @@ func TestRollout(t *testing.T) {
 		{
 			Name:  "the slot is kept until the last member is back",
 			Given: ruletest.Healthy().Starting(0).Entry(func(e *record.Component) { e.Rolling = true }),
+			Want:  "waiting Updating",
+		},
+		{
+			Name:  "and for as long as it is ready only between two crashes",
+			Given: ruletest.Healthy().BetweenCrashes(0).Entry(func(e *record.Component) { e.Rolling = true }),
 			Want:  "waiting Updating",
 		},
 		{

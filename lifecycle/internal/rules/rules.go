@@ -28,9 +28,9 @@ type rule struct {
 func inOrder() []rule {
 	return slices.Concat(
 		operations(ops.BeforeEverything),
-		[]rule{{TakePreset, previewPreset}, {decide: AwaitStatefulSet}},
+		[]rule{{decide: AwaitStatefulSet}},
 		operations(ops.BeforeStop),
-		[]rule{{Stop, previewStop}, {decide: Guard}, {decide: Heal}, {Start, previewStart}, {decide: FinishCreating}},
+		[]rule{{Stop, previewStop}, {decide: Guard}, {Template, previewPreset}, {decide: Heal}, {Start, previewStart}, {decide: FinishCreating}},
 		operations(ops.BeforeEvacuation),
 		[]rule{{Evacuate, previewEvacuate}},
 		operations(ops.BeforeScaling),
@@ -50,10 +50,11 @@ func Decide(c snapshot.Component) decision.Decision {
 		return recordMissing(c)
 	}
 	d := decision.InOrder(c, lo.Map(inOrder(), func(r rule, _ int) decision.Rule { return r.decide })...)
-	if d.Result(c).Entry().Rolling { // whichever rule has won, the rollout is not over
+	after := d.Result(c)
+	if after.HoldsSlot(after.Entry()) { // whichever rule has won, the rollout is not over
 		d = d.And(safety.RolloutSlot(c.Cluster))
 	}
-	return d.And(diagnosis.Warnings(d.Result(c)))
+	return d.And(diagnosis.Warnings(after)).And(warnOfPreset(after))
 }
 
 // Preview plays the rules forward for a component of a valid spec, with every step succeeding.

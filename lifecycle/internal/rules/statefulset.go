@@ -20,7 +20,7 @@ func AwaitStatefulSet(c snapshot.Component) decision.Decision {
 			to.Replicas = running[len(running)-1].Ordinal + 1 - to.Start
 		}
 		return decision.Decision{Scale: &decision.Scale{To: to, Reason: plan.CreateObject, Message: "take the running pods back"}}.In(plan.Updating)
-	case set.DeletesPVCsWhenScaled() && c.SetChange().Reason != "":
+	case set.DeletesPVCsWhenScaled() && c.WithTemplateHeld().SetChange().Reason != "":
 		return decision.WaitFor().In(plan.Updating) // package children restores the retention policy first
 	}
 	return decision.Pass()

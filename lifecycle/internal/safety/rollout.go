@@ -80,8 +80,13 @@ func awaitsRollout(c snapshot.Component) bool {
 
 func wasRolling(c snapshot.Component) bool { return c.StoredEntry().Rolling }
 
+// HasSlot reports whether the stored record says that the cluster has a slot at the fleet's gate.
+func HasSlot(c snapshot.Cluster) bool {
+	return slices.ContainsFunc(c.Components(), func(c snapshot.Component) bool { return c.HoldsSlot(c.StoredEntry()) })
+}
+
 // RolloutSlot asks the fleet's gate for a slot. The cluster has it for as long as each plan asks.
 func RolloutSlot(c snapshot.Cluster) decision.Decision {
-	source := lo.Ternary(slices.ContainsFunc(c.Components(), wasRolling), plan.HeldTurn, plan.Turn)
+	source := lo.Ternary(HasSlot(c), plan.HeldTurn, plan.Turn)
 	return decision.Decision{Needs: []plan.Need{{Ref: c.Owner().Ref(), From: source}}}
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ballast-k8s/ballast/images"
 	"github.com/ballast-k8s/ballast/internal/objects"
@@ -52,7 +51,7 @@ func (c Component) RenderedPDB(minAvailable int32, protectUnready bool) Object {
 
 // RenderedSet returns a new copy of the StatefulSet as it should be, without an ordinal range.
 func (c Component) RenderedSet() *appsv1.StatefulSet {
-	set := c.target.rendered.StatefulSet()
+	set := c.setWithoutPVCTemplates()
 	set.Spec.VolumeClaimTemplates = c.target.rendered.ClaimTemplates(c.entry.DataID)
 	return set
 }
@@ -98,18 +97,4 @@ func (c Component) Image(pulled string) render.Image {
 		return render.Image{Written: pulled, Pulled: pulled}
 	}
 	return image
-}
-
-// Mounts reports whether a pod has a ConfigMap, or would get it from the StatefulSet or from a rollback.
-func (c Component) Mounts(configMap string) bool {
-	specs := lo.Map(c.pods, func(pod Pod, _ int) *corev1.PodSpec { return &pod.pod.Spec })
-	if c.set.Exists() {
-		specs = append(specs, &c.set.set.Spec.Template.Spec)
-	}
-	if c.target.lastGood != nil {
-		specs = append(specs, &c.target.lastGood.Spec)
-	}
-	return slices.ContainsFunc(specs, func(spec *corev1.PodSpec) bool {
-		return slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.ConfigMap != nil && v.ConfigMap.Name == configMap })
-	})
 }

@@ -6,12 +6,18 @@ import (
 
 	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
+	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/internal/record"
 )
 
 // SpecRevision returns the hash of the pod template that a valid spec renders, rolled back or not.
 func (c Component) SpecRevision() string { return c.built.Revision }
+
+// TargetRevision returns the hash of the pod template that the members should run.
+func (c Component) TargetRevision() string { return c.target.rendered.Revision }
 
 // RolledBack reports whether the members are to run the last known good template in place of the spec's.
 func (c Component) RolledBack() bool { return c.target.rolledBack }
@@ -53,15 +59,15 @@ func (c Component) Outdated(m Member) bool {
 	return !c.Updated(m.Pod) || c.RestartRequested(m) || m.NeedsRestart && slices.Contains(c.entry.Settings.Pods, m.Pod.UID())
 }
 
-// KnownGood reports whether a pod's revision is the last known good one, or some member is ready on it.
+// KnownGood reports whether a pod's revision is the last known good one, or some member runs steadily on it.
 func (c Component) KnownGood(pod Pod) bool {
-	return pod.Revision() == c.entry.LastGood || c.AnyMember(func(m Member) bool { return m.Ready && m.Pod.Revision() == pod.Revision() })
+	return pod.Revision() == c.entry.LastGood || c.AnyMember(func(m Member) bool { return m.Steady() && m.Pod.Revision() == pod.Revision() })
 }
 
 // AwaitsReplacement reports whether a member has been restarted, and has not come back.
 func (c Component) AwaitsReplacement() bool {
 	return len(c.Members()) < int(min(c.set.Range().Replicas, c.Size())) ||
-		c.AnyMember(func(m Member) bool { return m.Terminating || !m.Ready && !c.Outdated(m) })
+		c.AnyMember(func(m Member) bool { return m.Terminating || !m.Steady() && !c.Outdated(m) })
 }
 
 // IncompatiblePods returns those that could not work with a member on the template that they should run.
@@ -70,4 +76,38 @@ func (c Component) IncompatiblePods() []Pod {
 	return lo.Filter(c.pods, func(pod Pod, _ int) bool {
 		return want != "" && pod.Annotation(objects.Compatible) != want && !pod.Terminating()
 	})
+}
+
+// RevisionBeforeGrowth returns the hash of the template that the spec would render for the present number
+// of members. It differs from [Component.SpecRevision] if a scale-out is due, and the template names the members.
+func (c Component) RevisionBeforeGrowth() string {
+	if c.DesiredSize() > c.Size() {
+		before := c.renderWith(func(site *ha.Site) {
+			site.Members, site.Sizes = c.Size(), slices.Compact(slices.Concat(c.entry.Sizes, []int32{c.Size()}))
+		})
+		if before != nil {
+			return before.Revision
+		}
+	}
+	return c.SpecRevision()
+}
+
+// GrowthAwaitsTemplate reports whether new members could not work on the template that the StatefulSet has.
+func (c Component) GrowthAwaitsTemplate() bool {
+	return c.TemplateOutdated() && c.RevisionBeforeGrowth() != c.SpecRevision()
+}
+
+// PlacementChanges reports whether the target template may fit on other nodes than the StatefulSet's.
+func (c Component) PlacementChanges() bool {
+	placement := func(pod *corev1.PodSpec) string {
+		resources := lo.Map(slices.Concat(pod.InitContainers, pod.Containers), func(c corev1.Container, _ int) corev1.ResourceRequirements { return c.Resources })
+		return objects.Hash([]any{pod.NodeSelector, pod.Affinity, pod.Tolerations, pod.TopologySpreadConstraints, pod.PriorityClassName, resources})
+	}
+	return c.set.Exists() && placement(&c.set.set.Spec.Template.Spec) != placement(&c.target.rendered.Template.Spec)
+}
+
+// HoldsSlot reports whether the record says that the component has the cluster's slot at the fleet's gate. A
+// rollout keeps it until it has worked: one that has halted or was rolled back must reach no further cluster.
+func (c Component) HoldsSlot(e record.Component) bool {
+	return !e.Kept && (e.Rolling || e.Rollback.Failed != "" && !c.WantsStop())
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
@@ -26,8 +27,10 @@ type target struct {
 	lastGood *corev1.PodTemplateSpec
 	// pullCheck is the pod that must pull the new images before the template may change, if any.
 	pullCheck *corev1.Pod
-	// held says that the StatefulSet keeps its old template, as the new one is unchecked or not fully known.
+	// held says that the StatefulSet keeps its old template, as the new one is unchecked, not fully known, or not due.
 	held bool
+	// kept says that the StatefulSet is repaired around its old template.
+	kept bool
 	// setChange is why the StatefulSet must be written. It is costly, and many rules ask.
 	setChange objects.Change
 }
@@ -76,6 +79,31 @@ func (c Component) savedTemplate() *corev1.PodTemplateSpec {
 	}
 	delete(saved.Annotations, RestartedAt)
 	return &saved
+}
+
+// TemplateOutdated reports whether the StatefulSet has another pod template than the members should run.
+func (c Component) TemplateOutdated() bool {
+	return c.built != nil && c.set.Exists() && c.set.TemplateAnnotation(objects.Revision) != c.TargetRevision()
+}
+
+// WithTemplateHeld returns the component with a StatefulSet that is to keep its pod template for now.
+func (c Component) WithTemplateHeld() Component {
+	if !c.TemplateOutdated() {
+		return c
+	}
+	c = c.fork()
+	c.target.held, c.target.kept = true, true
+	c.target.setChange = objects.ChangeFor(c.setWithoutPVCTemplates(), c.set.set)
+	return c
+}
+
+func (c Component) setWithoutPVCTemplates() *appsv1.StatefulSet {
+	set := c.target.rendered.StatefulSet()
+	if c.target.kept {
+		set.Spec.Template = *c.set.set.Spec.Template.DeepCopy()
+		objects.StampLike(set, c.set.set)
+	}
+	return set
 }
 
 // CanRollBack reports whether the record holds the template of the last known good revision, and the

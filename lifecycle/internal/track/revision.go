@@ -2,6 +2,8 @@ package track
 
 import (
 	"encoding/json"
+	"slices"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -12,11 +14,26 @@ import (
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 )
 
-// lastGoodRevision notes the revision on which every member is ready, or at first, any member.
+// provingTime is how long a member must stay ready under autoRollback, before its template counts as working.
+const provingTime = 2 * time.Minute
+
+// untilProven returns how much longer a member that is ready must stay so.
+func untilProven(c snapshot.Component, m snapshot.Member) time.Duration {
+	since := m.Pod.ReadySince()
+	return min(since.Add(provingTime).Sub(c.Now()), c.UntilDeadline(since))
+}
+
+// lastGoodRevision notes the revision on which every member runs steadily, or at first, any member. That
+// gives up the template to roll back to, so a moment of readiness is not enough for it.
 func lastGoodRevision(c snapshot.Component) decision.Decision {
-	ready := lo.FilterMap(c.Members(), func(m snapshot.Member, _ int) (string, bool) { return m.Pod.Revision(), m.Ready })
-	if len(lo.Uniq(ready)) != 1 || c.Entry().LastGood != "" && len(ready) != int(c.Size()) {
+	steady, lastGood := lo.Filter(c.Members(), func(m snapshot.Member, _ int) bool { return m.Steady() }), c.Entry().LastGood
+	ready := lo.Uniq(lo.Map(steady, func(m snapshot.Member, _ int) string { return m.Pod.Revision() }))
+	if len(ready) != 1 || lastGood != "" && len(steady) != int(c.Size()) {
 		return decision.Pass()
+	}
+	left := lo.Max(lo.Map(steady, func(m snapshot.Member, _ int) time.Duration { return untilProven(c, m) }))
+	if left > 0 && ready[0] != lastGood && c.AutoRollback() && c.Entry().Rollback.Template != nil {
+		return decision.Pass().After(left)
 	}
 	return decision.Record("that the template of "+c.Name()+" works", func(e *record.Component) {
 		e.LastGood = ready[0]
@@ -64,16 +81,42 @@ func judgeRevision(c snapshot.Component) decision.Decision {
 	if c.Entry().Rollback.Failed == revision {
 		return decision.Pass()
 	}
-	stuck, _, found := lo.FindLastIndexOf(c.Members(), func(m snapshot.Member) bool {
-		return !m.Ready && !m.Terminating && m.Pod.Revision() == revision && c.Overdue(m.Pod.ReadySince())
+	onTrial := lo.Filter(c.Members(), func(m snapshot.Member, _ int) bool { return !m.Terminating && m.Pod.Revision() == revision })
+	relapse := lastingRelapse(c, onTrial)
+	stuck, _, found := lo.FindLastIndexOf(onTrial, func(m snapshot.Member) bool {
+		return !m.Ready && c.Overdue(m.Pod.ReadySince()) || !m.Steady() && m.Pod.UID() == relapse.Pod && c.Overdue(relapse.Since)
 	})
 	if !found {
-		return decision.Record("that "+c.Name()+" has a new template to try", func(e *record.Component) { e.Rollback.Failed, e.Rollback.Cause = "", "" })
+		return decision.Record("that "+c.Name()+" has a new template to try", func(e *record.Component) { e.Rollback.Failed, e.Rollback.Cause = "", "" }).
+			And(noteRelapse(c, relapse))
 	}
 	cause, reads := diagnosis.Member(c, stuck.Name)
 	return reads.And(decision.Record("that the new template of "+c.Name()+" failed", func(e *record.Component) {
-		e.Rollback.Failed, e.Rollback.Cause = revision, cause
+		e.Rollback.Failed, e.Rollback.Cause, e.Rollback.Relapse = revision, cause, record.Relapse{}
 	}))
+}
+
+// lastingRelapse returns the recorded relapse until its member has proved itself, and then the next one.
+func lastingRelapse(c snapshot.Component, onTrial []snapshot.Member) record.Relapse {
+	recorded := c.Entry().Rollback.Relapse
+	if slices.ContainsFunc(onTrial, func(m snapshot.Member) bool {
+		return m.Pod.UID() == recorded.Pod && (!m.Steady() || untilProven(c, m) > 0)
+	}) {
+		return recorded
+	}
+	if m, found := lo.Find(onTrial, func(m snapshot.Member) bool { return !m.Steady() && !m.Pod.Starting() }); found {
+		return record.Relapse{Pod: m.Pod.UID(), Since: m.Pod.ReadySince().UTC()}
+	}
+	return record.Relapse{}
+}
+
+func noteRelapse(c snapshot.Component, relapse record.Relapse) decision.Decision {
+	edit := func(e *record.Component) { e.Rollback.Relapse = relapse }
+	m, found := lo.Find(c.Members(), func(m snapshot.Member) bool { return m.Pod.UID() == relapse.Pod })
+	if !found {
+		return decision.Record("that no member of "+c.Name()+" fails on the new template", edit)
+	}
+	return decision.Record("that "+m.Name+" fails on the new template", edit).After(c.UntilDeadline(relapse.Since)).After(untilProven(c, m))
 }
 
 // pulledImages notes the images that need no pull check any more.
