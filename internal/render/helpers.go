@@ -64,16 +64,21 @@ func (c Component) Proof(images []string) *corev1.Pod {
 		policies[member.Image] = member.ImagePullPolicy
 	}
 	for i, image := range images {
-		least := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")}
 		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{
 			Name: ProofContainer(i), Image: image, ImagePullPolicy: policies[image], Command: []string{"/ballast-only-pulls-this-image"},
-			Resources:       corev1.ResourceRequirements{Requests: least, Limits: least.DeepCopy()}, // a quota may require both
+			Resources:       leastResources(),
 			SecurityContext: &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}},
 		})
 	}
 	pod.Namespace, pod.Name = c.in.Site.Namespace, helperName(c.in.Site.Names(), "pull", objects.Hash(pod.Spec))
 	objects.Stamp(pod, c.in.Owner)
 	return pod
+}
+
+// leastResources are for a container that runs nothing. A quota may require both requests and limits.
+func leastResources() corev1.ResourceRequirements {
+	least := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")}
+	return corev1.ResourceRequirements{Requests: least, Limits: least.DeepCopy()}
 }
 
 // ProofContainer names the container that pulls the i-th image.

@@ -24,7 +24,7 @@ func Sync(c snapshot.Component, decided decision.Decision) decision.Decision {
 	d = d.And(keepPDB(c)).And(pullCheck(c)).
 		And(write(secrets(c)...)).And(write(amendments(c, decided.Scale)...)).And(staleRoles(c)).And(assignRoles(c)).
 		And(spentJobs(c, decided.Jobs)).And(write(prune(c)...)).And(write(surplusPVCs(c)...)).
-		And(write(WriteSet(c, decided.Scale)...))
+		And(write(spentVolumeChecks(c)...)).And(write(WriteSet(c, decided.Scale)...))
 	if c.Discarding() {
 		return d
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/podstatus"
@@ -19,28 +18,20 @@ func pullCheck(c snapshot.Component) decision.Decision {
 	check, pending := c.PullCheck()
 	wanted := pending && !c.WantsStop()
 	spent := lo.Filter(c.HelperPods(), func(pod snapshot.Pod, _ int) bool {
-		return c.Manages(pod.Object) && (!wanted || pod.Name() != check.Want.Name() || pod.Phase() == corev1.PodFailed)
+		return c.Manages(pod.Object) && !ofVolumeCheck(pod.Object) && (!wanted || pod.Name() != check.Want.Name() || pod.Phase() == corev1.PodFailed)
 	})
 	d := write(decision.DeleteAll(decision.StageMember, spent, plan.Safe, plan.RemoveObject, "its image pull check is over").Actions...)
 	switch {
 	case !wanted:
 		return d
 	case !check.Live.Exists():
-		return d.And(write(createPullCheck(c, check.Want)))
+		const message = "check that the new images pull, before any member is restarted for them"
+		return d.And(write(decision.CreateHelper(c.Cluster, check.Want.Object, plan.ProvePull, message)))
 	}
 	for _, pull := range check.Pending() {
 		d.Waits = append(d.Waits, awaitPull(c, check.Live, pull))
 	}
 	return d
-}
-
-func createPullCheck(c snapshot.Component, want snapshot.Pod) plan.Action {
-	// One pod without a controller makes `kubectl drain` refuse its whole node, and keeps autoscalers off it.
-	pod, owner := want.Copy(), c.Owner().Ref()
-	pod.OwnerReferences = []metav1.OwnerReference{{
-		APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: c.Owner().UID(), Controller: new(true),
-	}}
-	return decision.Create(decision.StageMember, pod, plan.ProvePull, "check that the new images pull, before any member is restarted for them")
 }
 
 func awaitPull(c snapshot.Component, pod snapshot.Pod, pull snapshot.Pull) plan.Wait {

@@ -2,9 +2,13 @@ package children
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
@@ -48,4 +52,20 @@ func growPVC(c snapshot.Component, pvc snapshot.PVC, size resource.Quantity) dec
 		}}}
 	}
 	return decision.Pass()
+}
+
+// spentVolumeChecks removes the trial PVCs, and their pods, that no rebuild waits for any more.
+func spentVolumeChecks(c snapshot.Component) []plan.Action {
+	check, _ := c.VolumeCheck()
+	spent := lo.Filter(c.Labelled(c.Name()), func(o snapshot.Object, _ int) bool { return ofVolumeCheck(o) && c.Manages(o) && !check.Includes(o) })
+	return decision.DeleteAll(decision.StageMember, spent, plan.Safe, plan.RemoveObject, "its volume check is over").Actions
+}
+
+// ofVolumeCheck tells a volume check's PVCs and pod from other helpers, none of which has a PVC.
+func ofVolumeCheck(o snapshot.Object) bool {
+	if !o.Helper() {
+		return false
+	}
+	pod, isPod := o.Copy().(*corev1.Pod)
+	return o.Kind() == objects.Claim || isPod && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
 }

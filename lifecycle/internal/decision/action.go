@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
@@ -41,6 +43,16 @@ func InStages(actions []plan.Action) []plan.Action {
 // Create creates an object.
 func Create(stage int, o plan.Object, reason plan.Reason, message string) plan.Action {
 	return plan.Action{Stage: stage, Verb: plan.Create, Target: objects.RefOf(o), Object: o, Risk: plan.Safe, Reason: reason, Message: message}
+}
+
+// CreateHelper creates a short-lived object, with the cluster's owner as its controller. One pod without a
+// controller makes `kubectl drain` refuse its whole node, and keeps autoscalers off it.
+func CreateHelper(c snapshot.Cluster, want snapshot.Object, reason plan.Reason, message string) plan.Action {
+	o, owner := want.Copy(), c.Owner().Ref()
+	o.SetOwnerReferences([]metav1.OwnerReference{{
+		APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: c.Owner().UID(), Controller: new(true),
+	}})
+	return Create(StageMember, o, reason, message)
 }
 
 // Update replaces an object, if nothing else has changed it since it was observed.

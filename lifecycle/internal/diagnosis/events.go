@@ -19,6 +19,10 @@ func (x *examination) lastEvent(about snapshot.Object, reasons ...string) string
 	if !x.Overdue(about.Created()) {
 		return ""
 	}
+	return x.lastEventNow(about, reasons...)
+}
+
+func (x *examination) lastEventNow(about snapshot.Object, reasons ...string) string {
 	x.reads.Needs = append(x.reads.Needs, plan.Need{Ref: about.Ref(), From: plan.Events, Optional: true})
 	x.reads.Recheck = decision.UnwatchedInterval
 	events := slices.DeleteFunc(x.Events(about.Ref()), func(e corev1.Event) bool {

@@ -7,17 +7,19 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/diagnosis"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/safety"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// rebuild gives one member new volumes, so that it copies the data afresh. It deletes the PVCs, which stay
-// for as long as the pod uses them, and then restarts the member. Deleting the first PVC is its point of
-// no return.
+// rebuild gives one member new volumes, so that it copies the data afresh. It checks that new volumes bind,
+// deletes the PVCs, which stay for as long as the pod uses them, and then restarts the member. Deleting the
+// first PVC is its point of no return.
 func rebuild() Operation {
 	return Operation{
 		Name:     "rebuild",
@@ -30,14 +32,16 @@ func rebuild() Operation {
 
 func forgetRebuild(e *record.Component) { e.Rebuild = record.Rebuild{} }
 
-// acceptRebuild pins the request to the PVCs and the pod that the member has now.
+// acceptRebuild pins the request to the PVCs and the pod that the member has now. It replaces a request that
+// is still waiting, which may be waiting for the very member that this one would mend.
 func acceptRebuild(c snapshot.Component, r Asked) (decision.Decision, error) {
 	job := record.Rebuild{Request: r.Digest, Member: r.Part}
 	if c.Unrecorded() || c.Discarding() || c.WantsStop() {
 		return decision.Pass(), errors.New("the component is not running")
 	}
-	if other := c.Entry().Rebuild.Member; other != "" {
-		return decision.Pass(), fmt.Errorf("%s is being rebuilt", other)
+	earlier := c.Entry().Rebuild
+	if earlier.Member != "" && (!c.RebuildUndoable() || offRoster(c, earlier.Member)) {
+		return decision.Pass(), fmt.Errorf("%s is being rebuilt", earlier.Member)
 	}
 	if err := safety.MayDestroy(c, job.Member); err != nil {
 		return decision.Pass(), err
@@ -51,7 +55,15 @@ func acceptRebuild(c snapshot.Component, r Asked) (decision.Decision, error) {
 	if pod := c.Pod(job.Member); pod.Exists() {
 		job.UIDs = append(job.UIDs, pod.UID())
 	}
-	return decision.Record("to rebuild "+job.Member, func(e *record.Component) { e.Rebuild = job }), nil
+	d := decision.Record("to rebuild "+job.Member, func(e *record.Component) { e.Rebuild = job })
+	if earlier.Member != "" {
+		d = d.And(decision.Refuse(earlier.Request, "the request to rebuild "+job.Member+" has replaced it"))
+	}
+	return d, nil
+}
+
+func offRoster(c snapshot.Component, member string) bool {
+	return c.Engine().Admit && c.Group().RosterKnown() && c.Group().Standing(member) == ha.Absent
 }
 
 func pvcsOf(c snapshot.Component, member string) []snapshot.PVC {
@@ -74,7 +86,7 @@ func continueRebuild(c snapshot.Component) decision.Decision {
 		return decision.Record("that "+job.Member+" has been rebuilt", forgetRebuild)
 	}
 	spare := safety.Check{OK: true}
-	if len(intact) == len(old) && !member.Terminating { // nothing is lost yet, so it is not too late to think again
+	if c.RebuildUndoable() { // nothing is lost yet, so it is not too late to think again
 		if err := safety.MayDestroy(c, job.Member); err != nil {
 			return decision.Record("that "+job.Member+" is not rebuilt after all", forgetRebuild).And(decision.Refuse(job.Request, err.Error()))
 		}
@@ -86,6 +98,9 @@ func continueRebuild(c snapshot.Component) decision.Decision {
 	case !spare.OK:
 		return spare.Wait()
 	case len(intact) > 0:
+		if check := checkVolumes(c, member); !check.Passed() {
+			return spare.Before(check)
+		}
 		return spare.Before(deleteOldPVCs(c, job.Member, intact))
 	case !holdsData || member.Terminating:
 		return spare.Before(deleteForRebuild(job.Member, old)).In(plan.Updating)
@@ -95,6 +110,31 @@ func continueRebuild(c snapshot.Component) decision.Decision {
 		return spare.Before(release.Wait())
 	}
 	return spare.Before(release.Before(Restart(c, member, plan.RebuildMember, "release its old volumes", nil)))
+}
+
+// checkVolumes passes once trial PVCs like the member's new ones are bound. A member that is sick has nothing
+// to lose, and needs no check. One that has begun is seen through, as the member may only be restarting.
+func checkVolumes(c snapshot.Component, member snapshot.Member) decision.Decision {
+	check, found := c.VolumeCheck()
+	switch {
+	case !found || member.Sick() && len(check.PVCs) == 0:
+		return decision.Pass()
+	case c.NeedsNewPVCTemplates():
+		return decision.Pending() // package children replaces the StatefulSet, and the new PVCs are the next one's
+	case check.Passed():
+		return decision.Pass()
+	}
+	d := decision.Pending()
+	for _, want := range check.Want {
+		if !c.Object(want.Ref()).Exists() {
+			message := "check that new volumes bind, before " + member.Name + " gives up its own"
+			d.Actions = append(d.Actions, decision.CreateHelper(c.Cluster, want, plan.CheckVolume, message))
+		}
+	}
+	for _, pvc := range lo.Reject(check.PVCs, func(pvc snapshot.PVC, _ int) bool { return pvc.Bound() }) {
+		d = d.And(diagnosis.VolumeCheck(c, check, pvc))
+	}
+	return d
 }
 
 func deleteOldPVCs(c snapshot.Component, member string, pvcs []snapshot.PVC) decision.Decision {

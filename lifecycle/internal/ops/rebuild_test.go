@@ -3,6 +3,7 @@ package ops
 import (
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ballast-k8s/ballast/ha"
@@ -58,7 +59,7 @@ func TestRebuild(t *testing.T) {
 		},
 		{
 			Name:  "the PVC is deleted first",
-			Given: accepted(),
+			Given: accepted().VolumeCheck(corev1.ClaimBound),
 			Want:  "exclusive Updating; Delete PersistentVolumeClaim/data-shop-db-1 RebuildMember; need Probe Pod/shop-db-0",
 		},
 		{
@@ -78,7 +79,7 @@ func TestRebuild(t *testing.T) {
 		},
 		{
 			Name:  "an admitted member leaves the roster first",
-			Given: accepted().Roster(ha.Joined, ha.Joined, ha.Joined),
+			Given: accepted().VolumeCheck(corev1.ClaimBound).Roster(ha.Joined, ha.Joined, ha.Joined),
 			Want:  "exclusive Updating; Leave Pod/shop-db-1 ScaleIn; wait MembershipChanging Pod/shop-db-1; need Probe Pod/shop-db-0; need Probe Pod/shop-db-1; need Probe Pod/shop-db-2; recheck 30s",
 		},
 		{

@@ -89,7 +89,7 @@ func action(a plan.Action, _ int) string {
 	return text
 }
 
-// ref leaves out the hash in the name of a hook's Job or of an image pull check's pod.
+// ref leaves out the hash in the name of a hook's Job, or of a check's pod or PVC.
 func ref(r plan.Ref) string {
 	return regexp.MustCompile(`-h[0-9a-f]{8}$`).ReplaceAllString(r.String(), "")
 }

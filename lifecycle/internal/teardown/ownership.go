@@ -65,7 +65,7 @@ func partOf(c snapshot.Component) Part {
 		case !c.Manages(o) || !own && (!inherited || !c.Recorded()):
 		case kind == objects.StatefulSet || kind == objects.Deployment || kind == objects.Job:
 			p.Workloads = append(p.Workloads, o)
-		case kind == objects.Secret || kind == objects.Claim:
+		case kind == objects.Secret || kind == objects.Claim && !o.Helper():
 			p.Data = append(p.Data, o)
 		default:
 			p.Support = append(p.Support, o)

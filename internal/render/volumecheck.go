@@ -1,0 +1,46 @@
+package render
+
+import (
+	"cmp"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// VolumeCheck returns PVCs like those that a StatefulSet would make for a member, and a pod that refers to
+// them. A class with WaitForFirstConsumer binds nothing until the scheduler has placed such a pod.
+//
+// The pod has the members' security contexts, so that whatever admits them admits it. It mounts nothing and
+// runs none of their code. The names follow from id and from the content, so an edit makes a new check.
+func VolumeCheck(set *appsv1.StatefulSet, names topology.Names, owner types.UID, id string) (*corev1.Pod, []*corev1.PersistentVolumeClaim) {
+	member := set.Spec.Template.Spec.DeepCopy()
+	main := cmp.Or(containerNamed(member, names.Component), &corev1.Container{})
+	pod := &corev1.Pod{ObjectMeta: helperMeta(names), Spec: helperPodSpec(member)}
+	pod.Spec.AutomountServiceAccountToken, pod.Spec.TerminationGracePeriodSeconds = new(false), new(int64(1))
+	pod.Spec.SecurityContext, pod.Spec.PriorityClassName = member.SecurityContext, member.PriorityClassName
+	pod.Spec.SchedulerName, pod.Spec.RuntimeClassName = member.SchedulerName, member.RuntimeClassName
+	pod.Spec.Containers = []corev1.Container{{
+		Name: "check", Image: main.Image, ImagePullPolicy: main.ImagePullPolicy, Command: []string{"/ballast-only-binds-these-volumes"},
+		Resources: leastResources(), SecurityContext: main.SecurityContext,
+	}}
+	pod.Namespace = set.Namespace
+	pod.Name = helperName(names, "volumes", objects.Digest(id, objects.Hash(pod.Spec), objects.Hash(set.Spec.VolumeClaimTemplates)))
+
+	var pvcs []*corev1.PersistentVolumeClaim
+	for _, template := range set.Spec.VolumeClaimTemplates {
+		pvc := &corev1.PersistentVolumeClaim{Spec: *template.Spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
+			Namespace: set.Namespace, Name: template.Name + "-" + pod.Name,
+			Labels: map[string]string{topology.ClusterLabel: names.Cluster, objects.HelperOf: names.Component},
+		}}
+		objects.Stamp(pvc, owner)
+		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: pvc.Name}}
+		pvcs, pod.Spec.Volumes = append(pvcs, pvc), append(pod.Spec.Volumes, corev1.Volume{Name: template.Name, VolumeSource: source})
+	}
+	objects.Stamp(pod, owner)
+	return pod, pvcs
+}
