@@ -82,8 +82,8 @@ type Report struct {
 	// Advice is added to the remedy when the member is not replicating, if the engine knows a cause that
 	// a rebuild would not mend. It is made of whole sentences, and stays the same while the cause lasts.
 	Advice string
-	// DataID is the engine's own name for the data that the member serves, for an Interpret that can
-	// learn Group.DataID only from a probe.
+	// DataID is the engine's own name for the data that the member serves, where only a probe can
+	// tell Group.DataID.
 	DataID string
 
 	// Followers lists the replicas by name, as the primary reported them in a probe. Nil means that

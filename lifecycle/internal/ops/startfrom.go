@@ -52,7 +52,7 @@ func checkStartFrom(c snapshot.Component, member string) error {
 		return fmt.Errorf("%s is empty", member)
 	case hasPrimary && primary.Name != member && c.Ordered():
 		return fmt.Errorf("%s is the primary, and has the newest data", primary.Name)
-	case c.AssignedPrimary() != "" && c.Pod(member).Exists() && member != c.AssignedPrimary():
+	case c.AssignedPrimary() != "" && c.Pod(member).Exists() && member != c.AssignedPrimary(), c.OnlyProbes() && c.Ordered() && m.Role == ha.Replica:
 		return fmt.Errorf("%s runs as a replica, and learns its role only when it starts; stop the cluster first", member)
 	}
 	return nil

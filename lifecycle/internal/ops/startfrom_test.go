@@ -43,6 +43,11 @@ func TestStartFromRequest(t *testing.T) {
 			Want:  "passed; refuse: shop-db-1 has no volume",
 		},
 		{
+			Name:  "not from a replica that learns its role only when it starts",
+			Given: from1(ruletest.Healthy().NoPrimary().OnlyProbes()),
+			Want:  "passed; refuse: shop-db-1 runs as a replica, and learns its role only when it starts; stop the cluster first",
+		},
+		{
 			Name:  "not from an empty member",
 			Given: from1(ruletest.Healthy().NoPrimary().Empty(1)),
 			Want:  "passed; refuse: shop-db-1 is empty",

@@ -30,8 +30,8 @@ func MinAvailable(c snapshot.Component, blockedBy string) (minAvailable int32, w
 		return all, "allow no eviction during the " + blockedBy
 	case w.Memo.CatchingUp, c.Down() && c.Ordered() && len(w.WithVolumes()) > 1, noReplicaIsCurrent(c):
 		return all, "allow no eviction until a replica has caught up"
-	case c.AnyMember(func(m snapshot.Member) bool { return miscounted(c, m) }):
-		return all, "allow no eviction while a pod that counts as healthy is not known to be a good copy"
+	case miscounts(c):
+		return all, "allow no eviction until every member is known to be a good copy"
 	case c.Quorum() >= c.Size():
 		return all, "allow no eviction, as any would cost the quorum"
 	default:
@@ -45,10 +45,13 @@ func noReplicaIsCurrent(c snapshot.Component) bool {
 		!c.AnyMember(func(m snapshot.Member) bool { return m.Role != ha.Primary && m.Current() })
 }
 
-// miscounted reports a member that the PodDisruptionBudget takes for a spare, and that is none. A member of
-// a quorum that heals may turn ready at any moment, and long before it is whole.
-func miscounted(c snapshot.Component, m snapshot.Member) bool {
-	return m.Ready && !m.Good() || m.Copying && !c.Ordered()
+// miscounts reports whether the PodDisruptionBudget takes a member for a spare that is none, or may at any
+// moment. A member of a quorum can turn ready long before it is whole, and before the next probe says so.
+func miscounts(c snapshot.Component) bool {
+	if !c.Ordered() && c.Engine().Probe && !c.Down() {
+		return c.CountMembers(snapshot.Member.Good) < c.Size()
+	}
+	return c.AnyMember(func(m snapshot.Member) bool { return m.Ready && !m.Good() })
 }
 
 // ProtectsUnready reports whether the PodDisruptionBudget must also count for pods that are not ready. As a

@@ -25,6 +25,7 @@ func TestMinAvailable(t *testing.T) {
 		{name: "none while every replica lags", given: ruletest.Healthy().Lagging(1).Lagging(2), want: 3},
 		{name: "none while the primary cannot be asked", given: ruletest.Healthy().Unreachable(0), want: 3},
 		{name: "none while a member heals", given: quorum().Copying(1), want: 3},
+		{name: "nor while one is away that may come back empty", given: quorum().Gone(1), want: 3},
 		{name: "none while the engine is paused", given: ruletest.Healthy().Paused(), want: 3},
 		{name: "not the last copy on a PVC that is being deleted", given: single().PVCDeleted(0), want: 1},
 		{name: "none that would cost the quorum", given: ruletest.New().Quorum().Replicas(2).Running(), want: 2},

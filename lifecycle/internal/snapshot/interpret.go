@@ -45,7 +45,7 @@ func (c Component) plainGroup() ha.Group {
 		m := ha.MemberOf(pod.pod)
 		m.Report = c.in.Reports[m.Name]
 		m.Report.Role = c.plainRole(pod, m.Report.Role)
-		group.Members = append(group.Members, m)
+		group.Members, group.DataID = append(group.Members, m), cmp.Or(group.DataID, m.Report.DataID)
 		if c.OnlyProbes() && pod.Phase() == corev1.PodRunning && !m.Terminating {
 			group.Ask = append(group.Ask, m.Name)
 		}
