@@ -43,8 +43,8 @@ type Request struct {
 // Runner runs probes. The zero value is ready, and it is safe for concurrent use.
 type Runner struct {
 	mu sync.Mutex
-	// slow holds the probes that took longer than MaxWait, by pod.
-	slow map[types.UID]*attempt
+	// kept holds the probes that took longer than MaxWait, and those that ran beside them, by pod.
+	kept map[types.UID]*attempt
 }
 
 // attempt is one probe of one pod.
@@ -54,6 +54,10 @@ type attempt struct {
 	report ha.Report
 	// lastFailure is the report of the attempt before, if that one failed.
 	lastFailure *ha.Report
+	// slow says that a reconcile went on without the report.
+	slow bool
+	// round holds the probes that one reconcile gave up waiting for, if this one began with them.
+	round []task.Task
 }
 
 // Run probes the members in parallel, and returns their reports by name. With [ErrPending] it returns
@@ -66,24 +70,32 @@ func (r *Runner) Run(ctx context.Context, requests []Request) (map[string]ha.Rep
 	}
 	ctx, cancel := context.WithTimeout(ctx, MaxWait)
 	defer cancel()
-	var err error
+	var pending []task.Task
 	for i, a := range attempts {
 		if a.lastFailure == nil {
 			a.Wait(ctx)
 		}
 		request := requests[i]
-		if _, ended := a.Ended(); ended { // it is not kept, so a quick report is never used twice
+		if _, ended := a.Ended(); ended { // it is not kept, so a quick report is used for one plan only
 			reports[request.Member] = a.report
 			continue
 		}
-		r.keep(request.Pod, a)
 		if a.lastFailure == nil {
-			err = ErrPending
+			pending = append(pending, a.Task)
 			continue
 		}
+		r.keep(request.Pod, a, nil)
 		reports[request.Member] = *a.lastFailure
 	}
-	return reports, err
+	if len(pending) == 0 {
+		return reports, nil
+	}
+	// A plan needs all the reports at once. If each expired by itself, slow probes that are out of step
+	// might never have theirs at the same time.
+	for i, a := range attempts {
+		r.keep(requests[i].Pod, a, pending)
+	}
+	return reports, ErrPending
 }
 
 // start returns the pod's slow attempt if that is running or has just ended, and otherwise begins a new one.
@@ -91,33 +103,44 @@ func (r *Runner) start(scheduler task.Scheduler, request Request) *attempt {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := scheduler.Now()
-	maps.DeleteFunc(r.slow, func(_ types.UID, a *attempt) bool { return a.age(now) > failureTTL })
-	last := r.slow[request.Pod]
+	maps.DeleteFunc(r.kept, func(_ types.UID, a *attempt) bool { return a.age(now) > failureTTL })
+	last := r.kept[request.Pod]
 	if last != nil && last.age(now) < reportTTL {
 		return last
 	}
-	delete(r.slow, request.Pod)
+	delete(r.kept, request.Pod)
 	a := &attempt{}
-	if last != nil && last.report.Err != "" {
+	if last != nil && last.slow && last.report.Err != "" {
 		a.lastFailure = new(last.report)
 	}
 	a.Task = scheduler.Start(func() { a.report = request.Probe() })
 	return a
 }
 
-func (r *Runner) keep(pod types.UID, a *attempt) {
+func (r *Runner) keep(pod types.UID, a *attempt, round []task.Task) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.slow == nil {
-		r.slow = map[types.UID]*attempt{}
+	if r.kept == nil {
+		r.kept = map[types.UID]*attempt{}
 	}
-	r.slow[pod] = a
+	if a.round == nil {
+		a.round = round
+	}
+	_, ended := a.Ended()
+	a.slow, r.kept[pod] = a.slow || !ended, a
 }
 
-// age returns how long ago the attempt ended. It is zero while the attempt runs.
+// age returns how long ago the attempt and the rest of its round ended. It is zero while one of them runs.
 func (a *attempt) age(now time.Time) time.Duration {
-	if at, ended := a.Ended(); ended {
-		return now.Sub(at)
+	var last time.Time
+	for _, t := range append([]task.Task{a.Task}, a.round...) {
+		at, ended := t.Ended()
+		if !ended {
+			return 0
+		}
+		if at.After(last) {
+			last = at
+		}
 	}
-	return 0
+	return now.Sub(last)
 }

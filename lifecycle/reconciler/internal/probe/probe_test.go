@@ -6,6 +6,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/probe"
 )
@@ -68,6 +70,26 @@ func TestAMemberThatIsDownIsWaitedForOnlyOnce(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		if got, err := m.run(t, 0, ha.Report{}); err != nil || got.Role != ha.Replica {
 			t.Errorf("got %+v, %v after the member has answered", got, err)
+		}
+	})
+}
+
+func TestSlowProbesOfDifferentLengthsReportTogether(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		after := func(name string, delay time.Duration) probe.Request {
+			return probe.Request{Member: name, Pod: types.UID(name), Probe: func() ha.Report {
+				time.Sleep(delay)
+				return ha.Report{Role: ha.Replica}
+			}}
+		}
+		var runner probe.Runner
+		requests := []probe.Request{after("db-0", 2900*time.Millisecond), after("db-1", 300*time.Millisecond), after("db-2", 0)}
+		if _, err := runner.Run(t.Context(), requests); !errors.Is(err, probe.ErrPending) {
+			t.Fatalf("got %v", err)
+		}
+		time.Sleep(3 * time.Second)
+		if reports, err := runner.Run(t.Context(), requests); err != nil || len(reports) != 3 {
+			t.Errorf("got %v, %v once the slowest has ended", reports, err)
 		}
 	})
 }
