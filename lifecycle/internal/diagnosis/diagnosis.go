@@ -72,7 +72,7 @@ func (x *examination) explain(w plan.Wait) plan.Wait {
 	case plan.PrimaryVolumeMissing:
 		w.Remedy = "Restore its volume. " + startFromAnother(c) + " " + startEmpty(c)
 	case plan.PrimaryUnknown:
-		w.Remedy = "Name the member with the newest data: " + remedy.StartFrom(c) + "."
+		w.Remedy = "Find the member with the newest data, as writes that it lacks are lost. Put its name for MEMBER in " + remedy.StartFromUnknown(c) + "."
 	case plan.MemberNotReady, plan.MemberStopping, plan.PrimaryNotLeading:
 		if paused, is := pausedEngine(c, w); is {
 			return paused

@@ -1,4 +1,4 @@
-// Package remedy writes the commands that a wait's remedy offers. Each is complete, stands in
+// Package remedy writes the commands that a wait's remedy offers. Each stands in
 // backticks, and can be pasted into a shell as it is.
 package remedy
 
@@ -81,6 +81,12 @@ func StartFrom(c snapshot.Component) string {
 		member = last
 	}
 	return Request(c.Cluster, topology.StartFromAnnotation, member+"@"+c.Identity())
+}
+
+// StartFromUnknown returns the request to start from a member that a person must fill in. Pasted as it is,
+// it is refused.
+func StartFromUnknown(c snapshot.Component) string {
+	return Request(c.Cluster, topology.StartFromAnnotation, "MEMBER@"+c.Identity())
 }
 
 // EnginePaused returns the wait for a person to end a pause of the engine's own automation, if there is one.
