@@ -28,8 +28,8 @@ func canSpare(c snapshot.Component, member snapshot.Member) bool {
 	switch {
 	case c.Ordered() && member.Sick() && member.Role != ha.Primary:
 		return !c.AwaitsReplacement() && othersKeepData(c, member.Name)
-	case member.Following == ha.No:
-		return !c.AwaitsReplacement() && !c.AnyMember(snapshot.Member.Unconfirmed)
+	case member.Following == ha.No: // it may have stopped applying, and still vote
+		return !c.AwaitsReplacement() && len(fit) >= int(min(c.Quorum(), c.Size()-1))
 	case c.Memo().CatchingUp || member.Probation > 0 || len(fit) < int(c.Size())-1:
 		return false
 	case c.Ordered() && c.Size() > 1 && member.Role == ha.Primary && member.Unconfirmed():

@@ -41,6 +41,8 @@ func TestMayDisruptAndRebuild(t *testing.T) {
 		{"and the primary's too", ruletest.Healthy().PVCDeleted(1).PVCDeleted(0), "VolumeTerminating", others},
 		{"a member of a quorum", quorum(), "yes", "yes"},
 		{"while another heals", quorum().Copying(2), others, others},
+		{"a stalled one", quorum().NotReplicating(1), "yes", "yes"},
+		{"a stalled one whose vote is needed", quorum().NotReplicating(1).NotReplicating(2), others, others},
 		{"while both heal", quorum().Copying(1).Copying(2), others, others},
 		{"while another cannot be asked", quorum().Unreachable(2), others, others},
 		{"when two of three PVCs are being deleted", quorum().PVCDeleted(1).PVCDeleted(2), "VolumeTerminating", others},
