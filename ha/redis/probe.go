@@ -13,6 +13,9 @@ import (
 const (
 	// catchUpTime is how long a replica has to reach the primary's offset. It is half of a probe's time.
 	catchUpTime = 1500 * time.Millisecond
+	// A server reads from its primary in the same loop in which it answers. One that keeps answering for
+	// stallTime without any progress has stalled.
+	stallTime = 500 * time.Millisecond
 	// A replica acknowledges once a second. After silentSeconds without that, it counts as stalled.
 	silentSeconds = 4
 )
@@ -93,7 +96,7 @@ func followers(ctx context.Context, c ha.Conn, primary fields) map[string]ha.Rep
 }
 
 // follower asks the replica itself for its offset, because the one that the primary lists is up to a
-// second old. A replica that is behind and does not advance before the context ends is stalled.
+// second old. It goes on asking until the replica has caught up, has stalled, or is out of time.
 func follower(ctx context.Context, c ha.Conn, member string, link, primary fields) ha.Report {
 	target := primary.number("master_repl_offset")
 	behind := func(following ha.Fact, offset int64) ha.Report {
@@ -115,7 +118,7 @@ func follower(ctx context.Context, c ha.Conn, member string, link, primary field
 	if err != nil {
 		return ha.Report{Role: ha.Replica, Err: err.Error()}
 	}
-	first := info.number("slave_repl_offset")
+	first, began := info.number("slave_repl_offset"), time.Now()
 	for {
 		offset := info.number("slave_repl_offset")
 		switch {
@@ -126,6 +129,8 @@ func follower(ctx context.Context, c ha.Conn, member string, link, primary field
 			return ha.Report{Role: ha.Replica, Following: ha.No, InSync: ha.No}
 		case offset >= target:
 			return ha.Report{Role: ha.Replica, Following: ha.Yes, InSync: ha.Yes, Lag: new(int64(0))}
+		case offset == first && time.Since(began) >= stallTime:
+			return behind(ha.No, offset)
 		}
 		pause(ctx)
 		if info, err = replica.info(ctx); err != nil {

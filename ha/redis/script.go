@@ -5,8 +5,7 @@ package redis
 // roles is out of date by then, and a backup should hold no password.
 
 // prelude is the start of both commands. Sentinel knows the primary by the name of the StatefulSet.
-const prelude = `umask 077
-trap 'exit 143' TERM
+const prelude = `trap 'exit 143' TERM
 group=${BALLAST_POD%-*}
 self=$BALLAST_POD.$BALLAST_DOMAIN
 declare -A info view

@@ -49,7 +49,6 @@ Template:
       - bash
       - -c
       - |
-        umask 077
         trap 'exit 143' TERM
         group=${BALLAST_POD%-*}
         self=$BALLAST_POD.$BALLAST_DOMAIN
@@ -193,7 +192,6 @@ Template:
       - bash
       - -c
       - |
-        umask 077
         trap 'exit 143' TERM
         group=${BALLAST_POD%-*}
         self=$BALLAST_POD.$BALLAST_DOMAIN
