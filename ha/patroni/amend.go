@@ -43,6 +43,13 @@ func amend(e ha.Evidence) []plan.Object {
 			resume(annotations)
 		}
 	})...)
+	if shared.lock[failsafeKey] != "" && len(e.Pods) == 0 {
+		// Before a member promotes itself, it asks everyone on this list, and yields to any that is ahead. By
+		// the next start, the addresses may belong to the members of another cluster.
+		changed = append(changed, state.edit(e.State, lockSuffix, func(annotations map[string]string) {
+			delete(annotations, failsafeKey)
+		})...)
+	}
 	if promote {
 		// A failover key without a leader overrides the checks of lag, timeline and synchronous mode.
 		changed = append(changed, state.edit(e.State, failoverSuffix, func(annotations map[string]string) {

@@ -258,3 +258,15 @@ func TestRevision1ClonesAtOnceToo(t *testing.T) {
 		}
 	}
 }
+
+func TestAStoppedClusterForgetsItsMembersAddresses(t *testing.T) {
+	s := load(t, restarted)
+	want := s.object(lockName).GetAnnotations()
+	s.annotate(lockName, "failsafe", `{"shop-postgres-0":"http://10.78.2.3:8008/patroni"}`)
+	s.wantWrites()
+	s.Pods = nil
+	s.wantWrites("ConfigMap/" + lockName)
+	if diff := cmp.Diff(want, s.object(lockName).GetAnnotations()); diff != "" {
+		t.Error(diff)
+	}
+}

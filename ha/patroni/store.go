@@ -21,6 +21,7 @@ const (
 	leaderKey      = "leader"       // on the lock, on -sync and on -failover
 	renewTimeKey   = "renewTime"    // on the lock alone
 	positionKey    = "optime"       // on the lock
+	failsafeKey    = "failsafe"     // on the lock
 	configKey      = "config"       // on -config
 	initializeKey  = "initialize"   // on -config
 	historyKey     = "history"      // on -config
