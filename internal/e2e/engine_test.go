@@ -72,7 +72,8 @@ func TestALonePrimaryKeepsTheWALThatReplicasNeed(t *testing.T) {
 
 // The replica misses the timeline that the primary begins when it starts alone. Then someone runs it in the primary's place.
 func TestAMemberThatMissedATimelineRefusesToLead(t *testing.T) {
-	p := newPostgres(t, quick, replicas(2), parameter("maximum_lag_on_failover", "1000000000"))
+	p := newPostgres(t, quick, replicas(2), parameter("maximum_lag_on_failover", "1000000000"),
+		parameter("failsafe_mode", "false")) // it would refuse for a reason of its own
 	primary := p.primary()
 	stale := member(1 - ordinalOf(primary))
 	p.stop(primary)

@@ -195,6 +195,7 @@ func discardWrites(p *postgres) {
 		p.Errorf("the failover lost only %d rows", len(lost))
 	}
 	p.writer.Forgive(lost...)
+	p.reconnect(primary)
 	p.wantPrimary(primary)
 	if err := p.Is("Warning", "WritesDiscarded"); err != nil {
 		p.Errorf("the warning went with its evidence: %v", err)

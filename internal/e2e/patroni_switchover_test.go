@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -162,7 +163,7 @@ func (p *postgres) prepareSwitchoverAndDie(primary, candidate string) {
 			<-killed
 		}
 	})
-	p.Annotate("ballast.dev/switchover", candidate)
+	p.Annotate("ballast.dev/switchover", candidate+"#"+strconv.Itoa(p.timeline(primary)))
 	select {
 	case <-written:
 	case <-time.After(p.Patience):
