@@ -70,8 +70,8 @@ func (c cell) whileSick(ctx context.Context, s *system, before view, sick string
 	still := standstill{sick: sick}
 	err = s.drive(ctx, "the operation to finish, or to say why not", func(ctx context.Context, v view) error {
 		missing := next(ctx, v)
-		if missing == nil {
-			return nil
+		if missing == nil || errors.Is(missing, errUnanswered) {
+			return missing
 		}
 		if c.sickness.endsWithPod && v.podGone(before, sick) == nil {
 			return fmt.Errorf("%w, although the sickness has ended with the pod", missing)

@@ -17,6 +17,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -56,7 +57,7 @@ type Suite struct {
 	HelperImage string
 	// WriteInterval is the pause between two writes. The default is 100ms.
 	WriteInterval time.Duration
-	// Patience limits each wait. The default is 5 minutes.
+	// Patience limits each wait, and twice that the cluster's creation. The default is 5 minutes.
 	Patience time.Duration
 }
 
@@ -107,6 +108,9 @@ func (b *bench) run(t *testing.T, c cell) {
 	}
 	took := time.Since(began).Round(time.Second)
 	if err == nil {
+		if os.Getenv("BALLAST_CONTRACT_TRACE") != "" {
+			t.Logf("what happened:\n%s", &b.system.journal)
+		}
 		t.Logf("cell %s: passed in %v: %s", c, took, outcome)
 		return
 	}

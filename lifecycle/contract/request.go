@@ -28,8 +28,11 @@ type request struct {
 	refused bool
 }
 
-// errRefused is what a step returns while its request is being refused.
-var errRefused = errors.New("the request is refused")
+// A step returns these while its request has not been accepted.
+var (
+	errRefused    = errors.New("the request is refused")
+	errUnanswered = errors.New("the reconciler has not seen the request")
+)
 
 // due notes the answer in a view, and reports whether to ask now.
 func (r *request) due(v view) bool {
@@ -61,8 +64,11 @@ func (s *system) ask(ctx context.Context, v view, r *request, missing error) err
 		}
 		r.value, r.at, s.asked[r.key] = value, v.now, value
 	}
-	if r.refused {
+	switch {
+	case r.refused:
 		return fmt.Errorf("%w: %w", errRefused, missing)
+	case v.requests[r.key] != r.value:
+		return fmt.Errorf("%w: %w", errUnanswered, missing)
 	}
 	return missing
 }

@@ -79,7 +79,8 @@ func (s *system) start(ctx context.Context) error {
 		return err
 	}
 	s.generation = o.Generation
-	if err := s.until(ctx, "the new cluster to be Ready", view.healthy); err != nil {
+	// The first start takes longer than any other wait, as the nodes have to pull the images.
+	if err := await(ctx, 2*s.suite.Patience, "the new cluster to be Ready", s.viewing(func(_ context.Context, v view) error { return v.healthy() })); err != nil {
 		return err
 	}
 	s.running.Go(func() {
@@ -211,13 +212,18 @@ func (s *system) await(ctx context.Context, what string, check func(context.Cont
 
 // drive waits for a step to finish.
 func (s *system) drive(ctx context.Context, what string, next step) error {
-	return s.await(ctx, what, func(ctx context.Context) error {
+	return s.await(ctx, what, s.viewing(next))
+}
+
+// viewing gives a step a new view each time.
+func (s *system) viewing(next step) func(context.Context) error {
+	return func(ctx context.Context) error {
 		v, err := s.view(ctx)
 		if err != nil {
 			return err
 		}
 		return next(ctx, v)
-	})
+	}
 }
 
 // until waits for a view that passes a check.

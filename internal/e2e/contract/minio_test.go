@@ -28,7 +28,7 @@ const bucket = "ledger"
 
 func TestContractMinIO(t *testing.T) {
 	run(t, minio.Engine(minio.Options{}), topology.Component{
-		Name: "minio", Image: "lab/minio:2025.01", Replicas: new(int32(4)), Template: freezable(5),
+		Name: "minio", Image: "lab/minio:2025.01", Replicas: new(int32(4)), Template: freezable(),
 		// The lab's volumes are on the root disk, which MinIO otherwise refuses.
 		Env: []corev1.EnvVar{{Name: "MINIO_CI_CD", Value: "1"}},
 	}, contract.Suite{

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/ha/patroni"
@@ -27,7 +28,9 @@ func TestContractPatroni4Sync(t *testing.T)  { runPatroni(t, "4.1.0", true) }
 
 func runPatroni(t *testing.T, version string, synchronous bool) {
 	run(t, patroni.Engine(patroni.Options{}), topology.Component{
-		Name: "postgres", Image: "lab/patroni:" + version, Replicas: new(int32(3)), Template: freezable(20),
+		Name: "postgres", Image: "lab/patroni:" + version, Replicas: new(int32(3)),
+		// A frozen walreceiver holds up the shutdown of its server, and of the primary, for the whole grace period.
+		Template: &runtime.RawExtension{Raw: []byte(`{"spec": {"terminationGracePeriodSeconds": 20}}`)},
 		Parameters: topology.Parameters{
 			"ttl": "20", "loop_wait": "2", "retry_timeout": "8", "synchronous_mode": strconv.FormatBool(synchronous),
 			"postgresql.shared_buffers": "16MB",

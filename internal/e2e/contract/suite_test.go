@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"testing"
@@ -38,8 +37,8 @@ func run(t *testing.T, engine ha.Engine, c topology.Component, suite contract.Su
 
 // freezable returns a template in which the server is not process 1, so that it can be frozen. A frozen
 // server ignores SIGTERM, so its pod takes the whole grace period to go.
-func freezable(graceSeconds int) *runtime.RawExtension {
-	return &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"spec": {"shareProcessNamespace": true, "terminationGracePeriodSeconds": %d}}`, graceSeconds)}
+func freezable() *runtime.RawExtension {
+	return &runtime.RawExtension{Raw: []byte(`{"spec": {"shareProcessNamespace": true, "terminationGracePeriodSeconds": 5}}`)}
 }
 
 // execInOthers runs a command in every member but one.

@@ -22,7 +22,7 @@ import (
 
 func TestContractZooKeeper(t *testing.T) {
 	run(t, zookeeper.Engine(zookeeper.Options{}), topology.Component{
-		Name: "zookeeper", Image: "lab/zookeeper:3.8.0", Replicas: new(int32(3)), Template: freezable(5),
+		Name: "zookeeper", Image: "lab/zookeeper:3.8.0", Replicas: new(int32(3)), Template: freezable(),
 		Parameters: topology.Parameters{"heap": "64Mi"},
 		// With these, Java needs less CPU to start.
 		Env: []corev1.EnvVar{{Name: "JDK_JAVA_OPTIONS", Value: "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}},
