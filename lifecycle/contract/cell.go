@@ -67,7 +67,7 @@ func (c cell) choose(ctx context.Context, s *system) (before view, parts cast, e
 
 // whileSick drives the operation until it has finished, or stands still and says why. It then returns that reason.
 func (c cell) whileSick(ctx context.Context, s *system, before view, sick string, next step) (held plan.Reason, err error) {
-	still := standstill{sick: sick}
+	still := standstill{sick: sick, reasons: c.sickness.reasons}
 	err = s.drive(ctx, "the operation to finish, or to say why not", func(ctx context.Context, v view) error {
 		missing := next(ctx, v)
 		if missing == nil || errors.Is(missing, errUnanswered) {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ballast-k8s/ballast/plan"
 )
 
 // sickness is a column of the table of cells.
@@ -17,6 +19,8 @@ type sickness struct {
 	strikesPrimary func(traits) bool
 	// endsWithPod means that the sickness is over once the member has another pod.
 	endsWithPod bool
+	// reasons are those of the waits and warnings that name the sickness.
+	reasons []plan.Reason
 	// cause makes a member of the view before sick, and returns the step that ends the sickness.
 	cause func(ctx context.Context, s *system, before view, member string) (cure step, err error)
 }
@@ -25,17 +29,24 @@ func sicknesses() []sickness {
 	never := func(traits) bool { return false }
 	// A primary whose PVC is being deleted can be rebuilt only after a switchover.
 	ifSwitchedFrom := func(t traits) bool { return t.switchesOver }
-	return []sickness{
-		{name: "Stalled", leftOut: always, strikesPrimary: never, endsWithPod: true, cause: stall},
-		{name: "Copying", leftOut: always, strikesPrimary: never, cause: empty},
-		{name: "Unreachable", strikesPrimary: func(traits) bool { return true }, cause: cutOff, leftOut: func(t traits) string {
-			return unless(t.dialed, "the engine never connects to a member")
-		}},
-		{name: "SidecarCrashing", leftOut: always, strikesPrimary: ifSwitchedFrom, endsWithPod: true, cause: crashSidecar},
-		{name: "PVCDeleted", strikesPrimary: ifSwitchedFrom, endsWithPod: true, cause: deletePVCs, leftOut: func(t traits) string {
-			return unless(t.hasVolumes, "the component has no volume")
-		}},
-	}
+	return []sickness{{
+		name: "Stalled", cause: stall, endsWithPod: true, strikesPrimary: never, leftOut: always,
+		reasons: []plan.Reason{plan.MemberNotReplicating, plan.MemberLagging, plan.ProbeFailed, plan.MemberNotReady},
+	}, {
+		name: "Copying", cause: empty, strikesPrimary: never, leftOut: always,
+		reasons: []plan.Reason{plan.MemberCopying, plan.MemberNotReplicating, plan.InitStuck, plan.ProbeFailed, plan.MemberNotReady},
+	}, {
+		name: "Unreachable", cause: cutOff, strikesPrimary: func(traits) bool { return true },
+		leftOut: func(t traits) string { return unless(t.dialed, "the engine never connects to a member") },
+		reasons: []plan.Reason{plan.ProbeFailed},
+	}, {
+		name: "SidecarCrashing", cause: crashSidecar, endsWithPod: true, strikesPrimary: ifSwitchedFrom, leftOut: always,
+		reasons: []plan.Reason{plan.CrashLoop, plan.MemberNotReady},
+	}, {
+		name: "PVCDeleted", cause: deletePVCs, endsWithPod: true, strikesPrimary: ifSwitchedFrom,
+		leftOut: func(t traits) string { return unless(t.hasVolumes, "the component has no volume") },
+		reasons: []plan.Reason{plan.VolumeTerminating},
+	}}
 }
 
 func stall(ctx context.Context, s *system, before view, member string) (step, error) {

@@ -24,35 +24,19 @@ const (
 // namesSickness reports whether a wait or a warning says what is wrong with a member. The others only say what
 // is going on, or who has to wait.
 func namesSickness(w plan.Wait) bool {
-	return slices.Contains([]plan.Reason{
-		plan.VolumeTerminating, plan.ProbeFailed, plan.MemberCopying, plan.MemberNotReplicating, plan.MemberLagging,
-		plan.CrashLoop, plan.InitStuck, plan.MemberNotReady,
-	}, w.Reason)
+	return slices.ContainsFunc(sicknesses(), func(s sickness) bool { return slices.Contains(s.reasons, w.Reason) })
 }
 
 func mentions(w plan.Wait, member string) bool {
 	return w.Target.Name == member || regexp.MustCompile(regexp.QuoteMeta(member)+`\b`).MatchString(w.Message)
 }
 
-// explanation returns the reason that a plan gives for standing still while a member is sick, or "".
-func explanation(p plan.Plan, sick string, refused bool) plan.Reason {
-	found, explained := lo.Find(slices.Concat(p.Waits, p.Warnings), func(w plan.Wait) bool {
-		return w.Reason == plan.PrimaryUnknown || (namesSickness(w) || w.Reason == plan.NoSuccessor) && mentions(w, sick)
-	})
-	switch {
-	case explained:
-		return found.Reason
-	case refused:
-		return plan.RequestRefused
-	}
-	return ""
-}
-
 // standstill tells an operation that is held up by the sick member from one that is between two steps. The
 // planner names a sick member whether or not it goes on. To end the sickness at the first such word would deny
 // the operation its chance to do harm.
 type standstill struct {
-	sick string
+	sick    string
+	reasons []plan.Reason
 	// pods has been the same since the time since, with an explanation and with nothing under way.
 	pods  string
 	since time.Time
@@ -61,7 +45,7 @@ type standstill struct {
 // observe takes the next view. It returns the planner's reason once the operation has stood still for long
 // enough, and "" until then.
 func (s *standstill) observe(v view, refused bool) plan.Reason {
-	reason, pods := explanation(v.plan, s.sick, refused), ""
+	reason, pods := s.explanation(v.plan, refused), ""
 	if reason != "" && !underWay(v, s.sick) {
 		pods = fingerprint(v)
 	}
@@ -77,6 +61,20 @@ func (s *standstill) observe(v view, refused bool) plan.Reason {
 	return reason
 }
 
+// explanation returns the reason that a plan gives for standing still while a member is sick, or "".
+func (s *standstill) explanation(p plan.Plan, refused bool) plan.Reason {
+	found, explained := lo.Find(slices.Concat(p.Waits, p.Warnings), func(w plan.Wait) bool {
+		return w.Reason == plan.PrimaryUnknown || slices.Contains(s.reasons, w.Reason) && mentions(w, s.sick)
+	})
+	switch {
+	case explained:
+		return found.Reason
+	case refused:
+		return plan.RequestRefused
+	}
+	return ""
+}
+
 // underWay reports that a step has been taken, or is being prepared, and its outcome is still to come.
 func underWay(v view, sick string) bool {
 	for name, pod := range v.pods {
@@ -84,7 +82,8 @@ func underWay(v view, sick string) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc([]plan.Reason{plan.SwitchingOver, plan.ProvingPull, plan.HookRunning, plan.ControllerBehind}, v.waitsFor)
+	return slices.ContainsFunc(v.plan.Actions, func(a plan.Action) bool { return a.Risk == plan.Disruptive || a.Risk == plan.DestroysData }) ||
+		slices.ContainsFunc([]plan.Reason{plan.SwitchingOver, plan.ProvingPull, plan.HookRunning, plan.ControllerBehind}, v.waitsFor)
 }
 
 // fingerprint changes when a pod comes or goes, or the primary changes.

@@ -32,6 +32,7 @@ func viewAt(second int, waits ...plan.Wait) view {
 
 func TestWhenAnOperationHasSaidWhyNot(t *testing.T) {
 	const never = -1
+	reasons := []plan.Reason{plan.MemberNotReplicating, plan.VolumeTerminating, plan.ProbeFailed}
 	stalled := waitOn(plan.MemberNotReplicating, "db-1")
 	for name, test := range map[string]struct {
 		waits   []plan.Wait
@@ -49,7 +50,11 @@ func TestWhenAnOperationHasSaidWhyNot(t *testing.T) {
 		"the start asks for a primary": {waits: []plan.Wait{{Reason: plan.PrimaryUnknown}}, at: 5, want: plan.PrimaryUnknown},
 		"nothing is said":              {at: never},
 		"no cause is given":            {waits: []plan.Wait{waitOn(plan.MemberOutdated, "db-1"), waitOn(plan.BudgetClosed, "db-1")}, at: never},
-		"another member is named":      {waits: []plan.Wait{{Reason: plan.MemberNotReady, Message: "db-10 is not ready"}}, at: never},
+		"another member is named":      {waits: []plan.Wait{{Reason: plan.ProbeFailed, Message: "cannot ask db-10"}}, at: never},
+		"it is only starting":          {waits: []plan.Wait{waitOn(plan.MemberNotReady, "db-1")}, at: never},
+		"an eviction is planned": {waits: []plan.Wait{stalled}, at: never, change: func(_ int, v *view) {
+			v.plan.Actions = []plan.Action{{Verb: plan.Evict, Risk: plan.Disruptive}}
+		}},
 		"a switchover is under way":    {waits: []plan.Wait{stalled, waitOn(plan.SwitchingOver, "db-0")}, at: never},
 		"another member is connecting": {waits: []plan.Wait{stalled, waitOn(plan.MemberNotReplicating, "db-2")}, at: 20, want: plan.MemberNotReplicating},
 		"a stop may yet go ahead": {
@@ -72,7 +77,7 @@ func TestWhenAnOperationHasSaidWhyNot(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			still, at, got := standstill{sick: "db-1"}, never, plan.Reason("")
+			still, at, got := standstill{sick: "db-1", reasons: reasons}, never, plan.Reason("")
 			for second := 0; second < 60 && got == ""; second++ {
 				v := viewAt(second, test.waits...)
 				if test.change != nil {

@@ -32,7 +32,7 @@ func runPatroni(t *testing.T, version string, synchronous bool) {
 		// A frozen walreceiver holds up the shutdown of its server, and of the primary, for the whole grace period.
 		Template: &runtime.RawExtension{Raw: []byte(`{"spec": {"terminationGracePeriodSeconds": 20}}`)},
 		Parameters: topology.Parameters{
-			"ttl": "20", "loop_wait": "2", "retry_timeout": "8", "synchronous_mode": strconv.FormatBool(synchronous),
+			"loop_wait": "2", "synchronous_mode": strconv.FormatBool(synchronous),
 			"postgresql.shared_buffers": "16MB",
 		},
 	}, contract.Suite{Write: new(postgresClient).insert, Verify: missingRows, Stall: freezeWALReceiver, HoldCopy: rejectClone})
