@@ -6,8 +6,6 @@ import (
 	"fmt"
 
 	"github.com/samber/lo"
-
-	"github.com/ballast-k8s/ballast/plan"
 )
 
 // cell is one operation during one sickness.
@@ -32,20 +30,22 @@ func (c cell) run(ctx context.Context, s *system) (outcome string, err error) {
 	if err := s.outrun(ctx); err != nil {
 		return "", err
 	}
+	sick, err := s.view(ctx)
+	if err != nil {
+		return "", err
+	}
 	next, err := c.operation.begin(ctx, s, before, parts)
 	if err != nil {
 		return "", err
 	}
-	held, err := c.whileSick(ctx, s, before, parts.sick, next)
+	outcome, finished, err := c.whileSick(ctx, s, sick, parts.sick, next)
 	if err != nil {
 		return "", err
 	}
 	if err := s.drive(ctx, "the sickness to end", cure); err != nil {
 		return "", err
 	}
-	outcome = "it finished"
-	if held != "" {
-		outcome = "it waited with " + string(held)
+	if !finished {
 		if err := s.drive(ctx, "the operation to finish after the sickness", next); err != nil {
 			return "", err
 		}
@@ -65,23 +65,30 @@ func (c cell) choose(ctx context.Context, s *system) (before view, parts cast, e
 	return before, parts, err
 }
 
-// whileSick drives the operation until it has finished, or stands still and says why. It then returns that reason.
-func (c cell) whileSick(ctx context.Context, s *system, before view, sick string, next step) (held plan.Reason, err error) {
-	still := standstill{sick: sick, reasons: c.sickness.reasons}
+// whileSick drives the operation until it has finished, has taken the sickness away with the member's pod, or
+// stands still and says why. The view is of when the member had just fallen sick.
+func (c cell) whileSick(ctx context.Context, s *system, sick view, member string, next step) (outcome string, finished bool, err error) {
+	still, outlastsPod := standstill{sick: member, reasons: c.sickness.reasons}, c.sickness.outlastsPod(s.suite.traits())
 	err = s.drive(ctx, "the operation to finish, or to say why not", func(ctx context.Context, v view) error {
 		missing := next(ctx, v)
-		if missing == nil || errors.Is(missing, errUnanswered) {
+		switch {
+		case missing == nil:
+			outcome, finished = "it finished", true
+			return nil
+		case !outlastsPod && v.podGone(sick, member) == nil:
+			outcome = "it replaced the sick pod, and finished"
+			return nil
+		case errors.Is(missing, errUnanswered):
 			return missing
 		}
-		if c.sickness.endsWithPod && v.podGone(before, sick) == nil {
-			return fmt.Errorf("%w, although the sickness has ended with the pod", missing)
+		reason := still.observe(v, errors.Is(missing, errRefused))
+		if reason == "" {
+			return fmt.Errorf("%w; the plan is: %s", missing, summarize(v.plan))
 		}
-		if held = still.observe(v, errors.Is(missing, errRefused)); held != "" {
-			return nil
-		}
-		return fmt.Errorf("%w; the plan is: %s", missing, summarize(v.plan))
+		outcome = "it waited with " + string(reason)
+		return nil
 	})
-	return held, err
+	return outcome, finished, err
 }
 
 // conclude verifies the writes before it undoes a scale-in, so that a loss is not blamed on the scale-out.

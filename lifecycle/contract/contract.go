@@ -48,8 +48,8 @@ type Suite struct {
 	// them is the usual way. The stall must end with the member's pod: resume is called only if that is still there.
 	Stall func(ctx context.Context, c *Cluster, member string) (resume func(context.Context) error, err error)
 	// HoldCopy keeps an empty member from finishing its copy of the data, until release is called. It is called
-	// when the member's pod has its address, and just before its server starts. If HoldCopy is nil, the suite
-	// keeps the server from starting instead.
+	// when the member's pod has its address, and just before its server starts. The hold is released at the
+	// latest when that pod is gone. If HoldCopy is nil, the suite keeps the server from starting instead.
 	HoldCopy func(ctx context.Context, c *Cluster, member string) (release func(context.Context) error, err error)
 
 	// HelperImage runs the init container and the sidecar that the suite adds to each member. It needs sh, sleep

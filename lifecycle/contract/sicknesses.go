@@ -17,8 +17,8 @@ type sickness struct {
 	leftOut func(traits) (why string)
 	// strikesPrimary says whether the primary is the greater threat, when no successor is at stake.
 	strikesPrimary func(traits) bool
-	// endsWithPod means that the sickness is over once the member has another pod.
-	endsWithPod bool
+	// outlastsPod says whether the member is still sick once its pod has been replaced.
+	outlastsPod func(traits) bool
 	// reasons are those of the waits and warnings that name the sickness.
 	reasons []plan.Reason
 	// cause makes a member of the view before sick, and returns the step that ends the sickness.
@@ -26,24 +26,24 @@ type sickness struct {
 }
 
 func sicknesses() []sickness {
-	never := func(traits) bool { return false }
+	never, ever := func(traits) bool { return false }, func(traits) bool { return true }
 	// A primary whose PVC is being deleted can be rebuilt only after a switchover.
 	ifSwitchedFrom := func(t traits) bool { return t.switchesOver }
 	return []sickness{{
-		name: "Stalled", cause: stall, endsWithPod: true, strikesPrimary: never, leftOut: always,
+		name: "Stalled", cause: stall, outlastsPod: never, strikesPrimary: never, leftOut: always,
 		reasons: []plan.Reason{plan.MemberNotReplicating, plan.MemberLagging, plan.ProbeFailed, plan.MemberNotReady},
 	}, {
-		name: "Copying", cause: empty, strikesPrimary: never, leftOut: always,
+		name: "Copying", cause: empty, outlastsPod: func(t traits) bool { return !t.holdsCopy }, strikesPrimary: never, leftOut: always,
 		reasons: []plan.Reason{plan.MemberCopying, plan.MemberNotReplicating, plan.InitStuck, plan.ProbeFailed, plan.MemberNotReady},
 	}, {
-		name: "Unreachable", cause: cutOff, strikesPrimary: func(traits) bool { return true },
+		name: "Unreachable", cause: cutOff, outlastsPod: ever, strikesPrimary: ever,
 		leftOut: func(t traits) string { return unless(t.dialed, "the engine never connects to a member") },
 		reasons: []plan.Reason{plan.ProbeFailed},
 	}, {
-		name: "SidecarCrashing", cause: crashSidecar, endsWithPod: true, strikesPrimary: ifSwitchedFrom, leftOut: always,
+		name: "SidecarCrashing", cause: crashSidecar, outlastsPod: never, strikesPrimary: ifSwitchedFrom, leftOut: always,
 		reasons: []plan.Reason{plan.CrashLoop, plan.MemberNotReady},
 	}, {
-		name: "PVCDeleted", cause: deletePVCs, endsWithPod: true, strikesPrimary: ifSwitchedFrom,
+		name: "PVCDeleted", cause: deletePVCs, outlastsPod: never, strikesPrimary: ifSwitchedFrom,
 		leftOut: func(t traits) string { return unless(t.hasVolumes, "the component has no volume") },
 		reasons: []plan.Reason{plan.VolumeTerminating},
 	}}

@@ -7,11 +7,13 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// traits are what decides whether a cell applies to a system.
+// traits are what decides whether a cell applies to a system, and how it is played.
 type traits struct {
 	switchesOver, shrinks, hasVolumes bool
 	// dialed means that the operator ever connects to a member.
 	dialed bool
+	// holdsCopy means that the suite has a HoldCopy.
+	holdsCopy bool
 }
 
 func (s Suite) traits() traits {
@@ -22,6 +24,7 @@ func (s Suite) traits() traits {
 		switchesOver: e.Switchover != nil || hasHook,
 		shrinks:      acceptsOneLess(e, c),
 		hasVolumes:   len(c.AllVolumes()) > 0,
+		holdsCopy:    s.HoldCopy != nil,
 		dialed:       e.Probe != nil || e.Switchover != nil || e.Restart != nil || e.Admit != nil || e.Join != nil || e.Leave != nil,
 	}
 }
