@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -31,7 +32,8 @@ func TestContractEtcd(t *testing.T) {
 		Planner: lifecycle.Planner{Engines: []ha.Engine{etcd.Engine()}},
 		Spec: topology.Spec{Components: []topology.Component{{
 			Name: "etcd", Engine: "etcd", Replicas: new(int32(3)), Storage: new(resource.MustParse("1Gi")),
-			Image: cmp.Or(os.Getenv("BALLAST_E2E_REGISTRY"), "10.77.0.1:5000") + "/lab/etcd:3.4.23",
+			Image:     cmp.Or(os.Getenv("BALLAST_E2E_REGISTRY"), "10.77.0.1:5000") + "/lab/etcd:3.4.23",
+			Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}},
 			// Process 1 cannot be frozen, and a frozen process takes its whole grace period to stop.
 			Template: &runtime.RawExtension{Raw: []byte(`{"spec": {"shareProcessNamespace": true, "terminationGracePeriodSeconds": 5}}`)},
 		}}},

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -29,6 +30,8 @@ func run(t *testing.T, engine ha.Engine, c topology.Component, suite contract.Su
 		}
 	}
 	c.Engine, c.Storage = engine.Name, new(resource.MustParse("1Gi"))
+	// Without a request, a member gets next to no CPU on a busy node.
+	c.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}
 	c.Image = cmp.Or(os.Getenv("BALLAST_E2E_REGISTRY"), "10.77.0.1:5000") + "/" + c.Image
 	suite.Planner = lifecycle.Planner{Engines: []ha.Engine{engine}}
 	suite.Spec = topology.Spec{Components: []topology.Component{c}}
