@@ -16,8 +16,8 @@ import (
 const (
 	// shortStandstill is longer than the gap between two steps of an operation that goes on.
 	shortStandstill = 5 * time.Second
-	// longStandstill outlasts the time for which a stop tries to confirm the primary, or a member that has
-	// just started takes to connect.
+	// longStandstill outlasts the time for which a stop tries to confirm the primary, an impaired primary is
+	// given to recover, or a member takes to start and to connect.
 	longStandstill = 20 * time.Second
 )
 
@@ -53,12 +53,17 @@ func (s *standstill) observe(v view, refused bool) plan.Reason {
 		s.pods, s.since = pods, v.now
 		return ""
 	}
-	aboutAnother := func(w plan.Wait) bool { return namesSickness(w) && !mentions(w, s.sick) }
-	mayPass := v.plan.Phase == plan.Stopping || slices.ContainsFunc(v.plan.Waits, aboutAnother)
-	if v.now.Sub(s.since) < lo.Ternary(mayPass, longStandstill, shortStandstill) {
+	if v.now.Sub(s.since) < lo.Ternary(s.mayPass(v, reason), longStandstill, shortStandstill) {
 		return ""
 	}
 	return reason
+}
+
+// mayPass reports that the planner, or a member, may be about to go on by itself.
+func (s *standstill) mayPass(v view, reason plan.Reason) bool {
+	aboutAnother := func(w plan.Wait) bool { return namesSickness(w) && !mentions(w, s.sick) }
+	primaryImpaired := v.status.Primary == s.sick && (reason == plan.CrashLoop || reason == plan.VolumeTerminating)
+	return reason == plan.MemberNotReady || primaryImpaired || v.plan.Phase == plan.Stopping || slices.ContainsFunc(v.plan.Waits, aboutAnother)
 }
 
 // explanation returns the reason that a plan gives for standing still while a member is sick, or "".

@@ -61,6 +61,10 @@ func TestWhenAnOperationHasSaidWhyNot(t *testing.T) {
 			waits: []plan.Wait{waitOn(plan.ProbeFailed, "db-1")}, at: 20, want: plan.ProbeFailed,
 			change: func(_ int, v *view) { v.plan.Phase = plan.Stopping },
 		},
+		"the primary may yet be switched from": {
+			waits: []plan.Wait{waitOn(plan.VolumeTerminating, "db-1")}, at: 20, want: plan.VolumeTerminating,
+			change: func(_ int, v *view) { v.status.Primary = "db-1" },
+		},
 		"the primary is starting": {waits: []plan.Wait{stalled}, at: never, change: func(_ int, v *view) { v.pods["db-0"] = corev1.Pod{} }},
 		"the sick member is stopping": {waits: []plan.Wait{stalled}, at: never, change: func(_ int, v *view) {
 			v.pods["db-1"] = corev1.Pod{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: &metav1.Time{}}}
