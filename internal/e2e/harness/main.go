@@ -30,6 +30,8 @@ var suite struct {
 	client   client.WithWatch
 	operator string
 	registry string
+	// dir is for what the tests build.
+	dir string
 }
 
 // Main connects to the cluster that KUBECONFIG names, installs the Cluster kind and runs the tests.
@@ -59,7 +61,7 @@ func setUp(dir string) error {
 	}
 	config.QPS = -1
 	config.WarningHandler = rest.NoWarnings{}
-	suite.config = config
+	suite.config, suite.dir = config, dir
 	if suite.client, err = client.NewWithWatch(config, client.Options{}); err != nil {
 		return err
 	}

@@ -13,9 +13,10 @@ import (
 type Operator struct {
 	*Proxy
 
-	env   *Env
-	flags []string
-	log   *os.File
+	env    *Env
+	binary string
+	flags  []string
+	log    *os.File
 
 	mu      sync.Mutex
 	process *process // nil while it is down
@@ -30,9 +31,14 @@ type process struct {
 // StartOperator starts an operator process. The flags override the defaults. A test may start several.
 func (e *Env) StartOperator(flags ...string) *Operator {
 	e.Helper()
+	return e.startOperator(suite.operator, flags)
+}
+
+func (e *Env) startOperator(binary string, flags []string) *Operator {
+	e.Helper()
 	dir, err := os.MkdirTemp("", "ballast-operator")
 	e.Must(err)
-	o := &Operator{env: e, flags: append([]string{
+	o := &Operator{env: e, binary: binary, flags: append([]string{
 		"--namespace=" + e.Namespace, "--health-probe-bind-address=0", "--metrics-bind-address=0",
 	}, flags...)}
 	o.log, err = os.Create(filepath.Join(dir, "log"))
@@ -61,7 +67,7 @@ func (o *Operator) start() error {
 	if err := o.admit(rand.Text(), kubeconfig); err != nil {
 		return err
 	}
-	p := &process{cmd: exec.Command(suite.operator, o.flags...), done: make(chan struct{})}
+	p := &process{cmd: exec.Command(o.binary, o.flags...), done: make(chan struct{})}
 	p.cmd.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig)
 	p.cmd.Stdout, p.cmd.Stderr = o.log, o.log
 	if err := p.cmd.Start(); err != nil {
