@@ -9,13 +9,17 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/ha/minio"
 	"github.com/ballast-k8s/ballast/ha/patroni"
+	"github.com/ballast-k8s/ballast/ha/redis"
 	"github.com/ballast-k8s/ballast/ha/zookeeper"
 	"github.com/ballast-k8s/ballast/internal/promise"
 	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
-var planner = lifecycle.Planner{Engines: []ha.Engine{patroni.Engine(patroni.Options{}), zookeeper.Engine(zookeeper.Options{}), minio.Engine(minio.Options{})}}
+var planner = lifecycle.Planner{Engines: []ha.Engine{
+	patroni.Engine(patroni.Options{}), zookeeper.Engine(zookeeper.Options{}), minio.Engine(minio.Options{}), redis.Engine(redis.Options{}),
+}}
 
 func stored(t testing.TB, path string) (promise.Stored, lifecycle.Observed) {
 	t.Helper()
@@ -42,10 +46,27 @@ func decide(want lifecycle.Desired, got lifecycle.Observed) plan.Plan {
 		}
 		for _, n := range p.Needs {
 			if got.Read[n.Ref] = n.From; n.From == plan.Probe {
-				got.Reports[n.Ref.Name] = ha.Report{Err: "a fixture does not answer"}
+				got.Reports[n.Ref.Name] = answerOf(n.Ref.Name)
 			}
 		}
 	}
+}
+
+// answerOf is a member's answer to a probe, in a cluster that is well. Patroni's members publish theirs.
+func answerOf(member string) ha.Report {
+	well := ha.Report{Serving: ha.Yes, HasData: ha.Yes}
+	switch workload, ordinal, _ := topology.Ordinal(member); {
+	case workload == "store-minio":
+	case workload != "store-zookeeper":
+		return ha.Report{Err: "a settled Patroni needs no probe"}
+	case ordinal > 0:
+		well.Role = ha.Replica
+	default:
+		inSync := ha.Report{Following: ha.Yes, InSync: ha.Yes}
+		well.Role, well.Followers = ha.Primary, map[string]ha.Report{workload + "-1": inSync, workload + "-2": inSync}
+		well.Roster = map[string]ha.Standing{member: ha.Joined, workload + "-1": ha.Joined, workload + "-2": ha.Joined}
+	}
+	return well
 }
 
 // These files are never written again: an upgrade meets them as they are.

@@ -1,0 +1,276 @@
+--- # store-zookeeper
+metadata:
+  annotations:
+    ballast.dev/revision: 9a487bd1aba41c24
+  labels:
+    ballast.dev/cluster: store
+    ballast.dev/component: zookeeper
+spec:
+  affinity:
+    podAntiAffinity:
+      preferredDuringSchedulingIgnoredDuringExecution:
+      - podAffinityTerm:
+          labelSelector:
+            matchLabels:
+              ballast.dev/cluster: store
+              ballast.dev/component: zookeeper
+          topologyKey: kubernetes.io/hostname
+        weight: 100
+  automountServiceAccountToken: false
+  containers:
+  - command:
+    - bash
+    - -c
+    - |
+      set -eo pipefail
+      trap 'exit 143' TERM
+      mkdir -p /data/conf
+      cd /data/conf
+      id=$((${BALLAST_POD##*-} + 1))
+      echo "$id" >../myid
+      members=
+      [ ! -e zoo.cfg ] || members=$(sed -n 's/^dynamicConfigFile=//p' zoo.cfg)
+      if [[ $members != *.dynamic.* ]] || ! grep -qs "^server\.$id=" "$members"; then
+        role=observer
+        if [[ $ZK_NEW_ENSEMBLE == true && $members != *.dynamic.* ]]; then
+          role=participant
+          touch ../initialize
+        fi
+        members=$PWD/seed
+        sed "/^server\.$id=/d" <<<"$ZK_SERVERS" >"$members"
+        echo "server.$id=$BALLAST_POD.$ZK_DOMAIN:2888:3888:$role;0.0.0.0:2181" >>"$members"
+      fi
+      sum=$(printf 'super:%s' "$ZK_SUPER_PASSWORD" | sha1sum | sed 's/ .*//; s/../\\x&/g')
+      digest=$(printf '%b' "$sum" | base64)
+      unset ZK_SUPER_PASSWORD
+      printf '%s\n' "$ZK_CONFIG" "dynamicConfigFile=$members" "DigestAuthenticationProvider.superDigest=super:$digest" >zoo.cfg.new
+      sync zoo.cfg.new
+      mv zoo.cfg.new zoo.cfg
+      if [ -z "$ZK_CLASSPATH" ]; then
+        ZK_CLASSPATH=/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar
+        for lib in /apache-zookeeper-*-bin/lib; do
+          [ ! -d "$lib" ] || ZK_CLASSPATH="$lib/*:/conf"
+        done
+      fi
+      printf 'networkaddress.cache.%s=0\n' ttl negative.ttl >java.security
+      exec java "-Xmx$ZK_HEAP" -XX:+ExitOnOutOfMemoryError "-Djava.security.properties=$PWD/java.security" \
+        -Dorg.slf4j.simpleLogger.showDateTime=true -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS \
+        -Dorg.slf4j.simpleLogger.log.org.apache.zookeeper.server.NIOServerCnxn=warn \
+        -cp "$ZK_CLASSPATH" org.apache.zookeeper.server.quorum.QuorumPeerMain "$PWD/zoo.cfg"
+    env:
+    - name: BALLAST_POD
+      valueFrom:
+        fieldRef:
+          apiVersion: v1
+          fieldPath: metadata.name
+    - name: ZK_DOMAIN
+      value: store-zookeeper-headless
+    - name: ZK_CONFIG
+      value: |-
+        4lw.commands.whitelist=conf,mntr,ruok,srvr
+        admin.enableServer=false
+        autopurge.purgeInterval=1
+        clientPort=2181
+        cnxTimeout=2000
+        dataDir=/data
+        db.autocreate=false
+        fastleader.maxNotificationInterval=1000
+        initLimit=10
+        leader.maxTimeToWaitForEpoch=3000
+        leaderConnectDelayDuringRetryMs=1000
+        quorumListenOnAllIPs=true
+        reconfigEnabled=true
+        standaloneEnabled=false
+        syncLimit=5
+        tickTime=2000
+    - name: ZK_CLASSPATH
+    - name: ZK_HEAP
+      value: 256m
+    - name: ZK_SUPER_PASSWORD
+      valueFrom:
+        secretKeyRef:
+          key: super-password
+          name: store-zookeeper-internal
+    envFrom:
+    - configMapRef:
+        name: store-zookeeper-wiring
+    - configMapRef:
+        name: store-zookeeper-ensemble
+    image: 10.77.0.1:5000/lab/zookeeper:3.8.0
+    name: zookeeper
+    ports:
+    - containerPort: 2181
+      name: client
+      protocol: TCP
+    - containerPort: 2888
+      name: quorum
+      protocol: TCP
+    - containerPort: 3888
+      name: election
+      protocol: TCP
+    readinessProbe:
+      exec:
+        command:
+        - bash
+        - -c
+        - 'exec 3<>/dev/tcp/127.0.0.1/2181 && printf srvr >&3 && read -rd '''' answer
+          <&3; [[ $answer == *''Mode: ''* ]]'
+      failureThreshold: 3
+      periodSeconds: 3
+      timeoutSeconds: 5
+    resources: {}
+    securityContext:
+      allowPrivilegeEscalation: false
+      capabilities:
+        drop:
+        - ALL
+    volumeMounts:
+    - mountPath: /etc/hosts
+      name: data
+      readOnly: true
+      subPath: hosts
+    - mountPath: /data
+      name: data
+  enableServiceLinks: false
+  initContainers:
+  - command:
+    - bash
+    - -c
+    - '{ cat /etc/hosts && printf ''\n%s %s\n'' "$ZK_ADDRESS" "$BALLAST_POD.$ZK_DOMAIN";
+      } >/data/hosts'
+    env:
+    - name: BALLAST_POD
+      valueFrom:
+        fieldRef:
+          apiVersion: v1
+          fieldPath: metadata.name
+    - name: ZK_DOMAIN
+      value: store-zookeeper-headless
+    - name: ZK_ADDRESS
+      valueFrom:
+        fieldRef:
+          apiVersion: v1
+          fieldPath: status.podIP
+    envFrom:
+    - configMapRef:
+        name: store-zookeeper-wiring
+    image: 10.77.0.1:5000/lab/zookeeper:3.8.0
+    name: zookeeper-hosts
+    resources: {}
+    securityContext:
+      allowPrivilegeEscalation: false
+      capabilities:
+        drop:
+        - ALL
+    volumeMounts:
+    - mountPath: /data
+      name: data
+  securityContext:
+    fsGroup: 1000
+    fsGroupChangePolicy: OnRootMismatch
+    runAsGroup: 1000
+    runAsNonRoot: true
+    runAsUser: 1000
+    seccompProfile:
+      type: RuntimeDefault
+--- # store-minio
+metadata:
+  annotations:
+    ballast.dev/compatible: 6e9f73fabc0d5960
+    ballast.dev/revision: 8e0babaa821edace
+  labels:
+    ballast.dev/cluster: store
+    ballast.dev/component: minio
+spec:
+  affinity:
+    podAntiAffinity:
+      preferredDuringSchedulingIgnoredDuringExecution:
+      - podAffinityTerm:
+          labelSelector:
+            matchLabels:
+              ballast.dev/cluster: store
+              ballast.dev/component: minio
+          topologyKey: kubernetes.io/hostname
+        weight: 100
+  automountServiceAccountToken: false
+  containers:
+  - command:
+    - minio
+    - server
+    - --address=:9000
+    - http://store-minio-{0...3}.store-minio-headless:9000/data/drive
+    env:
+    - name: BALLAST_POD
+      valueFrom:
+        fieldRef:
+          apiVersion: v1
+          fieldPath: metadata.name
+    - name: MINIO_ROOT_USER
+      valueFrom:
+        secretKeyRef:
+          key: username
+          name: store-minio-credentials
+    - name: MINIO_ROOT_PASSWORD
+      valueFrom:
+        secretKeyRef:
+          key: password
+          name: store-minio-credentials
+    - name: MINIO_UPDATE
+      value: "off"
+    - name: MINIO_BROWSER
+      value: "off"
+    - name: MINIO_DNS_CACHE_TTL
+      value: 1s
+    - name: HOME
+      value: /tmp
+    - name: MINIO_CI_CD
+      value: "1"
+    envFrom:
+    - configMapRef:
+        name: store-minio-wiring
+    image: 10.77.0.1:5000/lab/minio:2025.01
+    name: minio
+    ports:
+    - containerPort: 9000
+      name: s3
+      protocol: TCP
+    readinessProbe:
+      failureThreshold: 3
+      httpGet:
+        path: /minio/health/cluster/read
+        port: 9000
+      periodSeconds: 3
+      timeoutSeconds: 10
+    resources: {}
+    securityContext:
+      allowPrivilegeEscalation: false
+      capabilities:
+        drop:
+        - ALL
+    volumeMounts:
+    - mountPath: /data
+      name: data
+  enableServiceLinks: false
+  initContainers:
+  - command:
+    - "true"
+    env:
+    - name: BALLAST_POD
+      valueFrom:
+        fieldRef:
+          apiVersion: v1
+          fieldPath: metadata.name
+    envFrom:
+    - configMapRef:
+        name: store-minio-wiring
+    image: 10.77.0.1:5000/library/busybox:1.35
+    name: helper
+    resources: {}
+  securityContext:
+    fsGroup: 1000
+    fsGroupChangePolicy: OnRootMismatch
+    runAsGroup: 1000
+    runAsNonRoot: true
+    runAsUser: 1000
+    seccompProfile:
+      type: RuntimeDefault
