@@ -2,6 +2,7 @@ package safety
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -48,7 +49,7 @@ func MayChangeMembership(c snapshot.Component) Check {
 	}
 	check := yes()
 	if c.CountMembers(func(m snapshot.Member) bool { return m.Working() && m.Ordinal < staying }) < staying {
-		check = notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" changes size once its members are ready")
+		check = notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" changes size once its members are ready; waiting for "+notWorking(c, staying))
 	}
 	return check.given(confirm(c))
 }
@@ -68,9 +69,21 @@ func MayScaleIn(c snapshot.Component, size int32) Check {
 	}
 	check := yes()
 	if tradesDown {
-		check = notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" shrinks once the members that stay are ready and in sync")
+		check = notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" shrinks once the members that stay are ready and in sync; waiting for "+notWorking(c, size))
 	}
 	return check.given(confirm(c))
+}
+
+// notWorking names those of the first members that are missing, not ready, or no good copy.
+func notWorking(c snapshot.Component, size int32) string {
+	var names []string
+	for ordinal := range size {
+		name := c.Binding().Member(ordinal)
+		if m, _ := c.Group().Member(name); !m.Working() {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, ", ")
 }
 
 // Switchover is the choice of a new primary, as far as the present one has confirmed it.
