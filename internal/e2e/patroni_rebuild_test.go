@@ -82,6 +82,12 @@ func strandAReplica(p *postgres) {
 		p.Errorf("the cause is not named: %s", blocked.Message)
 	}
 	p.Patch(`{"spec":{"progressDeadline":null}}`)
+
+	// PostgreSQL 18, which the lab lacks, needs a new slot. The advice for it counts on Patroni to make one.
+	p.exec(primary, "SELECT pg_drop_replication_slot(slot_name)::text FROM pg_replication_slots WHERE wal_status = 'lost'")
+	p.Eventually("Patroni to replace the slot", func() error {
+		return p.holds(primary, "SELECT count(*) = 1 FROM pg_replication_slots WHERE slot_name = $1", strings.ReplaceAll(stranded.Name, "-", "_"))
+	})
 	p.Shell(p.Remedy(blocked, "ballast.dev/rebuild="))
 	p.waitReplaced(stranded)
 	p.wantPrimary(primary)
