@@ -50,7 +50,8 @@ func TestLabARebuildKeepsAGoodCopyUntilANewVolumeBinds(t *testing.T) {
 	p.lendVolumes(class, 2) // one for the trial, and one for the member
 	p.waitReplaced(old)
 	p.wantPrimary(primary)
-	p.waitReplicated(primary)
+	rows := p.writer.Acknowledged()
+	p.Eventually(replica+" to catch up", func() error { return p.hasRows(replica, rows) })
 	var pvc corev1.PersistentVolumeClaim
 	p.Must(p.Get("data-"+replica, &pvc))
 	if *pvc.Spec.StorageClassName != class {
