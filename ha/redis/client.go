@@ -135,13 +135,11 @@ func (c client) info(ctx context.Context) (fields, error) {
 	return info, nil
 }
 
-// pause waits before a server is asked again. It returns false if the context has ended.
-func pause(ctx context.Context) bool {
+// pause waits before a server is asked again, unless the context ends first.
+func pause(ctx context.Context) {
 	select {
 	case <-ctx.Done():
-		return false
 	case <-time.After(20 * time.Millisecond):
-		return true
 	}
 }
 
