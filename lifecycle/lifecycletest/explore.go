@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/samber/lo"
 )
 
 // Scenario is a sequence of steps that can be run many times, each time in a new Env. Several Envs
@@ -48,7 +50,8 @@ type Step struct {
 type Search struct {
 	_ [0]func()
 
-	// Sample, if positive, tries only that many of the single faults.
+	// Sample, if positive, tries only that many of the single faults. Those at a switchover, or at the
+	// deletion of a pod or a PVC, come first, for up to half of the sample.
 	Sample int
 	// Combinations is how many schedules of two to four faults are tried after the single faults.
 	Combinations int
@@ -113,6 +116,8 @@ func (x *explorer) choose(points []point, search Search) []schedule {
 	random := rand.New(rand.NewPCG(search.Seed, 0))
 	picks := random.Perm(len(singles))
 	if search.Sample > 0 {
+		risky := lo.Filter(picks, func(i, _ int) bool { return points[singles[i].at].disrupts })
+		picks = lo.Uniq(slices.Concat(risky[:min(search.Sample/2, len(risky))], picks))
 		picks = picks[:min(search.Sample, len(picks))]
 	}
 	var all []schedule

@@ -51,7 +51,7 @@ func TestTheGuideShowsOnlyWhatRuns(t *testing.T) {
 		}
 		return all
 	}
-	guide, code := read("../../docs/testing.md"), read("for_test.go", "guide_test.go", "handwritten_test.go")
+	guide, code := read("../../docs/testing.md"), read("for_test.go", "guide_test.go", "handwritten_test.go", "own_test.go")
 	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(guide, -1)
 	if len(blocks) == 0 {
 		t.Fatal("the guide has no code")

@@ -34,7 +34,7 @@ type run struct {
 // point is the part of a request that must be the same in every run of a scenario.
 type point struct {
 	verb, kind, name string
-	writes           bool
+	writes, disrupts bool
 }
 
 // runFailure is the panic value that unwinds a failed run. It keeps Fatalf from returning, as
@@ -78,7 +78,7 @@ func (x *explorer) play(s schedule) (r *run) {
 
 func (r *run) intercept(s schedule, request Request, send func() error) error {
 	at := len(r.points)
-	r.points = append(r.points, point{request.Verb, request.Kind, request.Name, request.Writes()})
+	r.points = append(r.points, point{request.Verb, request.Kind, request.Name, request.Writes(), request.disrupts()})
 	i := slices.IndexFunc(s, func(in injection) bool { return in.at == at })
 	if i < 0 {
 		return send()

@@ -26,6 +26,11 @@ type Request struct {
 // Writes reports whether the request is meant to change something.
 func (r Request) Writes() bool { return r.Verb != "get" && r.Verb != "list" && r.Verb != "probe" }
 
+// disrupts reports whether the request moves the primary, or takes a pod or a PVC away.
+func (r Request) disrupts() bool {
+	return r.Verb == "switchover" || r.Subresource == "eviction" || r.Verb == "delete" && (r.Kind == "Pod" || r.Kind == "PersistentVolumeClaim")
+}
+
 // String returns a line such as "patch Cluster/shop/status".
 func (r Request) String() string {
 	text := strings.TrimRight(r.Verb+" "+r.Kind+"/"+r.Name+"/"+r.Subresource, "/")

@@ -86,6 +86,8 @@ func evictions(t trial) {
 	a, b, broken := create(t, t.pod("a", serve)), create(t, t.pod("b", serve)), t.pod("broken", serve)
 	broken.Spec.Containers[0].Image = t.Images.Hanging
 	broken.Spec.Containers[0].ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(1)}}}
+	lagging := broken.DeepCopy()
+	lagging.Name = "lagging"
 	t.awaitPod(create(t, broken), "Running started")
 	evict := func(pod *corev1.Pod, uid types.UID) error {
 		return t.Client.SubResource("eviction").Create(t.Context(), pod, &policyv1.Eviction{DeleteOptions: metav1.NewPreconditionDeleteOptions(string(uid))})
@@ -110,10 +112,19 @@ func evictions(t trial) {
 	awaitBudget("generation 2: 2 of 3 healthy, 0 may go: false")
 	t.must(evict(broken, broken.UID))
 
+	t.awaitGone(broken)
+	t.awaitPod(create(t, lagging), "Running started")
+	t.must(t.patch(budget, `{"spec":{"unhealthyPodEvictionPolicy":"IfHealthyBudget"}}`))
+	awaitBudget("generation 3: 2 of 3 healthy, 0 may go: false")
+	t.refused("an unready pod, unless the budget is healthy", evict(lagging, lagging.UID), metav1.StatusReasonTooManyRequests)
+	t.must(t.patch(budget, `{"spec":{"minAvailable":2}}`))
+	awaitBudget("generation 4: 2 of 2 healthy, 0 may go: false")
+	t.must(evict(lagging, lagging.UID))
+
 	t.must(t.patch(budget, `{"spec":{"minAvailable":1}}`))
-	awaitBudget("generation 3: 2 of 1 healthy, 1 may go: true")
+	awaitBudget("generation 5: 2 of 1 healthy, 1 may go: true")
 	t.must(evict(a, a.UID))
-	awaitBudget("generation 3: 1 of 1 healthy, 0 may go: false")
+	awaitBudget("generation 5: 1 of 1 healthy, 0 may go: false")
 	err := evict(b, b.UID)
 	t.refused("the last pod", err, metav1.StatusReasonTooManyRequests)
 	t.equal("the refusal names the budget", apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause), true)
