@@ -119,7 +119,7 @@ func TestNothingIsEvictedWhileTheOperatorCannotReachTheMembers(t *testing.T) {
 			s.run("firewall shop-pg-0", "firewall shop-pg-1", "firewall shop-pg-2", "stall shop-pg-2")
 			s.Advance(15 * time.Second)
 			s.expectWaiting("cannot ask shop-pg-0")
-			s.expectEqual("the reason", s.condition(topology.ConditionReady).Reason, string(plan.ProbeFailed))
+			s.expectEqual("the phase", s.condition(topology.ConditionReady).Reason, string(plan.Degraded))
 			s.expectUntouched(func() { s.run(command) })
 			s.expectBlocked(plan.ProbeFailed, "timeout")
 
