@@ -1,7 +1,7 @@
 --- # cache-redis
 metadata:
   annotations:
-    ballast.dev/revision: aa628e213c885df6
+    ballast.dev/revision: 5244257195e42ecb
   labels:
     ballast.dev/cluster: cache
     ballast.dev/component: redis
@@ -22,7 +22,6 @@ spec:
     - bash
     - -c
     - |
-      umask 077
       trap 'exit 143' TERM
       group=${BALLAST_POD%-*}
       self=$BALLAST_POD.$BALLAST_DOMAIN
@@ -189,7 +188,6 @@ spec:
     - bash
     - -c
     - |
-      umask 077
       trap 'exit 143' TERM
       group=${BALLAST_POD%-*}
       self=$BALLAST_POD.$BALLAST_DOMAIN
