@@ -161,7 +161,9 @@ func TestAClusterThatCannotBeProbedIsLeftAlone(t *testing.T) {
 	p.isolate(primary)
 	p.exec(primary, "SELECT pg_logical_emit_message(true, 'filler', repeat('x', 20 << 20))::text")
 	p.waitPublishedAhead(primary)
-	p.waitUnready("8008")
+	p.waitUnready("the operator cannot ask " + primary)
+	p.Patch(`{"spec":{"progressDeadline":"5s"}}`)
+	p.waitSaying("the operator cannot ask "+primary, ":8008")
 	p.Eventually("the PDB to close", func() error { return p.evictionRefused(primary) })
 
 	history := p.Follow()

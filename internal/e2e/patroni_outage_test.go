@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ballast-k8s/ballast/internal/e2e/harness"
@@ -63,22 +64,36 @@ func pausePatroni(p *postgres) {
 	p.wantPrimary(primary)
 }
 
-// holdBackReplay has both replicas receive 4 MiB that they do not replay, as behind a long query.
+// patientReplay has replay wait for queries on a replica, and never cancel them.
+func patientReplay(s *topology.Spec) { parameter("postgresql.max_standby_streaming_delay", "-1")(s) }
+
+// holdBackReplay has both replicas receive 4 MiB that they cannot replay, as a long read on each holds a lock that
+// replay needs. release checks that this lasted, and ends the reads.
 func (p *postgres) holdBackReplay(primary string) (release func()) {
 	p.Helper()
-	onReplicas := func(sql string) {
-		for _, replica := range replicasOf(primary) {
-			p.exec(replica, sql)
-		}
+	p.exec(primary, "CREATE TABLE report ()")
+	readers := map[string]*pgx.Conn{}
+	for _, replica := range replicasOf(primary) {
+		p.Eventually(replica+" to have the table", func() error { return p.holds(replica, "SELECT to_regclass('report') IS NOT NULL") })
+		conn, err := p.connect(p.Context(), p.pod(replica).Status.PodIP)
+		p.Must(err)
+		readers[replica] = conn
+		_, err = conn.Exec(p.Context(), "BEGIN; SELECT FROM report")
+		p.Must(err)
 	}
-	onReplicas("SELECT pg_wal_replay_pause()::text")
+	p.exec(primary, "DROP TABLE report")
 	p.exec(primary, "SELECT pg_logical_emit_message(true, 'filler', repeat('x', 4 << 20))::text")
 	p.waitPublishedAhead(primary)
-	return func() { onReplicas("SELECT pg_wal_replay_resume()::text") }
+	return func() {
+		for replica, conn := range readers {
+			p.Must(p.holds(replica, "SELECT pg_last_wal_receive_lsn() - pg_last_wal_replay_lsn() > 4 << 20"))
+			p.Must(conn.Close(p.Context()))
+		}
+	}
 }
 
 func TestLabAReplicaThatIsSlowToReplayStaysInItsService(t *testing.T) {
-	lagInReplay(newPatroni4(t))
+	lagInReplay(newPatroni4(t, patientReplay))
 }
 
 func lagInReplay(p *postgres) {
@@ -99,7 +114,7 @@ func lagInReplay(p *postgres) {
 func TestLabAReplicaThatIsSlowToReplayIsNotTakenForBroken(t *testing.T) {
 	closedWindow := topology.MaintenanceWindow{Start: time.Now().UTC().Add(12 * time.Hour).Format("15:04")}
 	closedWindow.Duration.Duration = time.Hour
-	p := newPatroni4(t, podSpec(`{"containers": [{"name": "postgres", "readinessProbe": {"httpGet": {"path": "/readiness"}}}]}`),
+	p := newPatroni4(t, patientReplay, podSpec(`{"containers": [{"name": "postgres", "readinessProbe": {"httpGet": {"path": "/readiness"}}}]}`),
 		func(s *topology.Spec) { s.MaintenanceWindows = []topology.MaintenanceWindow{closedWindow} })
 	primary := p.primary()
 	replicas := replicasOf(primary)
