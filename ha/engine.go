@@ -170,6 +170,9 @@ type Preset struct {
 	// PodDisruptionBudget never allows fewer. Zero means all members, or just the primary if the
 	// system has one.
 	Quorum int32
+	// SoleCopies, if set, says why any member may hold the only copy of some data although all the others
+	// are healthy. Ballast then gives up the volumes of no member that works.
+	SoleCopies string
 	// SettingsDelay is the longest time that a running member takes to notice changed parameters and
 	// report whether it needs a restart.
 	SettingsDelay time.Duration

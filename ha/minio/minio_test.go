@@ -126,3 +126,12 @@ func TestTheProgramsPathStaysText(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestOnlyASetOfThreeHasSoleCopies(t *testing.T) {
+	for members, want := range map[int32]bool{2: false, 3: true, 4: false, 5: false, 6: false} {
+		site := ha.Site{Members: members, Current: members, Sizes: []int32{members}}
+		if got := minio.Engine(minio.Options{}).Preset(site).SoleCopies != ""; got != want {
+			t.Errorf("%d members: got %t", members, got)
+		}
+	}
+}

@@ -56,6 +56,16 @@ func quorum(site ha.Site) int32 {
 	return max(site.Current-spare, 1)
 }
 
+// soleCopies says why a member cannot be spared even when all are healthy, or returns "". An object that is
+// written while a member is down gets more parity, but a set of three has no room for more.
+func soleCopies(site ha.Site) string {
+	if !slices.ContainsFunc(poolsOf(site), func(p pool) bool { return p.setSize() == 3 }) {
+		return ""
+	}
+	return "in a set of three drives, an object that was written while a member was down has no shard to spare, and MinIO does not " +
+		"report that. Run `mc admin heal --recursive` to its end, and then delete the member's PVC and its pod yourself"
+}
+
 // checkSize refuses a number of members on which MinIO would not start.
 func checkSize(site ha.Site) error {
 	pools := poolsOf(site)

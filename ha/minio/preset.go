@@ -30,8 +30,9 @@ func preset(site ha.Site) ha.Preset {
 		Username: "admin",
 		Start:    ha.Together,
 		// A member refuses peers whose program, pools or MINIO_ variables differ from its own.
-		Update: ha.Together,
-		Quorum: quorum(site),
+		Update:     ha.Together,
+		Quorum:     quorum(site),
+		SoleCopies: soleCopies(site),
 	}
 }
 

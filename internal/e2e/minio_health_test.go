@@ -120,7 +120,7 @@ func TestDataLossByMinIORebuildsInQuickSuccession(t *testing.T) {
 // With two members MinIO never agrees to maintenance, and with six its health endpoints miss an empty drive.
 func TestMinIOIsNotReadyUntilADriveHasHealed(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct{ members, objects, rebuilds int }{{4, 4000, 3}, {2, 200, 1}, {3, 200, 1}, {6, 200, 1}} {
+	for _, c := range []struct{ members, objects, rebuilds int }{{4, 4000, 3}, {2, 200, 1}, {6, 200, 1}} {
 		t.Run(fmt.Sprint(c.members, " members"), func(t *testing.T) {
 			t.Parallel()
 			b := newMinIO(t, int32(c.members))
@@ -136,6 +136,14 @@ func TestMinIOIsNotReadyUntilADriveHasHealed(t *testing.T) {
 			b.verify()
 		})
 	}
+}
+
+func TestMinIORefusesToRebuildOneOfThreeMembers(t *testing.T) {
+	t.Parallel()
+	b := newMinIO(t, 3)
+	b.askToRebuild("minio", minioMember(0))
+	b.Eventually("the request to be refused", func() error { return b.Is("Warning", "RequestRefused") })
+	b.verify()
 }
 
 // waitHealed requires that the cluster is not Ready, and that another member cannot be evicted, before the

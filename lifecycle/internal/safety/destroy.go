@@ -17,6 +17,7 @@ import (
 func MayDestroy(c snapshot.Component, member string) error {
 	primary, hasPrimary := c.Group().Primary()
 	w := c.Workload()
+	m, _ := c.Group().Member(member)
 	switch {
 	case snapshot.Ordinal(member) >= c.Size():
 		return fmt.Errorf("%s is not one of the %s", member, decision.Count(c.Size(), "member"))
@@ -30,6 +31,8 @@ func MayDestroy(c snapshot.Component, member string) error {
 		return fmt.Errorf("another member is down, so %s may have the only copy of some data", member)
 	case !c.AnyMember(func(m snapshot.Member) bool { return m.Name != member && m.Up() && w.HasVolumes(m.Ordinal) }):
 		return fmt.Errorf("%s has the last copy", member)
+	case c.SoleCopies() != "" && m.Up() && m.HasData != ha.No && !m.Copying:
+		return fmt.Errorf("%s may have the only copy of some data: %s", member, c.SoleCopies())
 	}
 	return nil
 }

@@ -3,11 +3,13 @@ package safety
 import (
 	"testing"
 
+	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ruletest"
 )
 
 func TestMayDestroy(t *testing.T) {
+	thin := func(_ *ha.Engine, p *ha.Preset) { p.SoleCopies = "it keeps no spare" }
 	for _, tc := range []struct {
 		given *ruletest.Scene
 		want  string
@@ -20,6 +22,8 @@ func TestMayDestroy(t *testing.T) {
 		{given: ruletest.Healthy().NoPrimary(), want: "there is no primary, so shop-db-1 may have the newest data"},
 		{given: ruletest.Healthy().Quorum().Crashing(2), want: "another member is down, so shop-db-1 may have the only copy of some data"},
 		{given: ruletest.Healthy().Remove(objects.Claim, "data-shop-db-0", "data-shop-db-2"), want: "shop-db-1 has the last copy"},
+		{given: quorum().Engine(thin), want: "shop-db-1 may have the only copy of some data: it keeps no spare"},
+		{given: quorum().Engine(thin).Crashing(1)},
 	} {
 		got := ""
 		if err := MayDestroy(tc.given.Component(), "shop-db-1"); err != nil {

@@ -21,7 +21,7 @@ func MinAvailable(c snapshot.Component, blockedBy string) (minAvailable int32, w
 	case c.BlocksDrains():
 		return all, "allow no eviction of the only member"
 	case len(Irreplaceable(w)) > 0:
-		return all, "allow no eviction, as the last good copy is on a PVC that is being deleted"
+		return all, "allow no eviction, as a PVC that is being deleted may hold the last good copy"
 	case !unlessPaused(c).OK:
 		return all, "allow no eviction while the engine is paused"
 	case c.Size() == 1:

@@ -57,6 +57,9 @@ func (c Component) preset() ha.Preset {
 // Quorum returns [ha.Preset.Quorum].
 func (c Component) Quorum() int32 { return c.preset().Quorum }
 
+// SoleCopies returns [ha.Preset.SoleCopies].
+func (c Component) SoleCopies() string { return c.preset().SoleCopies }
+
 // SettingsDelay returns [ha.Preset.SettingsDelay].
 func (c Component) SettingsDelay() time.Duration { return c.preset().SettingsDelay }
 

@@ -36,7 +36,7 @@ type Workload struct {
 func (c Component) Workload() Workload {
 	return Workload{
 		Ref: c.SetRef(), Set: c.set, Group: c.group, Memo: c.entry.Memo,
-		Volumes: c.volumes(), Quorum: c.Quorum(),
+		Volumes: c.volumes(), Quorum: lo.Ternary(c.SoleCopies() == "", c.Quorum(), 0),
 		RolesByProbe: c.OnlyProbes() || !c.group.KeepsHistory() && len(c.group.group.Ask) > 0,
 		Ordered:      c.entry.Ordered, Initialized: c.entry.Initialized || c.group.Initialized() == ha.Yes,
 	}
