@@ -13,6 +13,7 @@ Roles:
   Primary: ""
   Replica: ""
 SettingsDelay: 0
+SoleCopies: ""
 Start: Together
 State: null
 Template:

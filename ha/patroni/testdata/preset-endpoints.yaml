@@ -85,6 +85,7 @@ Roles:
   Primary: master
   Replica: replica
 SettingsDelay: 13000000000
+SoleCopies: ""
 Start: PrimaryFirst
 State:
 - apiVersion: v1

@@ -28,6 +28,7 @@ Roles:
   Primary: primary
   Replica: replica
 SettingsDelay: 0
+SoleCopies: ""
 Start: PrimaryFirst
 State: null
 Template:

@@ -28,6 +28,7 @@ Roles:
   Primary: ""
   Replica: ""
 SettingsDelay: 0
+SoleCopies: ""
 Start: Together
 State: null
 Template:
