@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -92,7 +91,8 @@ func beginRollout(ctx context.Context, s *system, _ view, _ cast) (step, error) 
 		return nil
 	}
 	return next, s.edit(ctx, changed.Name+"="+changed.Value, func(_ *topology.Spec, c *topology.Component) {
-		c.Env = append(lo.Reject(c.Env, func(v corev1.EnvVar, _ int) bool { return v.Name == changed.Name }), changed)
+		c.Env = slices.DeleteFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == changed.Name })
+		c.Env = append(c.Env, changed)
 	})
 }
 
