@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -154,12 +155,14 @@ func runWith(ctx context.Context, a *app, line, stdin string) (stdout, stderr st
 func (w *world) golden() {
 	w.Helper()
 	name := filepath.Join("testdata", strings.TrimPrefix(w.Name(), "Test")+".txt")
+	// A volume check is named after its request, and the plugin ends each request with random text.
+	got := regexp.MustCompile(`-volumes-h[0-9a-f]{8}`).ReplaceAllString(w.transcript.String(), "-volumes-hXXXXXXXX")
 	if *update {
-		w.must(os.WriteFile(name, []byte(w.transcript.String()), 0o644))
+		w.must(os.WriteFile(name, []byte(got), 0o644))
 	}
 	want, err := os.ReadFile(name)
 	w.must(err)
-	if diff := cmp.Diff(string(want), w.transcript.String()); diff != "" {
+	if diff := cmp.Diff(string(want), got); diff != "" {
 		w.Errorf("%s, which -update writes (-want +got):\n%s", name, diff)
 	}
 }

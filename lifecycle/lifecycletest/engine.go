@@ -181,7 +181,12 @@ func (e *Env) simulateMembers(engine ha.Engine, traits model.Traits) ha.Engine {
 // server, so it can be intercepted too.
 func (e *Env) call(verb string, site ha.Site, member string, f func(*model.System) error) error {
 	to := apiserver.Request{Verb: verb, Kind: apiserver.Pods, Namespace: site.Namespace, Name: member}
-	return e.request(cmp.Or(e.reconciling, e.process), to, func() error { return e.withSystem(site.Namespace, site.Names().Workload(), f) })
+	send := func() error { return e.withSystem(site.Namespace, site.Names().Workload(), f) }
+	p := cmp.Or(e.reconciling, e.process)
+	if p == nil { // no operator runs, so the caller is another program, such as a kubectl plugin
+		return send()
+	}
+	return e.request(p, to, send)
 }
 
 func (e *Env) withSystem(namespace, name string, f func(*model.System) error) error {
