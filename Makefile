@@ -26,8 +26,8 @@ demo: ## Take a simulated cluster through its life. ARGS go to the demo.
 test: ## Run the unit and simulation tests: no root, no servers. ARGS go to `go test`.
 	go test ./... $(ARGS)
 
-explore: ## Try over 5,000 schedules of faults. ARGS='-sample 0' tries every single fault; ARGS='-seed 2' others.
-	GOGC=400 go test ./lifecycle -count=1 -timeout 2h -v -run '^TestExplore$$' -sample 100 -combinations 12 $(ARGS)
+explore: ## Try over 10,000 schedules of faults. ARGS='-sample 0' tries every single fault; ARGS='-seed 2' others.
+	GOGC=400 go test ./lifecycle -count=1 -timeout 2h -v -run '^TestExplore$$' -sample 215 -combinations 25 $(ARGS)
 
 vet: ## Run `go vet` on every module.
 	for module in $(MODULES); do go -C "$$module" vet -tags contract ./... || exit; done
