@@ -95,7 +95,7 @@ func (s *system) openingGate(member string) step {
 		if err := s.tellHelpers(ctx, heldKey, ""); err != nil {
 			return err
 		}
-		if v.hasPod(member) != nil || v.container(member, gateContainer).Terminated != nil {
+		if _, hasPod := v.pods[member]; !hasPod || v.container(member, gateContainer).Terminated != nil {
 			return nil
 		}
 		return cmp.Or(s.touch(ctx, member, gateContainer, openFile), errors.New("its init container has not ended"))
