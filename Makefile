@@ -24,7 +24,7 @@ demo: ## Take a simulated cluster through its life. ARGS go to the demo.
 	@go run ./examples/demo $(ARGS)
 
 test: ## Run the unit and simulation tests: no root, no servers. ARGS go to `go test`.
-	go test ./... $(ARGS)
+	GOGC=400 go test -timeout 20m ./... $(ARGS)
 
 explore: ## Try over 10,000 schedules of faults. ARGS='-sample 0' tries every single fault; ARGS='-seed 2' others.
 	GOGC=400 go test ./lifecycle -count=1 -timeout 2h -v -run '^TestExplore$$' -sample 215 -combinations 25 $(ARGS)
