@@ -14,7 +14,7 @@ func CurrentMemo(w snapshot.Workload) record.Memo {
 	m, now := &w.Memo, w.Set.Range()
 	// Someone else may have taken the members down. They still come back in order.
 	if w.Set.Exists() && (now.Replicas == 0 || now.Start != 0) || !w.Set.Exists() && len(w.Running()) == 0 {
-		if !m.Down && primaryInDoubt(w) {
+		if !m.Down && PrimaryInDoubt(w) {
 			m.Primary = ""
 		}
 		m.Down = true
@@ -43,9 +43,9 @@ func CurrentMemo(w snapshot.Workload) record.Memo {
 	return *m
 }
 
-// primaryInDoubt reports whether the member that the memo names may have been replaced unseen. If the
+// PrimaryInDoubt reports whether the member that the memo names may have been replaced unseen. If the
 // members go down like that, the memo forgets it, so that the next start asks and does not guess.
-func primaryInDoubt(w snapshot.Workload) bool {
+func PrimaryInDoubt(w snapshot.Workload) bool {
 	if !w.Ordered || !w.RolesByProbe || w.Memo.Members == 1 || w.Group.HasPrimary() {
 		return false
 	}

@@ -16,7 +16,7 @@ import (
 func Stop(w snapshot.Workload) decision.Decision {
 	sentence := "that " + w.Ref.Name + " is stopping"
 	switch {
-	case primaryInDoubt(w):
+	case PrimaryInDoubt(w):
 		w.Memo.Primary, sentence = "", sentence+", with no confirmed primary"
 	case w.Memo.Primary != "":
 		sentence += ", with " + w.Memo.Primary + " as its primary"

@@ -18,7 +18,12 @@ import (
 
 // Kubectl returns a kubectl command that works in the cluster's namespace.
 func Kubectl(c snapshot.Cluster, arguments ...string) string {
-	return fmt.Sprintf("`kubectl -n %s %s`", c.Namespace(), strings.Join(arguments, " "))
+	return KubectlIn(c.Namespace(), arguments...)
+}
+
+// KubectlIn returns a kubectl command that works in a namespace.
+func KubectlIn(namespace string, arguments ...string) string {
+	return fmt.Sprintf("`kubectl -n %s %s`", namespace, strings.Join(arguments, " "))
 }
 
 // OnOwner returns a kubectl command, such as describe or edit, for the cluster's owner.

@@ -49,7 +49,7 @@ func prepareStop(c snapshot.Component) decision.Decision {
 		return lo.Ternary(d.Exclusive(), d, check.Wait().And(d))
 	case !check.OK:
 		return check.Wait()
-	case c.Down() || !c.Ordered() || !w.RolesByProbe || c.Size() == 1 || c.Group().HasPrimary() || len(w.Running()) == 0:
+	case c.Down() || !ordinals.PrimaryInDoubt(w) || len(w.Running()) == 0:
 		return check.Before(decision.Pass())
 	}
 	wait := plan.Wait{

@@ -66,6 +66,25 @@ func TestTheLastCopyIsNamedWithItsOverride(t *testing.T) {
 	}
 }
 
+func TestAQuorumGivesUpAPVCOnlyBesideGoodCopies(t *testing.T) {
+	for _, tc := range []struct {
+		name  string
+		given *ruletest.Scene
+		want  string
+	}{
+		{"the others are good", quorum(), "yes"},
+		{"another cannot be asked", quorum().Unreachable(2), "VolumeTerminating"},
+		{"another is down", quorum().Crashing(2), "VolumeTerminating"},
+		{"another has stalled", quorum().NotReplicating(2), "VolumeTerminating"},
+		{"another heals", quorum().Copying(2), "VolumeTerminating"},
+		{"a stop has taken the others down already", quorum().Range(0, 0).Crashing(0).Crashing(2), "yes"},
+	} {
+		if got := verdict(KeepsLastCopy(tc.given.PVCDeleted(1).Component(), Everyone)); got != tc.want {
+			t.Errorf("%s: KeepsLastCopy says %s, want %s", tc.name, got, tc.want)
+		}
+	}
+}
+
 func TestMayScaleIn(t *testing.T) {
 	const waits = "MemberNotReady"
 	for _, tc := range []struct {

@@ -7,6 +7,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
 )
@@ -24,7 +25,9 @@ func Irreplaceable(w snapshot.Workload) []snapshot.Member {
 	}
 	intact := lo.Filter(w.WithVolumes(), func(ordinal int32, _ int) bool {
 		m, _ := w.Group.Member(w.MemberName(ordinal))
-		return m.HoldsData()
+		// A member of a quorum that is down, or cannot be asked, may be far behind. Together with an empty
+		// one it could outvote the newest writes. One that a stop has taken down was judged before that.
+		return m.HoldsData() && (w.Ordered || m.Good() || !w.Set.Range().Contains(ordinal))
 	})
 	primary, known := w.PrimaryOrdinal()
 	switch {
@@ -40,12 +43,12 @@ func Irreplaceable(w snapshot.Workload) []snapshot.Member {
 // LastCopy is the wait for a person to decide about an irreplaceable member.
 func LastCopy(w snapshot.Workload, member string) plan.Wait {
 	pvc := w.Volumes.Terminating(member)[0]
-	kubectl := "kubectl -n " + w.Ref.Namespace
 	return plan.Wait{
 		Reason: plan.VolumeTerminating, Target: pvc.Ref(), Blocked: true,
 		Message: fmt.Sprintf("%s is being deleted, and %s may have the last good copy of the data on it, so its pod stays", pvc.Ref(), member),
-		Remedy: fmt.Sprintf("Copy the data out, or set the reclaim policy of the PersistentVolume that `%s get pvc %s` shows to Retain. "+
-			"To go on, and lose what is on that PVC, run `%s delete pod %s`.", kubectl, pvc.Name(), kubectl, member),
+		Remedy: fmt.Sprintf("Copy the data out, or set the reclaim policy of the PersistentVolume that %s shows to Retain. "+
+			"To go on, and lose what is on that PVC, run %s.",
+			remedy.KubectlIn(w.Ref.Namespace, "get pvc", pvc.Name()), remedy.KubectlIn(w.Ref.Namespace, "delete pod", member)),
 	}
 }
 
