@@ -22,6 +22,10 @@ const (
 	// formatTime is how long after its start a member may have an empty drive that it has not begun to
 	// heal. MinIO looks for one every ten seconds.
 	formatTime = 30 * time.Second
+	// connectTime is how often a member tries again the drives that were away when it started. Until then
+	// it writes past them, and may answer NoSuchKey for an object that exists. No API shows that: each
+	// lists a drive as the drive's own member sees it.
+	connectTime = 15 * time.Second
 )
 
 // prober asks members about their drives.
@@ -43,7 +47,8 @@ func (p prober) probe(ctx context.Context, c ha.Conn, member string) (ha.Report,
 		return ha.Report{}, fmt.Errorf("%s has no address", member)
 	}
 	s := server{c.Dial, c.Pods[i]}
-	switch a, err := s.get(ctx, readQuorumPath, nil); {
+	a, err := s.get(ctx, readQuorumPath, nil)
+	switch {
 	case err != nil:
 		return ha.Report{}, err
 	case a.status == http.StatusServiceUnavailable:
@@ -63,7 +68,11 @@ func (p prober) probe(ctx context.Context, c ha.Conn, member string) (ha.Report,
 	case err != nil:
 		return ha.Report{}, err
 	}
-	return reportOf(member, drives)
+	r, err := reportOf(member, drives)
+	if len(r.Followers) > 0 && s.readyFor(a) < connectTime {
+		r.Err = member + " has just started, and MinIO does not show whether all members have connected to each other's drives"
+	}
+	return r, err
 }
 
 func (p prober) root(ctx context.Context, c ha.Conn, pod *corev1.Pod) (credentials.Credentials, error) {
@@ -116,24 +125,25 @@ func probeAnonymously(ctx context.Context, s server, why error) (ha.Report, erro
 	if err != nil {
 		return ha.Report{}, err
 	}
-	// The member's clock is its node's, which also dates the pod's conditions.
-	now, err := http.ParseTime(a.header.Get("Date"))
 	switch {
-	case err != nil || a.status != http.StatusOK && a.status != http.StatusPreconditionFailed:
+	case a.status != http.StatusOK && a.status != http.StatusPreconditionFailed:
 		return ha.Report{}, s.unexpected(maintenancePath, a)
 	case a.header.Get(healingHeader) != "":
 		return ha.Report{}, fmt.Errorf("%s says that a drive is healing, and cannot be asked which: %w", s.pod.Name, why)
-	case now.Sub(readinessChanged(s.pod)) < formatTime:
+	case s.readyFor(a) < formatTime:
 		return ha.Report{}, fmt.Errorf("%s has just started, and cannot be asked whether its drive is empty: %w", s.pod.Name, why)
 	}
 	return ha.Report{}, nil
 }
 
-func readinessChanged(pod *corev1.Pod) time.Time {
-	for _, c := range pod.Status.Conditions {
+// readyFor returns how long before an answer the pod's readiness last changed. The member's clock is its
+// node's, which also dates the pod's conditions. An answer without a date counts as too early.
+func (s server) readyFor(a answer) time.Duration {
+	now, _ := http.ParseTime(a.header.Get("Date"))
+	for _, c := range s.pod.Status.Conditions {
 		if c.Type == corev1.PodReady {
-			return c.LastTransitionTime.Time
+			return now.Sub(c.LastTransitionTime.Time)
 		}
 	}
-	return pod.CreationTimestamp.Time
+	return now.Sub(s.pod.CreationTimestamp.Time)
 }

@@ -73,6 +73,25 @@ func TestWhichMembersAreGoodCopies(t *testing.T) {
 	}
 }
 
+func TestAMemberIsUnconfirmedUntilTheOthersHaveTriedItsDrive(t *testing.T) {
+	for _, c := range []struct {
+		drives   []string
+		readyFor time.Duration
+		want     string
+	}{
+		{[]string{ok, ok, ok, ok}, 14 * time.Second, "unknown good good good"},
+		{[]string{ok, ok, ok, ok}, 15 * time.Second, "good good good good"},
+		{[]string{healing, ok, ok, ok}, time.Second, "copying good good good"},
+		{[]string{ok}, time.Second, "good"},
+	} {
+		conn := connect(agreeing(c.drives...)...)
+		conn.Pods[0].Status.Conditions[0].LastTransitionTime = metav1.NewTime(now.Add(-c.readyFor))
+		if got := verdicts(observe(t.Context(), conn)); got != c.want {
+			t.Errorf("%v, ready for %v: got %s, want %s", c.drives, c.readyFor, got, c.want)
+		}
+	}
+}
+
 func TestWithoutTheAdminAPINoDriveMayBeHealing(t *testing.T) {
 	for name, c := range map[string]struct {
 		drives   []string

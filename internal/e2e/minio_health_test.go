@@ -138,6 +138,25 @@ func TestMinIOIsNotReadyUntilADriveHasHealed(t *testing.T) {
 	}
 }
 
+// A member that starts before its peers leaves their drives out for a while, although every API says that all is well.
+func TestMinIOWritesToEveryDriveOnceItIsReady(t *testing.T) {
+	t.Parallel()
+	const starts, objects = 3, 24
+	b := newMinIO(t, 4)
+	for start := range starts {
+		b.SetStopped(true)
+		b.Wait("Stopped", "")
+		b.SetStopped(false)
+		b.Wait("Ready", "")
+		for i := start * objects; i < (start+1)*objects; i++ {
+			b.Must(b.putSmall(t.Context(), "small/"+strconv.Itoa(i)))
+		}
+		for ordinal := range 4 {
+			b.wantOnDrive(minioMember(ordinal), (start+1)*objects, "the cluster was Ready")
+		}
+	}
+}
+
 func TestMinIORefusesToRebuildOneOfThreeMembers(t *testing.T) {
 	t.Parallel()
 	b := newMinIO(t, 3)
