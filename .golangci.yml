@@ -62,6 +62,7 @@ linters:
             - "${config-path}/internal/render/*.go"
             - "${config-path}/internal/record/*.go"
             - "${config-path}/internal/objects/*.go"
+            - "${config-path}/internal/spelling/*.go"
             - "!$test"
           deny:
             - {pkg: sigs.k8s.io/controller-runtime, desc: a pure package has no client}
@@ -94,6 +95,7 @@ linters:
             - "${config-path}/internal/render/*.go"
             - "${config-path}/internal/record/*.go"
             - "${config-path}/internal/objects/*.go"
+            - "${config-path}/internal/spelling/*.go"
             - "!$test"
           deny:
             - {pkg: context, desc: a pure package has nothing to cancel}
@@ -129,6 +131,7 @@ linters:
             - github.com/ballast-k8s/ballast/ha$
             - github.com/ballast-k8s/ballast/images$
             - github.com/ballast-k8s/ballast/internal/objects$
+            - github.com/ballast-k8s/ballast/internal/spelling$
             - github.com/ballast-k8s/ballast/plan$
             - github.com/ballast-k8s/ballast/topology$
           deny: [{pkg: github.com/ballast-k8s/ballast, desc: see the import table}]
@@ -206,6 +209,7 @@ linters:
           files: ["${config-path}/ha/*/*.go", "!$test"]
           allow:
             - github.com/ballast-k8s/ballast/ha$
+            - github.com/ballast-k8s/ballast/internal/spelling$
             - github.com/ballast-k8s/ballast/plan$
             - github.com/ballast-k8s/ballast/topology$
           deny: [{pkg: github.com/ballast-k8s/ballast, desc: see the import table}]

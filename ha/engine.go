@@ -176,6 +176,9 @@ type Preset struct {
 	// SettingsDelay is the longest time that a running member takes to notice changed parameters and
 	// report whether it needs a restart.
 	SettingsDelay time.Duration
+	// ConfirmsSettings means that a probe returns an [Inspection], at the latest after a few tries. After a change
+	// of the parameters, Ready then waits for each member's, and a rollout begins without waiting out SettingsDelay.
+	ConfirmsSettings bool
 	// ProbeInterval is the longest time between two probes, for as long as there are members to probe. It
 	// bounds how late a failover or a sickness is seen that no Kubernetes object shows. The default is 10
 	// seconds.
@@ -213,6 +216,9 @@ type Evidence struct {
 	// Chosen is a member that a user has chosen to become primary, even though it may lag. Amend
 	// should remove whatever would prevent its promotion.
 	Chosen string
+	// Unconfirmed is set from a change of the parameters until the members have confirmed it, if the preset
+	// ConfirmsSettings. Amend may then add what a probe needs to tell the new settings from the old.
+	Unconfirmed bool
 	// Switchover has From and To set from when Ballast has recorded a switchover until that is over. Amend
 	// may prepare it, as by making To synchronous, and the engine's Switchover is not called while
 	// Interpret says that To cannot lead. Amend must undo all that once the field is empty again.

@@ -92,6 +92,8 @@ type Report struct {
 	// Roster is the membership list that the member reported in a probe. Nil means that it reported
 	// none.
 	Roster map[string]Standing
+	// Inspection is what the member has made of the spec. Nil means that it has not said.
+	Inspection *Inspection
 	// Err says why a probe got no answer. Nothing is then known of the member's health, and no step that
 	// rests on it is taken. In Followers, it says why a replica's position could not be read.
 	Err string
@@ -138,6 +140,8 @@ type Group struct {
 	// server and promote nobody. It is the command that ends the pause, in a member's main container.
 	// Ballast restarts no member meanwhile.
 	Resume string
+	// StandbyOf names the system elsewhere that the primary replicates from, if it does.
+	StandbyOf string
 	// Discarded is the newest promotion that is seen to have left writes behind, if there is one. The
 	// record keeps it, as the evidence does not last.
 	Discarded Discarded
@@ -167,7 +171,7 @@ func (g Group) Primary() (Member, bool) {
 	var primary Member
 	candidates := 0
 	for _, m := range g.Members {
-		if m.Up() && m.Report.Role == Primary && m.Report.HasData != No && g.Lock.heldBy(m) {
+		if m.Up() && m.Report.Role == Primary && m.Report.HasData != No && (g.Lock == nil || g.Lock.HeldBy(m)) {
 			primary = m
 			candidates++
 		}
@@ -178,11 +182,15 @@ func (g Group) Primary() (Member, bool) {
 	return primary, true
 }
 
-// heldBy reports whether the member's current pod holds the lock. It is true if there is no lock.
-func (l *Lock) heldBy(m Member) bool {
-	// Creation times are truncated to the second, so a renewal within that second may have come from
-	// the previous pod.
-	return l == nil || l.Holder == m.Name && !l.Renewed.Before(m.Created.Add(time.Second))
+// HeldBy reports whether the member's current pod holds the lock, and not an earlier one of its name.
+func (l Lock) HeldBy(m Member) bool {
+	// A renewal is dated by the node's clock. If that is slow, the pod seems to have started before it was created.
+	began := m.Created
+	if !m.Started.IsZero() && m.Started.Before(began) {
+		began = m.Started
+	}
+	// Both times are truncated to the second, so a renewal within that second may have come from the previous pod.
+	return l.Holder == m.Name && !l.Renewed.Before(began.Add(time.Second))
 }
 
 // LastPrimary returns the member that holds the newest data, and its epoch. The arguments are the

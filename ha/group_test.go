@@ -23,6 +23,10 @@ func member(name string, role ha.Role, edits ...func(*ha.Member)) ha.Member {
 	return m
 }
 
+func startedAt(after time.Duration) func(*ha.Member) {
+	return func(m *ha.Member) { m.Started = created.Add(after) }
+}
+
 func unready(m *ha.Member) { m.Ready = false }
 func blank(m *ha.Member)   { m.Report.HasData = ha.No }
 
@@ -101,6 +105,8 @@ func TestPrimary(t *testing.T) {
 		"the lock was never renewed":     {one, &ha.Lock{Holder: "b"}, ""},
 		"renewed by the predecessor":     {one, lock("b", -time.Minute), ""},
 		"renewed in the creation second": {one, lock("b", 999*time.Millisecond), ""},
+		"renewed by a slow clock":        {[]ha.Member{member("b", ha.Primary, startedAt(-time.Minute))}, lock("b", -50*time.Second), "b"},
+		"renewed before its slow start":  {[]ha.Member{member("b", ha.Primary, startedAt(-time.Minute))}, lock("b", -70*time.Second), ""},
 		"renewed in the next second":     {one, lock("b", time.Second), "b"},
 	} {
 		reversed := slices.Clone(tt.members)

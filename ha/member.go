@@ -17,6 +17,8 @@ type Member struct {
 	Ordinal int32
 	// Created is when the pod was created. Older evidence is about an earlier pod of the same name.
 	Created time.Time
+	// Started is when the kubelet took the pod on, by the node's clock. It is zero until then.
+	Started time.Time
 	// Ready is the pod's readiness, and so whether it is in its Services. It is false for a terminating pod.
 	Ready bool
 	// SidecarDown means that the main container passes its readiness probe, and that only another
@@ -35,6 +37,9 @@ type Member struct {
 func MemberOf(pod *corev1.Pod) Member {
 	m := Member{Name: pod.Name, Created: pod.CreationTimestamp.Time, Terminating: pod.DeletionTimestamp != nil}
 	_, m.Ordinal, _ = topology.Ordinal(pod.Name)
+	if pod.Status.StartTime != nil {
+		m.Started = pod.Status.StartTime.Time
+	}
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodReady {
 			m.Ready = c.Status == corev1.ConditionTrue && !m.Terminating

@@ -178,12 +178,13 @@ func (p Policy) compile(at *field.Path) (compiled, field.ErrorList) {
 	return c, errs
 }
 
-// validateNoChains rejects a rule whose results another rule would rewrite again.
+// validateNoChains rejects a rule whose results another rule would rewrite again. One that only shortens a
+// path could do so to a few of its own, and those are refused one by one.
 func (c compiled) validateNoChains(mirrors []Mirror, at *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	for i, r := range c.mirrors {
 		for j, other := range c.mirrors {
-			if r.from != r.to && other.from != other.to && !other.from.wild && r.to.matches(other.from.host, other.from.path) {
+			if r != other && r.from != r.to && other.from != other.to && !other.from.wild && r.to.matches(other.from.host, other.from.path) {
 				errs = append(errs, field.Invalid(at.Index(i).Child("to"), mirrors[i].To,
 					fmt.Sprintf("the rule from %q would rewrite its results again; name the final destination", mirrors[j].From)))
 				break

@@ -84,6 +84,9 @@ func (c compiled) mirror(image string) (name, error) {
 	if err == nil && !r.to.matches(mirrored.host, mirrored.path) {
 		err = errors.New("it has no repository")
 	}
+	if again, _ := c.ruleFor(mirrored); err == nil && again == r {
+		err = errors.New("the same rule would rewrite that again")
+	}
 	if err != nil {
 		return name{}, fmt.Errorf("the mirror from %s makes it %q: %w", r.from, text, err)
 	}

@@ -139,6 +139,16 @@ func TestARuleThatFeedsAnotherIsRefused(t *testing.T) {
 	}
 }
 
+func TestARuleMayShortenAPath(t *testing.T) {
+	p := mirrors("example.com/foo", "example.com")
+	if got, err := p.Resolve("example.com/foo/db:1"); got != "example.com/db:1" || err != nil || len(p.Validate(field.NewPath("images"))) > 0 {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if got, err := p.Resolve("example.com/foo/foo/db:1"); err == nil {
+		t.Errorf("a name that would not stay put became %q", got)
+	}
+}
+
 func TestANameThatCannotBeMirroredIsAnError(t *testing.T) {
 	for image, p := range map[string]images.Policy{
 		"Not An Image":                       {},

@@ -29,6 +29,10 @@ func TestAnOverdueWaitNamesItsCause(t *testing.T) {
 		{waiting(`state: {waiting: {reason: ContainerCreating}}`), "secret tls not found", plan.ConfigMissing, "tls"},
 		{waiting(`state: {waiting: {reason: ContainerCreating}}`), "bad superblock", plan.MountFailed, "superblock"},
 		{`{spec: {initContainers: [{name: wait}]}, status: {initContainerStatuses: [{name: wait, state: {running: {}}}]}}`, "", plan.InitStuck, "/etc/web.conf"},
+		{
+			`{spec: {initContainers: [{name: wait, restartPolicy: Never}]}, status: {initContainerStatuses: [{name: wait, started: true, state: {running: {}}}]}}`,
+			"", plan.InitStuck, "/etc/web.conf",
+		},
 		{`{spec: {nodeName: ""}, status: {conditions: [{type: PodScheduled, status: "False", reason: Unschedulable, message: no cpu}]}}`, "", plan.Unschedulable, "no cpu"},
 	} {
 		m, ref := settled.clone(), objects.Pod.Ref("default", "shop-web-1")

@@ -13,6 +13,7 @@ import (
 	"github.com/ballast-k8s/ballast/lifecycle/internal/children"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/commit"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/diagnosis"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ops"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/rules"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
@@ -104,6 +105,7 @@ func (p Planner) Plan(want Desired, got Observed) plan.Plan {
 			draft.Decide(decide(draft, component.Name()))
 		}
 		draft.Decide(teardown.Removed(draft.Cluster())...)
+		draft.Add(decision.Warn(diagnosis.ClusterWarnings(draft.Cluster())...))
 	}
 
 	sealed, phases := draft.Seal()

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ballast-k8s/ballast/ha"
-	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
 
@@ -83,15 +82,6 @@ func isReady(pod *corev1.Pod) bool { return ha.MemberOf(pod).Ready }
 func (s *scenario) expectWaiting(words ...string) {
 	s.Helper()
 	s.expectMentions(s.condition(topology.ConditionReady), metav1.ConditionFalse, words)
-}
-
-// expectWarning settles, and returns the warning's message.
-func (s *scenario) expectWarning(reason plan.Reason, words ...string) string {
-	s.Helper()
-	c := s.expect(topology.ConditionWarning)
-	s.expectEqual("the warning's reason", c.Reason, string(reason))
-	s.expectMentions(c, metav1.ConditionTrue, words)
-	return c.Message
 }
 
 func (s *scenario) expectMentions(c metav1.Condition, status metav1.ConditionStatus, words []string) {

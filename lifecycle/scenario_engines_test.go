@@ -43,6 +43,13 @@ func roster() ha.Engine {
 	}
 }
 
+// transferring is a roster whose leader can be moved, as etcd's can.
+func transferring() ha.Engine {
+	e := roster()
+	e.Name, e.Switchover = "transferring", modelledCall
+	return e
+}
+
 // pools is a quorum that grows as MinIO does: every member is told of every pool, and all restart together.
 func pools() ha.Engine {
 	return ha.Engine{Name: "pools", Preset: func(site ha.Site) ha.Preset {

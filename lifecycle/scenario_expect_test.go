@@ -74,11 +74,28 @@ func (s *scenario) expectStopped() {
 // expectBlocked settles, and returns the condition's message, which must mention each of the words.
 func (s *scenario) expectBlocked(reason plan.Reason, words ...string) string {
 	s.Helper()
-	c := s.expect(topology.ConditionBlocked)
+	return s.expectSaying(topology.ConditionBlocked, reason, words)
+}
+
+func (s *scenario) expectSaying(condition string, reason plan.Reason, words []string) string {
+	s.Helper()
+	c := s.expect(condition)
 	if c.Reason != string(reason) || slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(c.Message, w) }) {
-		s.Fatalf("blocked with %s: %s\nwant %s, mentioning %q", c.Reason, c.Message, reason, words)
+		s.Fatalf("%s is %s: %s\nwant %s, mentioning %q", condition, c.Reason, c.Message, reason, words)
 	}
 	return c.Message
+}
+
+// expectWarning settles, and returns the condition's message, which must mention each of the words.
+func (s *scenario) expectWarning(reason plan.Reason, words ...string) string {
+	s.Helper()
+	return s.expectSaying(topology.ConditionWarning, reason, words)
+}
+
+func (s *scenario) expectNoWarning() {
+	s.Helper()
+	s.expect(topology.ConditionReady)
+	s.expectEqual("the warning", s.condition(topology.ConditionWarning).Message, "")
 }
 
 // expectGone settles, and expects the Database to have left exactly these objects.

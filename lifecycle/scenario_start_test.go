@@ -1,6 +1,7 @@
 package lifecycle_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -112,8 +113,8 @@ func TestThePrimarysLostDiskBlocksUntilAnotherMemberIsChosen(t *testing.T) {
 		remedy := s.expectBlocked(plan.PrimaryVolumeMissing, "shop-pg-1")
 		s.expectPods()
 		arm(s)
-		request := s.follow(remedy, topology.StartFromAnnotation)
-		s.expectLeader(request[:len("shop-pg-0")])
+		s.follow(strings.Replace(remedy, "MEMBER@", "shop-pg-0@", 1), topology.StartFromAnnotation)
+		s.expectLeader("shop-pg-0")
 	})
 }
 

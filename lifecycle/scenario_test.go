@@ -126,7 +126,7 @@ func desiredOf(_ context.Context, d *Database) (lifecycle.Desired, error) {
 func statusOf(d *Database) *topology.Status { return &d.Status }
 
 func plannerFor(env *lifecycletest.Env) lifecycle.Planner {
-	engines := []ha.Engine{patroni.Engine(patroni.Options{}), quorum(), roster(), pools(), healing(), sentinel()}
+	engines := []ha.Engine{patroni.Engine(patroni.Options{}), quorum(), roster(), transferring(), pools(), healing(), sentinel()}
 	return lifecycle.Planner{Engines: lo.Map(engines, func(e ha.Engine, _ int) ha.Engine { return env.Simulate(e) })}
 }
 

@@ -42,7 +42,11 @@ type Action struct {
 
 	// Stage orders the actions. Actions of the same stage may be applied in any order, or
 	// concurrently.
-	Stage   int    `json:"stage"`
+	Stage int `json:"stage"`
+	// Scope, if set, names a part of the cluster, such as a component. An action needs those of earlier
+	// stages, except for those whose Scope is set and differs from its own. To ignore Scope is safe.
+	Scope string `json:"-"`
+
 	Verb    Verb   `json:"verb"`
 	Target  Ref    `json:"target"`
 	Risk    Risk   `json:"risk"`

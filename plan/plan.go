@@ -31,7 +31,7 @@ type Plan struct {
 	// holds nothing else: make the observations in order, then plan again.
 	Needs []Need
 
-	// Actions are sorted by stage. Apply no action before all of the earlier stages have succeeded.
+	// Actions are sorted by stage. Apply no action before those of the earlier stages that it needs have succeeded; see Action.Scope.
 	Actions []Action
 	// Waits lists what else must happen, besides the actions, before the cluster matches its spec.
 	Waits []Wait
@@ -40,8 +40,25 @@ type Plan struct {
 
 	// Status describes what was observed, not what the actions will bring about.
 	Status topology.Status
+	// Health has the figures for each component in Status that change too often to be written there.
+	Health []Health
 	// RequeueAfter is when to plan again even if no object changes. Zero means never.
 	RequeueAfter time.Duration
+}
+
+// Health is how a component's members are doing, for metrics.
+type Health struct {
+	_ [0]struct{}
+
+	Component string
+	// Serving says that clients can use the component: it has a ready primary, or a quorum.
+	Serving bool
+	// NeedsPrimary says that the component has a primary when all is well, and HasPrimary that it has one now.
+	NeedsPrimary, HasPrimary bool
+	// InSync counts the members that are confirmed to be good copies which do not lag, the primary included.
+	InSync int32
+	// Lag is that of the replica which is furthest behind, in the engine's own unit, or -1 if none is known.
+	Lag int64
 }
 
 // Settled reports whether there is nothing to do and nothing to wait for.

@@ -88,6 +88,12 @@ const (
 	// PrimaryNotLeading means that the member that starts first has not become primary yet.
 	PrimaryNotLeading Reason = "PrimaryNotLeading"
 	NoPrimary         Reason = "NoPrimary"
+	// NoQuorum means that too few members are up for the component to serve.
+	NoQuorum Reason = "NoQuorum"
+	// WriteFailed and ReadFailed mean that a request to the API server keeps failing.
+	WriteFailed Reason = "WriteFailed"
+	ReadFailed  Reason = "ReadFailed"
+
 	ObjectTerminating Reason = "ObjectTerminating"
 	// ControllerBehind means that a Kubernetes controller has not acted on a change yet.
 	ControllerBehind Reason = "ControllerBehind"
@@ -165,4 +171,20 @@ const (
 	WritesDiscarded Reason = "WritesDiscarded"
 	// PresetOutdated means that a newer revision of the engine's preset matters for safety.
 	PresetOutdated Reason = "PresetOutdated"
+	// SettingIgnored means that a part of the spec has no effect.
+	SettingIgnored Reason = "SettingIgnored"
+	// Undeclared means that the system holds something that the spec lacks, and that a restart would lose.
+	Undeclared Reason = "Undeclared"
+	// CredentialsChanged means that a Secret holds other values than the system uses.
+	CredentialsChanged Reason = "CredentialsChanged"
+	// StandbyDisconnected means that a standby receives nothing from the system that it copies.
+	StandbyDisconnected Reason = "StandbyDisconnected"
+	// StorageClassDiffers means that a member's PVC is of another class than the spec names.
+	StorageClassDiffers Reason = "StorageClassDiffers"
+	// DriftAccepted means that an object differs from what was rendered, and that a repair did not hold.
+	DriftAccepted Reason = "DriftAccepted"
+	// AddressPending means that a Service of the type LoadBalancer has no address.
+	AddressPending Reason = "AddressPending"
+	// DataNotServed means that PVCs are kept whose data no member has.
+	DataNotServed Reason = "DataNotServed"
 )

@@ -12,6 +12,7 @@ import (
 // File is a read-only file in every container of a component, init containers included.
 type File struct {
 	// Path is absolute.
+	// +kubebuilder:validation:Pattern=`^/.*[^/]$`
 	Path string `json:"path"`
 
 	// Content is the file's text. $(BALLAST_…) is replaced by the value of that variable, which
@@ -32,6 +33,8 @@ type Source struct {
 	Kind string `json:"kind"`
 
 	// Name is the name of the Secret or ConfigMap.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 }
 

@@ -46,6 +46,7 @@ type Hook struct {
 	Event Event `json:"event"`
 
 	// Command is the command to run. It must exit with 0 for the hook to succeed.
+	// +kubebuilder:validation:MinItems=1
 	Command []string `json:"command"`
 
 	// Image is used instead of the main container's image.
@@ -54,6 +55,7 @@ type Hook struct {
 
 	// Env is added to the main container's environment variables.
 	// +optional
+	// +kubebuilder:validation:MaxItems=1024
 	Env []corev1.EnvVar `json:"env,omitempty"`
 
 	// Deadline limits the total time of all attempts. The default is 10m.
@@ -64,6 +66,8 @@ type Hook struct {
 
 	// Retries is how many times a failed attempt is retried. The default is 3.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
 	Retries *int32 `json:"retries,omitempty"`
 }
 

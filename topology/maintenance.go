@@ -14,14 +14,18 @@ import (
 type MaintenanceWindow struct {
 	// Days are those on which the window opens, such as Sat or Saturday. The default is every day.
 	// +optional
+	// +kubebuilder:validation:items:Pattern=`^(?i)(mon(day)?|tue(sday)?|wed(nesday)?|thu(rsday)?|fri(day)?|sat(urday)?|sun(day)?)$`
 	Days []string `json:"days,omitempty"`
 
 	// Start is the time of day at which it opens, such as "02:30".
+	// +kubebuilder:validation:Pattern=`^([01]?[0-9]|2[0-3]):[0-5][0-9]$`
 	Start string `json:"start"`
 
 	// Duration is how long it stays open, up to a week. It may reach into the next day.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$`
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1m') && duration(self) <= duration('168h')",message="must be from 1m to 168h"
 	Duration metav1.Duration `json:"duration"`
 
 	// TimeZone is an IANA name, such as Europe/Berlin. The default is UTC.

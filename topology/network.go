@@ -3,7 +3,6 @@ package topology
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -15,23 +14,33 @@ import (
 // Port is a port of the main container. The Services expose it under the same number.
 type Port struct {
 	// Name is unique in the component, and at most 15 characters long.
+	// +kubebuilder:validation:MaxLength=15
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]+(-[a-z0-9]+)*$`
 	Name string `json:"name"`
 
 	// Port is the port number.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
 	Port int32 `json:"port"`
 
 	// Protocol is TCP (the default), UDP or SCTP.
 	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^(TCP|UDP|SCTP)?$`
 	Protocol corev1.Protocol `json:"protocol,omitempty"`
 }
 
 // Service is an additional Service of a component, named <cluster>-<component>-<name>.
 type Service struct {
 	// Name is a DNS label, unique in the component.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
 
 	// Type is ClusterIP (the default), NodePort or LoadBalancer.
 	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^(ClusterIP|NodePort|LoadBalancer)?$`
 	Type corev1.ServiceType `json:"type,omitempty"`
 
 	// Ports names the component's ports to expose. The default is all of them.
@@ -47,6 +56,24 @@ type Service struct {
 	// Annotations are put on the Service.
 	// +optional
 	Annotations map[string]string `json:"annotations,omitempty"`
+
+	// Labels are put on the Service.
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+
+	// LoadBalancerSourceRanges limits the clients of a LoadBalancer to these CIDRs.
+	// +optional
+	LoadBalancerSourceRanges []string `json:"loadBalancerSourceRanges,omitempty"`
+
+	// LoadBalancerClass chooses the implementation of a LoadBalancer. Kubernetes lets it be set only once.
+	// +optional
+	LoadBalancerClass string `json:"loadBalancerClass,omitempty"`
+
+	// ExternalTrafficPolicy is Cluster (the default) or Local, which keeps the clients' addresses. It is for a
+	// NodePort or a LoadBalancer.
+	// +optional
+	// +kubebuilder:validation:Enum=Cluster;Local
+	ExternalTrafficPolicy corev1.ServiceExternalTrafficPolicy `json:"externalTrafficPolicy,omitempty"`
 }
 
 // +kubebuilder:validation:Enum=Primary;Replicas;All;Each
@@ -65,9 +92,12 @@ const (
 // External is a dependency that runs elsewhere. It always counts as ready.
 type External struct {
 	// Name is a DNS label that no component has.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
 
 	// Address is passed to the dependants unchanged. An example is zk.example.com:2181.
+	// +kubebuilder:validation:MinLength=1
 	Address string `json:"address"`
 }
 
@@ -107,7 +137,7 @@ func (c Component) validateRoleLabel(at *field.Path) field.ErrorList {
 	switch {
 	case c.Engine != "":
 		errs = append(errs, field.Forbidden(at, "the engine knows the members' roles"))
-	case strings.HasPrefix(r.Key, "ballast.dev/"):
+	case strings.HasPrefix(r.Key, reservedPrefix):
 		errs = append(errs, field.Invalid(at.Child("key"), r.Key, "the prefix is reserved"))
 	case primary == replica:
 		errs = append(errs, field.Invalid(at.Child("replica"), replica, "must differ from primary"))
@@ -136,9 +166,33 @@ func (c Component) validateServices(cluster string, at *field.Path) field.ErrorL
 		if s.To != "" && !slices.Contains(audiences, s.To) {
 			errs = append(errs, field.NotSupported(at.Child("to"), s.To, audiences))
 		}
-		for _, key := range slices.Sorted(maps.Keys(s.Annotations)) {
-			errs = append(errs, invalidForEach(at.Child("annotations"), key, validation.IsQualifiedName(strings.ToLower(key)))...)
-		}
+		errs = slices.Concat(errs, validateAnnotations(s.Annotations, at.Child("annotations")), validateLabels(s.Labels, at.Child("labels")), s.validateExposure(at))
+	}
+	return errs
+}
+
+func (s Service) validateExposure(at *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	const onlyBalancers = "it needs the type LoadBalancer"
+	balanced := s.Type == corev1.ServiceTypeLoadBalancer
+	if len(s.LoadBalancerSourceRanges) > 0 && !balanced {
+		errs = append(errs, field.Forbidden(at.Child("loadBalancerSourceRanges"), onlyBalancers))
+	}
+	for i, cidr := range s.LoadBalancerSourceRanges {
+		errs = append(errs, validation.IsValidCIDR(at.Child("loadBalancerSourceRanges").Index(i), cidr)...)
+	}
+	if class := s.LoadBalancerClass; class != "" && !balanced {
+		errs = append(errs, field.Forbidden(at.Child("loadBalancerClass"), onlyBalancers))
+	} else if class != "" {
+		errs = append(errs, invalidForEach(at.Child("loadBalancerClass"), class, validation.IsQualifiedName(class))...)
+	}
+	policies := []corev1.ServiceExternalTrafficPolicy{corev1.ServiceExternalTrafficPolicyCluster, corev1.ServiceExternalTrafficPolicyLocal}
+	switch policy := s.ExternalTrafficPolicy; {
+	case policy == "":
+	case !slices.Contains(policies, policy):
+		errs = append(errs, field.NotSupported(at.Child("externalTrafficPolicy"), policy, policies))
+	case !balanced && s.Type != corev1.ServiceTypeNodePort:
+		errs = append(errs, field.Forbidden(at.Child("externalTrafficPolicy"), "it needs the type NodePort or LoadBalancer"))
 	}
 	return errs
 }

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
 // Parameters are an engine's settings, as text.
@@ -24,22 +27,42 @@ func (p *Parameters) UnmarshalJSON(data []byte) error {
 		return nil
 	}
 	*p = Parameters{}
-	p.flatten("", fields)
+	p.flatten("", fields, 1)
 	return nil
 }
 
-func (p *Parameters) flatten(prefix string, fields map[string]json.RawMessage) {
+// flatten keeps an object as its text once a limit is passed, for validation to refuse. Each level reads all
+// that is below it again, and each key repeats all that is above it.
+func (p *Parameters) flatten(prefix string, fields map[string]json.RawMessage, depth int) {
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		raw := bytes.TrimSpace(fields[key])
+		withinLimits := depth < maxParameterDepth && len(prefix)+len(key) <= maxParameterName && len(*p) <= maxParameters
 		var nested map[string]json.RawMessage
 		var text string
 		switch {
-		case json.Unmarshal(raw, &nested) == nil: // null lands here too, and sets nothing
-			p.flatten(prefix+key+".", nested)
+		case withinLimits && json.Unmarshal(raw, &nested) == nil: // null lands here too, and sets nothing
+			p.flatten(prefix+key+".", nested, depth+1)
 		case json.Unmarshal(raw, &text) == nil:
 			(*p)[prefix+key] = text
 		default:
 			(*p)[prefix+key] = string(raw)
 		}
 	}
+}
+
+func (p Parameters) validateLimits(at *field.Path) field.ErrorList {
+	if len(p) > maxParameters {
+		return field.ErrorList{field.TooMany(at, len(p), maxParameters)}
+	}
+	for _, key := range slices.Sorted(maps.Keys(p)) {
+		switch value := p[key]; {
+		case len(key) > maxParameterName:
+			return field.ErrorList{tooLarge(at, "the name %.40q is longer than %d bytes", key, maxParameterName)}
+		case strings.Count(key, ".")+1 >= maxParameterDepth && strings.HasPrefix(value, "{"):
+			return field.ErrorList{tooLarge(at.Key(key), "it is nested more than %d deep", maxParameterDepth)}
+		case len(value) > maxParameterValue:
+			return field.ErrorList{field.TooLong(at.Key(key), "", maxParameterValue)}
+		}
+	}
+	return nil
 }

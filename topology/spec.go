@@ -17,10 +17,12 @@ type Spec struct {
 	// +optional
 	// +listType=map
 	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=128
 	Components []Component `json:"components,omitempty"`
 
 	// External lists dependencies that run elsewhere, for dependsOn to name.
 	// +optional
+	// +kubebuilder:validation:MaxItems=128
 	External []External `json:"external,omitempty"`
 
 	// Images says where every image of the cluster comes from.
@@ -44,6 +46,7 @@ type Spec struct {
 	// MaintenanceWindows limit when rollouts may restart members. If there are none, rollouts may run
 	// at any time. Stops, repairs, drains and user requests never wait for a window.
 	// +optional
+	// +kubebuilder:validation:MaxItems=64
 	MaintenanceWindows []MaintenanceWindow `json:"maintenanceWindows,omitempty"`
 
 	// AutoRollback restores the last known good revision of the template if a member has not become
@@ -109,6 +112,8 @@ const (
 // Component is a set of identically configured members, run by one StatefulSet.
 type Component struct {
 	// Name is a DNS label, unique in the cluster. The main container has this name.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
 
 	// Engine names the system that the component runs. Without one, the component is generic.
@@ -118,10 +123,13 @@ type Component struct {
 
 	// Image is the main container's image.
 	// +optional
+	// +kubebuilder:validation:Pattern=`^\S*$`
 	Image string `json:"image,omitempty"`
 
-	// Replicas is the number of members. The default is 1.
+	// Replicas is the number of members. The default is 1. To run no pod, set the cluster's stopped.
 	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000
 	Replicas *int32 `json:"replicas,omitempty"`
 
 	// Resources are the main container's requests and limits.
@@ -134,15 +142,23 @@ type Component struct {
 
 	// Env is added to the main container. A variable replaces the engine's of the same name.
 	// +optional
+	// +kubebuilder:validation:MaxItems=1024
 	Env []corev1.EnvVar `json:"env,omitempty"`
 
 	// Ports are exposed on the main container and on the Services, in addition to the engine's ports.
 	// +optional
+	// +kubebuilder:validation:MaxItems=128
 	Ports []Port `json:"ports,omitempty"`
 
 	// Services are created in addition to the main, -replicas and -headless Services.
 	// +optional
+	// +kubebuilder:validation:MaxItems=64
 	Services []Service `json:"services,omitempty"`
+
+	// PublishPeerPorts lists every port of the main container in the headless Service, including those that
+	// only the members and the operator use. A service mesh with strict mutual TLS needs that.
+	// +optional
+	PublishPeerPorts bool `json:"publishPeerPorts,omitempty"`
 
 	// Storage is shorthand for one volume named "data", mounted where the engine keeps its data.
 	// +optional
@@ -151,14 +167,17 @@ type Component struct {
 	// Volumes lists persistent volumes. Each member gets its own PVC for each of them. Volumes cannot
 	// be added or removed once the component exists.
 	// +optional
+	// +kubebuilder:validation:MaxItems=64
 	Volumes []Volume `json:"volumes,omitempty"`
 
 	// Files appear in every container. A change restarts the members, unless the file is live.
 	// +optional
+	// +kubebuilder:validation:MaxItems=256
 	Files []File `json:"files,omitempty"`
 
 	// RestartOn lists your own Secrets and ConfigMaps. A change to any of them restarts the members.
 	// +optional
+	// +kubebuilder:validation:MaxItems=64
 	RestartOn []Source `json:"restartOn,omitempty"`
 
 	// BlockDrains prevents the eviction of the component's pod while the component has only one
@@ -182,10 +201,12 @@ type Component struct {
 	// DependsOn names the components and external dependencies whose addresses this component
 	// receives. It starts and is updated after them, and stops before them.
 	// +optional
+	// +kubebuilder:validation:MaxItems=256
 	DependsOn []string `json:"dependsOn,omitempty"`
 
 	// StopBefore names components that stop only after this one has, even if they depend on it.
 	// +optional
+	// +kubebuilder:validation:MaxItems=128
 	StopBefore []string `json:"stopBefore,omitempty"`
 
 	// RoleLabel gives a generic component a primary and replicas.
@@ -194,7 +215,13 @@ type Component struct {
 
 	// Hooks are commands that run as Jobs, at moments in the component's life.
 	// +optional
+	// +kubebuilder:validation:MaxItems=8
 	Hooks []Hook `json:"hooks,omitempty"`
+
+	// HelperMetadata is put on the pods of hooks, image pull checks and volume checks. It overrides the label
+	// and the annotation by which they refuse a service mesh's sidecar.
+	// +optional
+	HelperMetadata Metadata `json:"helperMetadata,omitempty,omitzero"`
 
 	// Template is a pod template, merged over the engine's as kubectl merges a strategic patch.
 	// +optional
@@ -224,6 +251,8 @@ const DataVolume = "data"
 // Volume is persistent storage, for which each member gets its own PVC.
 type Volume struct {
 	// Name is a DNS label, unique in the component.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
 
 	// Size is the storage to request. It can grow, but not shrink.
@@ -232,6 +261,7 @@ type Volume struct {
 	// MountPath is where the main container mounts it. The default is the engine's data path
 	// for the volume named "data", and /<name> for any other.
 	// +optional
+	// +kubebuilder:validation:Pattern=`^(/|$)`
 	MountPath string `json:"mountPath,omitempty"`
 
 	// StorageClassName is the PVC's storage class. The default is the Kubernetes cluster's default

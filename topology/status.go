@@ -54,6 +54,11 @@ type ComponentStatus struct {
 	// +optional
 	Primary string `json:"primary,omitempty"`
 
+	// StandbyOf is the system elsewhere that the primary replicates from. While it is set, the component takes
+	// no writes.
+	// +optional
+	StandbyOf string `json:"standbyOf,omitempty"`
+
 	// Identity identifies this component's data. A request that destroys data must include it. It
 	// changes when the data is reinitialized or restored, so an old request cannot apply to new data.
 	// +optional

@@ -11,17 +11,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-const (
-	maxComponents = 128
-	maxReplicas   = 1000
-	maxWindows    = 64
-	// A StatefulSet's name goes into a 63-character pod label, followed by an 11-character hash.
-	maxWorkloadName = 52
-)
+// A StatefulSet's name goes into a 63-character pod label, followed by an 11-character hash.
+const maxWorkloadName = 52
 
 // Validate returns every error in the spec of the named cluster that needs no engine to find.
-// Errors are reported under at, the path of the spec in its resource.
+// Errors are reported under at, the path of the spec in its resource. For a spec that is too large, it
+// returns only the limits that are passed.
 func (s Spec) Validate(cluster string, at *field.Path) field.ErrorList {
+	if errs := s.validateLimits(at); len(errs) > 0 {
+		return errs
+	}
 	errs := invalidForEach(field.NewPath("metadata", "name"), cluster, validation.IsDNS1035Label(cluster))
 	if !s.TerminationPolicy.Known() {
 		errs = append(errs, field.NotSupported(at.Child("terminationPolicy"), s.TerminationPolicy,
@@ -33,20 +32,14 @@ func (s Spec) Validate(cluster string, at *field.Path) field.ErrorList {
 	if d := s.ProgressDeadline; d != nil && d.Duration <= 0 {
 		errs = append(errs, field.Invalid(at.Child("progressDeadline"), d.Duration.String(), "must be positive"))
 	}
-	if n := len(s.MaintenanceWindows); n > maxWindows {
-		errs = append(errs, field.TooMany(at.Child("maintenanceWindows"), n, maxWindows))
-	}
-	for i, w := range s.MaintenanceWindows[:min(len(s.MaintenanceWindows), maxWindows)] {
+	for i, w := range s.MaintenanceWindows {
 		errs = append(errs, w.validate(at.Child("maintenanceWindows").Index(i))...)
 	}
 	errs = append(errs, s.Images.Validate(at.Child("images"))...)
 
 	external, at := at.Child("external"), at.Child("components")
-	switch n := len(s.Components); {
-	case n == 0:
+	if len(s.Components) == 0 {
 		return append(errs, field.Required(at, "a cluster needs at least one component"))
-	case n > maxComponents:
-		return append(errs, field.TooMany(at, n, maxComponents))
 	}
 	names := map[string]bool{}
 	for i, c := range s.Components {
@@ -60,9 +53,6 @@ func (s Spec) Validate(cluster string, at *field.Path) field.ErrorList {
 					fmt.Sprintf("its Service would have the same name as one of component %q", base)))
 			}
 		}
-	}
-	if n := len(s.External); n > maxComponents {
-		return append(errs, field.TooMany(external, n, maxComponents))
 	}
 	return slices.Concat(errs, s.validateExternal(names, external), s.validateGraph(at))
 }
@@ -85,7 +75,7 @@ func (c Component) validate(cluster string, at *field.Path) field.ErrorList {
 	}
 	return slices.Concat(errs, validateEnv(c.Env, at.Child("env")), c.validateResources(at.Child("resources")), c.validatePorts(at.Child("ports")),
 		c.validateServices(cluster, at.Child("services")), c.validateVolumes(at), c.validateFiles(at),
-		c.validateRoleLabel(at.Child("roleLabel")), c.validateHooks(at.Child("hooks")))
+		c.validateRoleLabel(at.Child("roleLabel")), c.validateHooks(at.Child("hooks")), c.HelperMetadata.validate(at.Child("helperMetadata")))
 }
 
 func validateEnv(env []corev1.EnvVar, at *field.Path) field.ErrorList {

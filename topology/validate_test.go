@@ -75,7 +75,7 @@ func TestValidateSpec(t *testing.T) {
 		"the most components": {spec: topology.Spec{Components: numbered(128)}},
 		"too many windows hide no other error": {
 			topology.Spec{Components: numbered(129), MaintenanceWindows: slices.Repeat([]topology.MaintenanceWindow{{Start: "02:00", Duration: metav1.Duration{Duration: time.Hour}}}, 65)},
-			[]string{"spec.maintenanceWindows: Too many", "spec.components: Too many"},
+			[]string{"spec.components: Too many", "spec.maintenanceWindows: Too many"},
 		},
 		"too many components": {topology.Spec{Components: numbered(129)}, []string{"spec.components: Too many"}},
 		"a policy in the wrong case": {

@@ -1,12 +1,18 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,8 +26,9 @@ type authored struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Metadata   struct {
-		Name        string            `json:"name"`
-		Annotations map[string]string `json:"annotations,omitempty"`
+		Name string `json:"name"`
+		// Annotations are there even if empty, or a merge would remove everybody's with the file's last.
+		Annotations map[string]string `json:"annotations"`
 	} `json:"metadata"`
 	Spec json.RawMessage `json:"spec,omitempty"`
 }
@@ -36,7 +43,7 @@ func authoredPart(data []byte) ([]byte, error) {
 		return nil, err
 	}
 	a.APIVersion, a.Kind = clusterKind.ToAPIVersionAndKind()
-	delete(a.Metadata.Annotations, corev1.LastAppliedConfigAnnotation)
+	a.Metadata.Annotations = lo.OmitByKeys(a.Metadata.Annotations, []string{corev1.LastAppliedConfigAnnotation})
 	return json.Marshal(a)
 }
 
@@ -76,5 +83,61 @@ func (s *session) serverSideApply(ctx context.Context, live *v1alpha1.Cluster, f
 	}
 	after := &v1alpha1.Cluster{}
 	after.Namespace, after.Name = live.Namespace, live.Name
-	return after, s.client.Patch(ctx, after, client.RawPatch(types.ApplyPatchType, wanted), client.DryRunAll, client.ForceOwnership, client.FieldOwner(manager))
+	err = s.client.Patch(ctx, after, client.RawPatch(types.ApplyPatchType, wanted), client.DryRunAll, client.ForceOwnership, client.FieldOwner(manager))
+	if err != nil || !slices.ContainsFunc(live.ManagedFields, appliedClientSide) {
+		return after, err
+	}
+	return withoutDropped(after, []byte(live.Annotations[corev1.LastAppliedConfigAnnotation]), wanted)
+}
+
+func appliedClientSide(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.FieldsV1 != nil &&
+		bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(corev1.LastAppliedConfigAnnotation))
+}
+
+// withoutDropped removes what the last client-side apply set and the file no longer has. kubectl takes those
+// fields over before its first server-side apply, which then removes them. A dry run cannot take them over.
+func withoutDropped(merged *v1alpha1.Cluster, lastApplied, wanted []byte) (*v1alpha1.Cluster, error) {
+	lastApplied, lastErr := authoredPart(lastApplied)
+	current, err := json.Marshal(merged)
+	var last, file, result map[string]any
+	if err := errors.Join(lastErr, err, json.Unmarshal(lastApplied, &last), json.Unmarshal(wanted, &file), json.Unmarshal(current, &result)); err != nil {
+		return nil, fmt.Errorf("%s: its annotation %s: %w", subject(merged), corev1.LastAppliedConfigAnnotation, err)
+	}
+	dropFields(result, last, file)
+	var after v1alpha1.Cluster
+	current, err = json.Marshal(result)
+	return &after, errors.Join(err, json.Unmarshal(current, &after))
+}
+
+// dropFields leaves a field that has been changed since, as that is then someone else's. Only the components
+// are merged by name; an apply replaces any other list whole.
+func dropFields(result, last, file map[string]any) {
+	for key, was := range last {
+		wasMap, isMap := was.(map[string]any)
+		_, kept := file[key]
+		switch {
+		case isMap:
+			inResult, _ := result[key].(map[string]any)
+			inFile, _ := file[key].(map[string]any)
+			dropFields(inResult, wasMap, inFile)
+		case key == "components" && result[key] != nil:
+			result[key] = dropComponents(result[key], was, file[key])
+		case !kept && reflect.DeepEqual(result[key], was):
+			delete(result, key)
+		}
+	}
+}
+
+func dropComponents(result, last, file any) []any {
+	names, inResult, _ := named(result)
+	_, inLast, _ := named(last)
+	_, inFile, _ := named(file)
+	return lo.FilterMap(names, func(name string, _ int) (any, bool) {
+		component, _ := inResult[name].(map[string]any)
+		was, applied := inLast[name].(map[string]any)
+		is, kept := inFile[name].(map[string]any)
+		dropFields(component, was, is)
+		return component, kept || !applied
+	})
 }

@@ -73,7 +73,7 @@ func (s *session) preflight(ctx context.Context, live snapshot, o operation) (sn
 	edited := live.owner.DeepCopy()
 	edited.Annotations = lo.Assign(edited.Annotations)
 	o.edit(edited)
-	after, err := s.observe(ctx, edited)
+	after, err := s.observeEdit(ctx, live, edited)
 	if err != nil {
 		return snapshot{}, err
 	}

@@ -165,7 +165,13 @@ func (s *session) previewEdit(ctx context.Context, c manifest.Cluster, f planFla
 		return preview{}, err
 	}
 
-	snap, err := s.observe(ctx, after)
+	var unedited snapshot
+	if live != nil {
+		if unedited, err = s.observe(ctx, live); err != nil {
+			return preview{}, err
+		}
+	}
+	snap, err := s.observeEdit(ctx, unedited, after)
 	if err == nil && snap.restricted {
 		err = errors.New("planning requires permission to read the cluster's Secrets and Roles; --offline works without it")
 	}
@@ -179,7 +185,6 @@ func (s *session) previewEdit(ctx context.Context, c manifest.Cluster, f planFla
 	if p.Changes, err = changesBetween(live, after); err != nil {
 		return preview{}, err
 	}
-	unedited, err := s.observe(ctx, live)
 	p.noteBacklog(unedited)
-	return p, err
+	return p, nil
 }

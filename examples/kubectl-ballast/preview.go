@@ -48,7 +48,7 @@ func newPreview(s snapshot) preview {
 		switch {
 		case w.Blocked:
 			p.Blocked = append(p.Blocked, w)
-		case w.Reason == plan.RequestRefused, w.Reason == plan.Paused:
+		case w.Reason == plan.RequestRefused, w.Reason == plan.Paused, w.Reason == plan.StorageClassDiffers:
 			p.Notes = append(p.Notes, w.Message)
 		}
 	}

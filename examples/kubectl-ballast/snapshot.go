@@ -50,6 +50,19 @@ func (s *session) observe(ctx context.Context, owner *v1alpha1.Cluster) (snapsho
 	return snap, nil
 }
 
+// observeEdit is observe for an edit of the live cluster. A wait that only the edit brings begins now, however
+// long the cluster has been quiet.
+func (s *session) observeEdit(ctx context.Context, live snapshot, edited *v1alpha1.Cluster) (snapshot, error) {
+	snap, err := s.observe(ctx, edited)
+	if err != nil {
+		return snapshot{}, err
+	}
+	snap.seen.Last = &live.next
+	dated := newSnapshot(s.planner, edited, snap.seen)
+	dated.restricted = snap.restricted
+	return dated, nil
+}
+
 func newSnapshot(p lifecycle.Planner, owner *v1alpha1.Cluster, seen lifecycle.Observed) snapshot {
 	want := lifecycle.Desired{Spec: owner.Spec}
 	return snapshot{owner: owner, seen: seen, next: p.Plan(want, seen), forecast: p.Forecast(want, seen)}

@@ -38,6 +38,8 @@ type memberStatus struct {
 	Role  string `json:"role,omitempty"`
 	Ready bool   `json:"ready"`
 	State string `json:"state"`
+	// Health is the engine's word on the member's copy of the data. It is empty if the engine has none.
+	Health string `json:"health,omitempty"`
 	// Lag is in the engine's own unit.
 	Lag      *int64 `json:"lag,omitempty"`
 	Restarts int32  `json:"restarts"`
@@ -49,13 +51,14 @@ type memberStatus struct {
 const (
 	stateReady = "Ready"
 	stateNoPod = "NoPod"
+	healthGood = "Good"
 )
 
 func (a *app) statusCommand() *cobra.Command {
 	var everywhere bool
 	cmd := &cobra.Command{
 		Use:               "status [CLUSTER...]",
-		Short:             "Show components, members, roles, lag and nodes",
+		Short:             "Show components, members, roles, health, lag and nodes",
 		Long:              "Show the named clusters, or all in the namespace. The exit code is the worst of theirs.",
 		ValidArgsFunction: a.completeCluster,
 		RunE:              func(cmd *cobra.Command, args []string) error { return a.status(cmd.Context(), args, everywhere) },
@@ -138,7 +141,7 @@ func describeMember(m ha.Member, pod *corev1.Pod, primary string) memberStatus {
 	if pod == nil {
 		return memberStatus{Name: m.Name, State: stateNoPod}
 	}
-	out := memberStatus{Name: m.Name, Role: string(m.Report.Role), Ready: m.Ready, State: "NotReady", Lag: m.Report.Lag, Node: pod.Spec.NodeName, NodeState: nodeState(m.Node)}
+	out := memberStatus{Name: m.Name, Role: string(m.Report.Role), Ready: m.Ready, State: "NotReady", Health: healthOf(m), Lag: m.Report.Lag, Node: pod.Spec.NodeName, NodeState: nodeState(m.Node)}
 	switch {
 	case m.Name == primary && m.Ready:
 		out.Role = string(ha.Primary)
@@ -165,6 +168,29 @@ func describeMember(m ha.Member, pod *corev1.Pod, primary string) memberStatus {
 	return out
 }
 
+func healthOf(m ha.Member) string {
+	switch r := m.Report; {
+	case r.Copying:
+		return "Copying"
+	case r.HasData == ha.No:
+		return "Empty"
+	case !m.Up():
+		return "Down"
+	case m.VolumeTerminating:
+		return "VolumeTerminating"
+	case r.Err != "":
+		return "Unconfirmed"
+	case r.Role != ha.Primary && r.Following == ha.No:
+		return "NotReplicating"
+	case r.InSync == ha.No:
+		return "Lagging"
+	case r.HasData == ha.Yes || r.Following == ha.Yes || r.Serving == ha.Yes:
+		return healthGood
+	default:
+		return ""
+	}
+}
+
 func nodeState(node *corev1.Node) string {
 	switch retiring, _ := (ha.Policy{}).Retiring(node); {
 	case node == nil:
@@ -186,7 +212,7 @@ func (c clusterStatus) print(out printer) {
 	out.line(c.tone(), "%s/%s: %s", c.Namespace, c.Name, c.Phase)
 	out.block(plain, "  ", c.Message)
 	components := []row{{heading, []string{"COMPONENT", "ENGINE", "READY", "UPDATED", "PRIMARY"}}}
-	members := []row{{heading, []string{"MEMBER", "ROLE", "STATE", "LAG", "RESTARTS", "NODE"}}}
+	members := []row{{heading, []string{"MEMBER", "ROLE", "STATE", "HEALTH", "LAG", "RESTARTS", "NODE"}}}
 	for _, component := range c.Components {
 		components = append(components, row{plain, []string{
 			component.Name, cmp.Or(component.Engine, "generic"), fmt.Sprintf("%d/%d", component.Ready, component.Replicas),
@@ -200,7 +226,10 @@ func (c clusterStatus) print(out printer) {
 			if m.NodeState != "" {
 				node += " (" + m.NodeState + ")"
 			}
-			members = append(members, row{lo.Ternary(m.State == stateReady, plain, notable), []string{m.Name, cmp.Or(m.Role, "-"), m.State, lag, strconv.Itoa(int(m.Restarts)), node}})
+			members = append(members, row{
+				lo.Ternary(m.State == stateReady && cmp.Or(m.Health, healthGood) == healthGood, plain, notable),
+				[]string{m.Name, cmp.Or(m.Role, "-"), m.State, cmp.Or(m.Health, "-"), lag, strconv.Itoa(int(m.Restarts)), node},
+			})
 		}
 	}
 	for _, rows := range [][]row{components, members} {

@@ -26,6 +26,7 @@ import (
 	"github.com/ballast-k8s/ballast/ha/redis"
 	"github.com/ballast-k8s/ballast/ha/zookeeper"
 	"github.com/ballast-k8s/ballast/lifecycle"
+	"github.com/ballast-k8s/ballast/lifecycle/admission"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -57,13 +58,14 @@ func run(ctx context.Context, s settings) error {
 	if err != nil {
 		return err
 	}
-	err = reconciler.For(mgr, desired, status, reconciler.Options{
-		Planner: lifecycle.Planner{Engines: []ha.Engine{
-			patroni.Engine(patroni.Options{}), zookeeper.Engine(zookeeper.Options{}), minio.Engine(minio.Options{}),
-			redis.Engine(redis.Options{}),
-		}},
-		Namespaces: s.namespaces(),
-	})
+	planner := lifecycle.Planner{Engines: []ha.Engine{
+		patroni.Engine(patroni.Options{}), zookeeper.Engine(zookeeper.Options{}), minio.Engine(minio.Options{}),
+		redis.Engine(redis.Options{}),
+	}}
+	err = reconciler.For(mgr, desired, status, reconciler.Options{Planner: planner, Namespaces: s.namespaces(), OmitClusterMetrics: !s.clusterMetrics})
+	if err == nil && s.webhookCertDir != "" {
+		err = admission.For(mgr, desired, status, planner)
+	}
 	if err != nil {
 		return err
 	}

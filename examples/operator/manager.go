@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/ballast-k8s/ballast/examples/internal/v1alpha1"
 )
@@ -31,6 +32,9 @@ type settings struct {
 	pprofAddress   string
 	leaderElect    bool
 	leaseNamespace string
+	clusterMetrics bool
+	webhookCertDir string
+	webhookPort    int
 }
 
 func (s *settings) bind(f *flag.FlagSet) {
@@ -41,6 +45,9 @@ func (s *settings) bind(f *flag.FlagSet) {
 	})
 	f.StringVar(&s.healthAddress, "health-probe-bind-address", ":8081", `serve /healthz and /readyz here; "0" turns them off`)
 	f.StringVar(&s.metricsAddress, "metrics-bind-address", "0", `serve /metrics here, such as ":8080"; "0" turns it off`)
+	f.BoolVar(&s.clusterMetrics, "cluster-metrics", true, "export the series that name a cluster, about ten for each")
+	f.StringVar(&s.webhookCertDir, "webhook-cert-dir", "", "serve the validating webhook, with tls.crt and tls.key from this folder (default off)")
+	f.IntVar(&s.webhookPort, "webhook-port", 9443, "serve the webhook on this port")
 	f.StringVar(&s.pprofAddress, "pprof-bind-address", "0", `serve Go's profiles here, unauthenticated, such as "localhost:6060"; "0" turns them off`)
 	f.BoolVar(&s.leaderElect, "leader-elect", false, "act only while holding a Lease, so that several copies can run")
 	f.StringVar(&s.leaseNamespace, "leader-election-namespace", "",
@@ -64,6 +71,9 @@ func (s *settings) managerOptions(inPod bool) ctrl.Options {
 		LeaderElectionID:              "ballast-operator",
 		LeaderElectionNamespace:       cmp.Or(s.leaseNamespace, s.namespace),
 		LeaderElectionReleaseOnCancel: true, // safe, as the process ends when the manager does
+	}
+	if s.webhookCertDir != "" {
+		o.WebhookServer = webhook.NewServer(webhook.Options{CertDir: s.webhookCertDir, Port: s.webhookPort})
 	}
 	if o.LeaderElectionNamespace == "" && !inPod {
 		o.LeaderElectionNamespace = metav1.NamespaceDefault

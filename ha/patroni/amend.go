@@ -29,9 +29,11 @@ func amend(e ha.Evidence) []plan.Object {
 		// loop_wait, during which no replica can stream. A configuration change wakes it, so the slots
 		// are added only once the first leader lock exists.
 		if lock != nil || !isNew(annotations, e) {
-			addSlots(config, e.Site)
+			addSlots(config, e.Site, s)
 		}
 		addFastClone(config, annotations, e)
+		addStandby(config, annotations, e, s)
+		addMarker(config, annotations, e)
 		configure(annotations, config, switchoverSettings(e, shared, truthy(config[synchronousPath])))
 		protectInitializeKey(annotations, e)
 		keepLastPosition(annotations, e.Pods, shared)

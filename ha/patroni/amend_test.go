@@ -270,3 +270,34 @@ func TestAStoppedClusterForgetsItsMembersAddresses(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestTheMarkerBeginsWithAnEditAndFollowsEachLaterOne(t *testing.T) {
+	s := load(t, restarted)
+	marker := func() any { return s.setting("postgresql", "parameters", "ballast.parameters") }
+	s.Site, s.Unconfirmed = site(topology.Parameters{"ttl": "30"}), true // the default, so nothing else changes
+	s.wantWrites("ConfigMap/" + configName)
+	first := marker()
+	s.Site, s.Unconfirmed = site(nil), false
+	if s.wantWrites("ConfigMap/" + configName); first == nil || marker() == nil || marker() == first {
+		t.Errorf("the marker went from %v to %v", first, marker())
+	}
+}
+
+func TestOnlyANewClusterBecomesAStandby(t *testing.T) {
+	standby := site(topology.Parameters{"standby_cluster.host": "far.example.com"})
+	s := load(t, restarted)
+	s.Site = standby
+	s.wantWrites()
+
+	s = &scene{t: t, Evidence: ha.Evidence{Site: standby}}
+	s.amend()
+	s.annotate(configName, "initialize", "7")
+	if s.wantWrites(); engine.Interpret(s.Evidence).StandbyOf != "far.example.com" {
+		t.Errorf("the settings are %v", s.setting())
+	}
+	for _, s.Site = range []ha.Site{site(nil), standby} {
+		if s.amend(); s.setting("standby_cluster") != nil {
+			t.Errorf("after its promotion, it is a standby of %v", s.setting("standby_cluster"))
+		}
+	}
+}

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/plan"
 )
@@ -20,22 +22,23 @@ const maxAnswer = 1 << 20
 
 // fetchStatus asks a member's REST API for its status, which Patroni reads from PostgreSQL at that moment.
 func fetchStatus(ctx context.Context, c ha.Conn, member string) (status, error) {
-	request, err := newRequest(ctx, c, member, http.MethodGet, "/patroni", "")
+	return fetch[status](ctx, c, member, "/patroni")
+}
+
+func fetch[T any](ctx context.Context, c ha.Conn, member, path string) (decoded T, err error) {
+	request, err := newRequest(ctx, c, member, http.MethodGet, path, "")
 	if err != nil {
-		return status{}, err
+		return decoded, err
 	}
 	code, answer, err := send(c, request)
 	if err != nil {
-		return status{}, err
+		return decoded, err
 	}
 	if code != http.StatusOK {
-		return status{}, fmt.Errorf("its Patroni answered %d %.200q", code, answer)
+		return decoded, fmt.Errorf("its Patroni answered %d %.200q", code, answer)
 	}
-	var s status
-	if err := json.Unmarshal(answer, &s); err != nil {
-		return status{}, err
-	}
-	return s, nil
+	err = json.Unmarshal(answer, &decoded)
+	return decoded, err
 }
 
 // restart restarts PostgreSQL only if the member still has a restart pending, so it is safe to
@@ -72,13 +75,21 @@ func newPost(ctx context.Context, c ha.Conn, member, path string, body document)
 	return request, nil
 }
 
-// newRequest builds a request to a member. It takes the address from the pod's status, never from
-// the annotation, which members can write.
 func newRequest(ctx context.Context, c ha.Conn, member, method, path, body string) (*http.Request, error) {
+	pod, err := reachablePod(c, member)
+	if err != nil {
+		return nil, err
+	}
+	address := net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(apiPort))
+	return http.NewRequestWithContext(ctx, method, "http://"+address+path, strings.NewReader(body))
+}
+
+// reachablePod returns a member's pod, if that has an address. Addresses are taken from the pod's status,
+// never from the annotation, which members can write.
+func reachablePod(c ha.Conn, member string) (*corev1.Pod, error) {
 	for _, pod := range c.Pods {
 		if pod.Name == member && pod.Status.PodIP != "" {
-			address := net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(apiPort))
-			return http.NewRequestWithContext(ctx, method, "http://"+address+path, strings.NewReader(body))
+			return pod, nil
 		}
 	}
 	return nil, fmt.Errorf("member %s has no address", member)

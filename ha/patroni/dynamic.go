@@ -1,6 +1,7 @@
 package patroni
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -50,10 +51,34 @@ func dynamicConfig(site ha.Site, s settings) map[string]any {
 	} else if site.PresetRevision >= 2 {
 		config["failsafe_mode"] = true
 	}
+	if s.strict {
+		config["synchronous_mode_strict"] = true
+	}
+	if len(s.hba) > 0 {
+		config[hbaPath] = s.allHBA()
+	}
 	for name, value := range s.server {
 		config[serverPath+name] = value
 	}
 	return config
+}
+
+// markerName is a parameter of PostgreSQL that holds a digest of the component's parameters. A server that shows
+// it has been given all the settings that were written with it.
+const markerName = "ballast.parameters"
+
+// addMarker begins with the first parameters that need confirming, so that a library upgrade alone writes nothing.
+func addMarker(config map[string]any, annotations map[string]string, e ha.Evidence) {
+	if e.Unconfirmed || strings.Contains(annotations[ownedKey], serverPath+markerName) {
+		config[serverPath+markerName] = markerOf(e.Site)
+	}
+}
+
+func markerOf(site ha.Site) string {
+	if len(site.Component.Parameters) == 0 {
+		return "none"
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(encode(site.Component.Parameters))))
 }
 
 // addFastClone has a clone begin at once, and not after a checkpoint that is spread over minutes. A cluster
@@ -75,17 +100,6 @@ func addFastClone(config map[string]any, annotations map[string]string, e ha.Evi
 	}
 }
 
-const slotsPath = "slots" + pathSeparator
-
-// addSlots makes the members' replication slots permanent. Otherwise Patroni drops the slot of a
-// member that has no pod. A primary that runs alone, as it does in every stop and start, would then
-// recycle the WAL that its replicas need.
-func addSlots(config map[string]any, site ha.Site) {
-	for _, member := range memberNames(site) {
-		config[slotsPath+slotName(member)+"/type"] = "physical"
-	}
-}
-
 // maxSlotWALMB returns how much WAL the replication slots may retain. It is a quarter of the
 // volume, so that an absent replica cannot fill the primary's disk.
 func maxSlotWALMB(site ha.Site) int64 {
@@ -95,11 +109,6 @@ func maxSlotWALMB(site ha.Site) int64 {
 		return withoutVolume
 	}
 	return min(max(v.Size.Value()/4>>20, least), most)
-}
-
-// slotName is the name that Patroni gives to a member's slot.
-func slotName(member string) string {
-	return strings.NewReplacer("-", "_", ".", "_").Replace(member)
 }
 
 // configure merges want into the dynamic configuration in the annotations of the -config object. The

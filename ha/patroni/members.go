@@ -38,6 +38,9 @@ func interpret(e ha.Evidence) ha.Group {
 	g.Discarded = discarded(state, published)
 
 	primary, hasPrimary := g.Primary()
+	if hasPrimary && g.StandbyOf != "" { // no object shows whether it still replicates
+		g.Ask = []string{primary.Name}
+	}
 	rules := state.election()
 	for i := range g.Members {
 		m := &g.Members[i]

@@ -27,13 +27,19 @@ const defaultMaxLag = 1 << 20
 type settings struct {
 	ttl, loopWait, retryTimeout int64
 	maxLag                      int64
-	synchronous                 bool
+	synchronous, strict         bool
 	endpoints                   bool
 	binDir                      string
 	// failsafe is nil unless the spec sets it, as its default depends on the preset's revision.
 	failsafe *bool
 	// server holds PostgreSQL's parameters, by their names in lower case.
 	server map[string]string
+	// hba holds the user's lines of pg_hba.conf.
+	hba []string
+	// slots are the replication slots that the spec declares, by name.
+	slots map[string]slot
+	// standby holds the settings of a standby cluster, and is empty for any other.
+	standby map[string]string
 }
 
 // settingsOf returns the settings of a component that validate accepted.
@@ -43,7 +49,10 @@ func settingsOf(site ha.Site) settings {
 }
 
 func parse(parameters topology.Parameters, at *field.Path) (settings, field.ErrorList) {
-	s := settings{ttl: 30, loopWait: 5, retryTimeout: 10, maxLag: defaultMaxLag, server: map[string]string{}}
+	s := settings{
+		ttl: 30, loopWait: 5, retryTimeout: 10, maxLag: defaultMaxLag,
+		server: map[string]string{}, slots: map[string]slot{}, standby: map[string]string{},
+	}
 	var errs field.ErrorList
 	for _, key := range slices.Sorted(maps.Keys(parameters)) {
 		if err := s.set(key, parameters[key], at.Key(key)); err != nil {
@@ -60,11 +69,20 @@ func parse(parameters topology.Parameters, at *field.Path) (settings, field.Erro
 }
 
 func (s *settings) set(key, value string, at *field.Path) *field.Error {
+	if key == "pg_hba" {
+		return s.setHBA(value, at)
+	}
 	if strings.ContainsFunc(value, unicode.IsControl) {
 		return field.Invalid(at, value, "must be one line, without control characters")
 	}
 	if name, ok := strings.CutPrefix(key, serverPrefix); ok {
 		return s.setServer(strings.ToLower(name), value, at)
+	}
+	if rest, ok := strings.CutPrefix(key, slotsPrefix); ok {
+		return s.setSlot(rest, value, at)
+	}
+	if name, ok := strings.CutPrefix(key, standbyPrefix); ok {
+		return s.setStandby(name, value, at)
 	}
 	switch key {
 	case "ttl":
@@ -77,6 +95,9 @@ func (s *settings) set(key, value string, at *field.Path) *field.Error {
 		return setInt(&s.maxLag, value, 0, math.MaxInt64, at)
 	case "synchronous_mode":
 		s.synchronous = value == "true" || value == "on"
+		return oneOf(value, at, "true", "false", "on", "off")
+	case "synchronous_mode_strict":
+		s.strict = value == "true" || value == "on"
 		return oneOf(value, at, "true", "false", "on", "off")
 	case "failsafe_mode":
 		s.failsafe = new(value == "true" || value == "on")
@@ -92,8 +113,8 @@ func (s *settings) set(key, value string, at *field.Path) *field.Error {
 		return nil
 	default:
 		return field.NotSupported(at, key, []string{
-			"bin_dir", "dcs", "failsafe_mode", "loop_wait", "maximum_lag_on_failover", serverPrefix + "*",
-			"retry_timeout", "synchronous_mode", "ttl",
+			"bin_dir", "dcs", "failsafe_mode", "loop_wait", "maximum_lag_on_failover", "pg_hba", serverPrefix + "*",
+			"retry_timeout", slotsPrefix + "*", standbyPrefix + "*", "synchronous_mode", "synchronous_mode_strict", "ttl",
 		})
 	}
 }
@@ -136,9 +157,11 @@ func (s *settings) setServer(name, value string, at *field.Path) *field.Error {
 		}
 	case "cluster_name", "config_file", "data_directory", "hot_standby", "listen_addresses", "port",
 		"primary_conninfo", "primary_slot_name", "synchronous_standby_names", "unix_socket_directories",
-		"wal_keep_segments", "wal_log_hints":
+		"wal_keep_segments", "wal_log_hints", markerName:
 		return field.Forbidden(at, "Patroni or its preset sets this parameter")
-	case "include", "include_dir", "include_if_exists", "pg_hba", "pg_ident", "use_pg_rewind", "use_slots":
+	case "pg_hba":
+		return field.Forbidden(at, "write pg_hba, without "+serverPrefix)
+	case "include", "include_dir", "include_if_exists", "pg_ident", "use_pg_rewind", "use_slots":
 		return field.Forbidden(at, "this is not a parameter of PostgreSQL")
 	}
 	return nil
@@ -165,14 +188,11 @@ func oneOf(value string, at *field.Path, allowed ...string) *field.Error {
 
 func validate(site ha.Site, at *field.Path) field.ErrorList {
 	s, errs := parse(site.Component.Parameters, at.Child("parameters"))
+	errs = slices.Concat(errs, s.validateStrict(site, at), s.validateHBA(at), s.validateSlots(site, at), s.validateStandby(at))
 
 	// Each replica takes a slot and a sender, and a clone takes one more of each.
 	for _, name := range []string{"max_replication_slots", "max_wal_senders"} {
-		limit, err := strconv.Atoi(s.server[name])
-		if err != nil {
-			limit = 10 // Patroni's default
-		}
-		if size := site.Component.Size(); int(size) > limit {
+		if size, limit := site.Component.Size(), s.replicationLimit(name); int(size) > limit {
 			errs = append(errs, field.Invalid(at.Child("replicas"), size,
 				fmt.Sprintf("must not exceed the parameter %s%s, which is %d", serverPrefix, name, limit)))
 		}
@@ -187,4 +207,23 @@ func validate(site ha.Site, at *field.Path) field.ErrorList {
 		}
 	}
 	return errs
+}
+
+// replicationLimit returns max_replication_slots or max_wal_senders.
+func (s settings) replicationLimit(name string) int {
+	limit, err := strconv.Atoi(s.server[name])
+	if err != nil {
+		return 10 // Patroni's default
+	}
+	return limit
+}
+
+func (s settings) validateStrict(site ha.Site, at *field.Path) field.ErrorList {
+	switch {
+	case s.strict && !s.synchronous:
+		return field.ErrorList{field.Required(at.Child("parameters").Key("synchronous_mode"), "synchronous_mode_strict does nothing without it")}
+	case s.strict && site.Component.Size() < 2:
+		return field.ErrorList{field.Invalid(at.Child("replicas"), site.Component.Size(), "must be at least 2, as synchronous_mode_strict lets no commit return without a replica")}
+	}
+	return nil
 }

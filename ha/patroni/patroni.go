@@ -3,7 +3,7 @@
 // Patroni elects the primary and handles failover by itself. This package configures it, and reads
 // the members' roles from the annotations that Patroni writes on pods and on its ConfigMaps or
 // Endpoints. It uses Patroni's REST API to confirm what the annotations say, and to request a
-// switchover or a restart.
+// switchover or a restart. It asks PostgreSQL itself which parameters are in effect.
 //
 // [Engine] gives the engine to a planner. [Members] reads a Patroni cluster out of objects that
 // the caller manages. docs/patroni.md lists the parameters, and what an image must contain.
@@ -14,11 +14,15 @@ import "github.com/ballast-k8s/ballast/ha"
 // Options configures the engine. The zero value is the default.
 type Options struct {
 	_ [0]func()
+
+	// WithoutSQL keeps the operator from logging in to PostgreSQL. Parameters then count as applied after a
+	// fixed time, and nothing reports one that is ignored, a slot that would be dropped, or a password that no longer fits.
+	WithoutSQL bool
 }
 
 // Engine returns the engine named "patroni".
-func Engine(Options) ha.Engine {
-	return ha.Engine{
+func Engine(options Options) ha.Engine {
+	e := ha.Engine{
 		Name:     "patroni",
 		Validate: validate,
 		Preset:   preset,
@@ -29,8 +33,17 @@ func Engine(Options) ha.Engine {
 		}},
 		Interpret:  interpret,
 		Amend:      amend,
-		Probe:      probe,
+		Probe:      prober{}.probe,
 		Switchover: switchover,
 		Restart:    restart,
 	}
+	if !options.WithoutSQL {
+		e.Probe = prober{newInspector()}.probe
+		e.Preset = func(site ha.Site) ha.Preset {
+			p := preset(site)
+			p.ConfirmsSettings = true
+			return p
+		}
+	}
+	return e
 }

@@ -1,6 +1,8 @@
 package patroni
 
 import (
+	"cmp"
+	"path"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,7 +41,7 @@ func preset(site ha.Site) ha.Preset {
 	return ha.Preset{
 		Template:     template(site, s),
 		Ports:        []topology.Port{{Name: postgresPortName, Port: postgresPort, Protocol: corev1.ProtocolTCP}},
-		DataPath:     dataPath,
+		DataPath:     dataMount(site),
 		Objects:      rbacObjects(site, state),
 		Username:     superuser,
 		InternalKeys: []string{apiPasswordKey, replicationPasswordKey},
@@ -66,6 +68,12 @@ func dataVolume(site ha.Site) (topology.Volume, bool) {
 		}
 	}
 	return topology.Volume{}, false
+}
+
+// dataMount returns where the data volume is mounted.
+func dataMount(site ha.Site) string {
+	v, _ := dataVolume(site)
+	return path.Clean(cmp.Or(v.MountPath, dataPath))
 }
 
 // memberNames returns the names of the members that exist or are about to.

@@ -19,16 +19,29 @@ const (
 	replicaTimeout = 8 * time.Second
 )
 
+// prober probes members. Without an inspector it needs no credentials.
+type prober struct{ inspector *inspector }
+
 // probe asks a member's REST API for its status. If the member is the primary, it then compares each
-// replica with it. It needs no credentials, so it makes no request to the API server.
-func probe(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
+// replica with it.
+func (p prober) probe(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
 	s, err := fetchStatus(ctx, c, member)
 	if err != nil {
 		return ha.Report{}, fmt.Errorf("probe %s: %w", member, err)
 	}
+	if p.inspector == nil || c.Secret == nil || !s.running() {
+		return reportOn(ctx, c, member, s), nil
+	}
+	inspection := p.inspector.begin(ctx, c, member, s)
+	r := reportOn(ctx, c, member, s)
+	r.Inspection = inspection()
+	return r, nil
+}
+
+func reportOn(ctx context.Context, c ha.Conn, member string, s status) ha.Report {
 	r := s.liveReport()
 	if r.Role != ha.Primary {
-		return r, nil
+		return r
 	}
 	reports := make([]ha.Report, len(c.Pods))
 	var asking sync.WaitGroup
@@ -44,7 +57,7 @@ func probe(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
 			r.Followers[pod.Name] = reports[i]
 		}
 	}
-	return r, nil
+	return r
 }
 
 // compare reports on a replica, given a status that the primary has just returned. An open stream proves

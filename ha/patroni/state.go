@@ -50,9 +50,11 @@ func (s sharedState) group() ha.Group {
 		last := history[len(history)-1]
 		g.LastLeader, g.Epoch = last.successor, last.Timeline+1
 	}
-	if truthy(decodeConfig(s.config[configKey])["pause"]) {
+	config := decodeConfig(s.config[configKey])
+	if truthy(config["pause"]) {
 		g.Resume = "patronictl resume"
 	}
+	g.StandbyOf = standbyOf(config)
 	return g
 }
 

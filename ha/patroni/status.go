@@ -92,7 +92,7 @@ func (s status) report() ha.Report {
 		if !s.running() {
 			r.Following = ha.No
 		}
-	case s.running() && (s.Role == "master" || s.Role == "primary" || s.Role == "standby_leader"):
+	case s.running() && (s.Role == "master" || s.Role == "primary" || s.Role == standbyLeader):
 		r.Role = ha.Primary
 	}
 	if priority, ok := s.Tags["failover_priority"].(float64); truthy(s.Tags["nofailover"]) || ok && priority <= 0 {

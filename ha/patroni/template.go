@@ -63,10 +63,6 @@ func containerPorts() []corev1.ContainerPort {
 
 func environment(site ha.Site, s settings) []corev1.EnvVar {
 	credentials, internal := site.CredentialsSecret(), site.Names().InternalSecret()
-	mount := dataPath
-	if v, ok := dataVolume(site); ok {
-		mount = cmp.Or(v.MountPath, dataPath)
-	}
 	env := []corev1.EnvVar{
 		fromField("PATRONI_NAME", "metadata.name"),
 		fromField("PATRONI_KUBERNETES_NAMESPACE", "metadata.namespace"),
@@ -74,7 +70,7 @@ func environment(site ha.Site, s settings) []corev1.EnvVar {
 		{Name: "PATRONI_POSTGRESQL_CONNECT_ADDRESS", Value: "$(PATRONI_KUBERNETES_POD_IP):" + strconv.Itoa(postgresPort)},
 		{Name: "PATRONI_RESTAPI_CONNECT_ADDRESS", Value: "$(PATRONI_KUBERNETES_POD_IP):" + strconv.Itoa(apiPort)},
 		// Use a subdirectory, because the mount point may hold lost+found and Patroni cannot rename it.
-		literal("PATRONI_POSTGRESQL_DATA_DIR", path.Join(mount, "pgdata")),
+		literal("PATRONI_POSTGRESQL_DATA_DIR", path.Join(dataMount(site), "pgdata")),
 		fromSecret("PATRONI_SUPERUSER_USERNAME", credentials, corev1.BasicAuthUsernameKey),
 		fromSecret("PATRONI_SUPERUSER_PASSWORD", credentials, corev1.BasicAuthPasswordKey),
 		literal("PATRONI_REPLICATION_USERNAME", replicationUser),
@@ -128,6 +124,17 @@ func staticConfig(site ha.Site, s settings) string {
 		}
 		kubernetes["use_endpoints"], kubernetes["ports"] = true, ports
 	}
+	postgresql := document{
+		"listen": "*:" + strconv.Itoa(postgresPort),
+		"pgpass": "/tmp/pgpass",
+		// Through the socket, Patroni keeps control of a server whose passwords have changed.
+		"use_unix_socket":      true,
+		"use_unix_socket_repl": true,
+		"parameters":           document{"unix_socket_directories": socketDir},
+	}
+	if len(s.hba) == 0 {
+		postgresql["pg_hba"] = defaultHBA()
+	}
 	return encode(document{
 		"scope":      site.Names().Workload(),
 		"kubernetes": kubernetes,
@@ -137,20 +144,7 @@ func staticConfig(site ha.Site, s settings) string {
 			"dcs":    document{"check_timeline": true},
 			"initdb": []any{document{"encoding": "UTF8"}, "data-checksums"},
 		},
-		"postgresql": document{
-			"listen": "*:" + strconv.Itoa(postgresPort),
-			"pgpass": "/tmp/pgpass",
-			// Through the socket, Patroni keeps control of a server whose passwords have changed.
-			"use_unix_socket":      true,
-			"use_unix_socket_repl": true,
-			"parameters":           document{"unix_socket_directories": socketDir},
-			"pg_hba": []string{
-				"local all all trust",
-				"local replication all trust",
-				"host all all all scram-sha-256",
-				"host replication " + replicationUser + " all scram-sha-256",
-			},
-		},
+		"postgresql": postgresql,
 	})
 }
 

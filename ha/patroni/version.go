@@ -28,7 +28,7 @@ func (s status) reportsNotStreaming() bool {
 // off. Some versions erase synchronous_standby_names in every cycle, and the leader of a standby cluster
 // has no commits of its own.
 func (s status) takesStandbyNames() bool {
-	return s.Role != "standby_leader" && !s.patroniIn("3.1.2", "3.3.2")
+	return s.Role != standbyLeader && !s.patroniIn("3.1.2", "3.3.2")
 }
 
 // keepsLostSlots reports whether an invalidated replication slot on this primary stays unusable until a

@@ -52,7 +52,7 @@ func awaitPosition(ctx context.Context, c ha.Conn, member string, position zxid)
 		return ha.Report{Err: err.Error()}
 	}
 	for now := first; !now.zxid.reached(position); {
-		behind.Following = ha.FactOf(now.zxid > first.zxid)
+		behind.Following, behind.Lag = ha.FactOf(now.zxid > first.zxid), now.zxid.behind(position)
 		select {
 		case <-ctx.Done():
 			return behind
@@ -62,7 +62,15 @@ func awaitPosition(ctx context.Context, c ha.Conn, member string, position zxid)
 			return behind
 		}
 	}
-	return ha.Report{Following: ha.Yes, InSync: ha.Yes}
+	return ha.Report{Following: ha.Yes, InSync: ha.Yes, Lag: new(int64)}
+}
+
+// behind returns how many transactions a position lacks, which is unknown across epochs.
+func (z zxid) behind(position zxid) *int64 {
+	if z.epoch() != position.epoch() {
+		return nil
+	}
+	return new(int64(position - z))
 }
 
 // reached allows for a new leader, which reports the start of its epoch until the first write. No

@@ -55,7 +55,7 @@ func interpret(e ha.Evidence) ha.Group {
 	for i, m := range g.Members {
 		if seen, checked := leader.Report.Followers[m.Name]; checked {
 			r := &g.Members[i].Report
-			r.Following, r.InSync, r.Err = seen.Following, seen.InSync, cmp.Or(r.Err, seen.Err)
+			r.Following, r.InSync, r.Lag, r.Err = seen.Following, seen.InSync, seen.Lag, cmp.Or(r.Err, seen.Err)
 		}
 	}
 	return g

@@ -60,7 +60,7 @@ func TestPluginOperatesPostgres(t *testing.T) {
 	p.writer.Rewind(len(replicated))
 	p.Kubectl("delete", "pvc", "data-"+primary)
 	k.run(4, "start shop --wait", "", "has lost its volume")
-	k.run(4, "why", "", "Cause: PrimaryVolumeMissing", "start-from="+replica)
+	k.run(4, "why", "", "Cause: PrimaryVolumeMissing", "start-from=")
 	k.run(0, "start-from shop --yes --wait "+replica, "")
 	p.Must(p.leads(replica))
 	p.wantPrimary(replica)

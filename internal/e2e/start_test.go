@@ -116,12 +116,8 @@ func TestStartFromAnotherMember(t *testing.T) {
 			if !strings.Contains(blocked.Message, lost.Name) {
 				t.Errorf("the message does not name %s", lost.Name)
 			}
-			command := p.Remedy(blocked, "ballast.dev/start-from=")
-			_, request, _ := strings.Cut(command, "start-from=")
-			chosen, _, _ := strings.Cut(request, "@")
-			if chosen == lost.Name {
-				t.Fatalf("the remedy starts from the blank member: %s", command)
-			}
+			chosen := after(lost.Name)
+			command := strings.Replace(p.Remedy(blocked, "ballast.dev/start-from=MEMBER@"), "MEMBER", chosen, 1)
 
 			p.Step("the blank member is not chosen, even on request")
 			p.Annotate("ballast.dev/start-from", lost.Name+"@"+identity)

@@ -18,6 +18,8 @@ const (
 	OwnerUID = "ballast.dev/owner-uid"
 	// Data, on a PVC, identifies the data that the PVC belongs to.
 	Data = "ballast.dev/data"
+	// DefaultClass, on a PVC template, says that it was rendered without a storage class.
+	DefaultClass = "ballast.dev/default-class"
 	// Revision, on a pod, is the hash of the template that was rendered for it.
 	Revision = "ballast.dev/revision"
 	// Sources, on a pod, is a digest of the content of its restartOn objects.
@@ -41,8 +43,10 @@ const (
 	// keysAnnotation lists the rendered labels and annotations, so that they can be removed once they
 	// are no longer rendered.
 	keysAnnotation = "ballast.dev/keys"
-	// repairedAnnotation holds a fingerprint of the drift that was last repaired.
-	repairedAnnotation = "ballast.dev/repaired"
+	// fieldsAnnotation lists the rendered fields of the spec, for the same purpose; see fields.go.
+	fieldsAnnotation = "ballast.dev/fields"
+	// Repaired holds a fingerprint of the drift that was last repaired.
+	Repaired = "ballast.dev/repaired"
 )
 
 // Annotate sets one annotation.
@@ -94,6 +98,9 @@ func OwnerOf(o plan.Object) types.UID { return types.UID(o.GetAnnotations()[Owne
 type Change struct {
 	Reason  plan.Reason
 	Message string
+	// Accepted names the fields that differ although they have been repaired. It comes with no Reason.
+	Accepted string
+
 	// fingerprint identifies the drift. A repair stores it on the object.
 	fingerprint string
 }
@@ -113,38 +120,35 @@ func ChangeFor(want, live plan.Object) Change {
 	paths := Differences(want, live)
 	fingerprint := Digest(append(paths, strconv.FormatInt(live.GetGeneration(), 10))...)
 	switch {
-	case len(paths) == 0 && has[repairedAnnotation] != "":
+	case len(paths) == 0 && has[Repaired] != "":
 		// Clear the fingerprint, or the same manual edit made again would be mistaken for a webhook's.
 		return Change{Reason: plan.RepairDrift, Message: "note that the last repair held"}
-	case len(paths) == 0 || has[repairedAnnotation] == fingerprint:
+	case len(paths) == 0:
 		return Change{}
 	}
-	return Change{Reason: plan.RepairDrift, Message: "restore " + strings.Join(paths[:min(len(paths), 3)], ", "), fingerprint: fingerprint}
+	fields := strings.Join(paths[:min(len(paths), 3)], ", ")
+	if has[Repaired] == fingerprint {
+		return Change{Accepted: fields}
+	}
+	return Change{Reason: plan.RepairDrift, Message: "restore " + fields, fingerprint: fingerprint}
 }
 
 // Apply returns the object to send: want, with what others have added to live.
 func (c Change) Apply(want, live plan.Object) plan.Object {
-	out := Copy(want)
-	switch o := out.(type) {
-	case *corev1.Service:
-		if l, ok := live.(*corev1.Service); ok {
-			o.Spec = mergeServiceSpec(o.Spec, *l.Spec.DeepCopy())
-		}
-	case *corev1.ServiceAccount:
-		if l, ok := live.(*corev1.ServiceAccount); ok && len(o.ImagePullSecrets) == 0 {
-			o.Secrets, o.ImagePullSecrets = slices.Clone(l.Secrets), slices.Clone(l.ImagePullSecrets)
-		}
+	out := withOthersFields(want, live)
+	account, isAccount := out.(*corev1.ServiceAccount)
+	if l, ok := live.(*corev1.ServiceAccount); ok && isAccount && len(account.ImagePullSecrets) == 0 {
+		account.Secrets, account.ImagePullSecrets = slices.Clone(l.Secrets), slices.Clone(l.ImagePullSecrets)
 	}
-
 	labels, annotations := maps.Clone(live.GetLabels()), maps.Clone(live.GetAnnotations())
-	for _, key := range append(strings.Split(annotations[keysAnnotation], ","), keysAnnotation, repairedAnnotation) {
+	for _, key := range append(strings.Split(annotations[keysAnnotation], ","), keysAnnotation, fieldsAnnotation, Repaired) {
 		delete(labels, key)
 		delete(annotations, key)
 	}
 	out.SetLabels(Merged(labels, want.GetLabels()))
-	out.SetAnnotations(Merged(annotations, want.GetAnnotations()))
+	out.SetAnnotations(Merged(annotations, out.GetAnnotations()))
 	if c.fingerprint != "" {
-		Annotate(out, repairedAnnotation, c.fingerprint)
+		Annotate(out, Repaired, c.fingerprint)
 	}
 	if len(want.GetOwnerReferences()) == 0 {
 		out.SetOwnerReferences(slices.Clone(live.GetOwnerReferences()))
@@ -153,17 +157,4 @@ func (c Change) Apply(want, live plan.Object) plan.Object {
 	out.SetUID(live.GetUID())
 	out.SetResourceVersion(live.GetResourceVersion())
 	return out
-}
-
-// mergeServiceSpec keeps the addresses that the server allocated. If want has no type, it also
-// keeps whatever a user has set to expose the Service.
-func mergeServiceSpec(want, live corev1.ServiceSpec) corev1.ServiceSpec {
-	if want.Type == "" {
-		live.Ports, live.Selector, live.PublishNotReadyAddresses = want.Ports, want.Selector, want.PublishNotReadyAddresses
-		return live
-	}
-	if want.Type != corev1.ServiceTypeExternalName {
-		want.ClusterIP, want.ClusterIPs = live.ClusterIP, live.ClusterIPs
-	}
-	return want
 }

@@ -54,9 +54,20 @@ type Settings struct {
 	At   time.Time `json:"at,omitzero"`
 	// Pods ran at that time. Only they are replaced for it, so that no setting can restart a member for ever.
 	Pods []types.UID `json:"pods,omitempty"`
+	// Unconfirmed is set until the members of an engine that can say so have taken the parameters up.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// Restarts counts the restarts in place since, the last of them at RestartedAt.
 	Restarts    int32     `json:"restarts,omitempty"`
 	RestartedAt time.Time `json:"restartedAt,omitzero"`
+}
+
+// Credentials is about the Secrets that the data was made with.
+type Credentials struct {
+	// Digest is of their values. It is too short to confirm a guess of a password.
+	Digest string `json:"digest,omitempty"`
+	// Pods ran when the values last changed. Before is the digest of those that they were started with.
+	Pods   []types.UID `json:"pods,omitempty"`
+	Before string      `json:"before,omitempty"`
 }
 
 // Switchover is a switchover whose outcome is open, or with no To, one that failed.

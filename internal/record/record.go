@@ -103,6 +103,10 @@ type Component struct {
 	Rollback Rollback `json:"rollback,omitzero"`
 	Settings Settings `json:"settings,omitzero"`
 
+	Credentials Credentials `json:"credentials,omitzero"`
+	// Inspect is set while the engine has, or may have, findings. Only a probe shows them.
+	Inspect bool `json:"inspect,omitempty"`
+
 	Switchover Switchover `json:"handover,omitzero"`
 	Discarded  Discarded  `json:"discarded,omitzero"`
 

@@ -31,6 +31,9 @@ func (in Input) files(pod *corev1.PodSpec, vars map[string]string) (fileMaps, fi
 		var found field.ErrorList
 		files[i].Content, found = expand(f.Content, vars, in.Path.Child("files").Index(i).Child("content"))
 		errs = append(errs, found...)
+		if len(errs) == maxFileErrors {
+			break
+		}
 	}
 	slices.SortFunc(files, func(a, b topology.File) int { return strings.Compare(a.Path, b.Path) })
 	for _, f := range files {

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/samber/lo"
+
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -24,6 +26,21 @@ func helperMeta(names topology.Names) metav1.ObjectMeta {
 		Labels:      map[string]string{topology.ClusterLabel: names.Cluster, objects.HelperOf: names.Component, "sidecar.istio.io/inject": "false"},
 		Annotations: map[string]string{"linkerd.io/inject": "disabled"},
 	}
+}
+
+// helperPodMeta is helperMeta with the labels and annotations that the spec gives such pods.
+func helperPodMeta(names topology.Names, own topology.Metadata) metav1.ObjectMeta {
+	meta := helperMeta(names)
+	meta.Labels, meta.Annotations = objects.Merged(meta.Labels, own.Labels), objects.Merged(meta.Annotations, own.Annotations)
+	return meta
+}
+
+// withMetadata returns the hash of a helper pod, so that an edit of its metadata makes a new one.
+func withMetadata(hash string, own topology.Metadata) string {
+	if len(own.Labels)+len(own.Annotations) == 0 {
+		return hash
+	}
+	return objects.Digest(hash, objects.Hash(own))
 }
 
 // helperName returns a name that fits in a label value, as a Job's name must.
@@ -41,6 +58,7 @@ func helperPodSpec(member *corev1.PodSpec) corev1.PodSpec {
 		RestartPolicy: corev1.RestartPolicyNever, EnableServiceLinks: member.EnableServiceLinks,
 		ServiceAccountName: member.ServiceAccountName, ImagePullSecrets: member.ImagePullSecrets,
 		NodeSelector: member.NodeSelector, Tolerations: member.Tolerations,
+		PriorityClassName: member.PriorityClassName, RuntimeClassName: member.RuntimeClassName, SchedulerName: member.SchedulerName,
 	}
 	if a := member.Affinity; a != nil && a.NodeAffinity != nil {
 		pod.Affinity = &corev1.Affinity{NodeAffinity: a.NodeAffinity}
@@ -51,13 +69,11 @@ func helperPodSpec(member *corev1.PodSpec) corev1.PodSpec {
 // Proof returns the pod for the image pull check. It pulls the images as the members would, but
 // runs none of their code. Its containers fail to start, and by then their status has an image ID.
 func (c Component) Proof(images []string) *corev1.Pod {
-	pod := &corev1.Pod{ObjectMeta: helperMeta(c.in.Site.Names()), Spec: helperPodSpec(&c.Template.Spec)}
+	own := c.in.Site.Component.HelperMetadata
+	pod := &corev1.Pod{ObjectMeta: helperPodMeta(c.in.Site.Names(), own), Spec: helperPodSpec(&c.Template.Spec)}
 	pod.Spec.AutomountServiceAccountToken, pod.Spec.TerminationGracePeriodSeconds = new(false), new(int64(1))
 	pod.Spec.SecurityContext = &corev1.PodSecurityContext{
-		RunAsNonRoot: new(true), RunAsUser: new(int64(65534)), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-	}
-	if s := c.Template.Spec.SecurityContext; s != nil && s.RunAsUser != nil && *s.RunAsUser != 0 {
-		*pod.Spec.SecurityContext.RunAsUser = *s.RunAsUser // a site may admit only some IDs
+		RunAsNonRoot: new(true), RunAsUser: c.memberUser(), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	}
 	policies := map[string]corev1.PullPolicy{}
 	for _, member := range containers(&c.Template.Spec) {
@@ -70,9 +86,18 @@ func (c Component) Proof(images []string) *corev1.Pod {
 			SecurityContext: &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}},
 		})
 	}
-	pod.Namespace, pod.Name = c.in.Site.Namespace, helperName(c.in.Site.Names(), "pull", objects.Hash(pod.Spec))
+	pod.Namespace, pod.Name = c.in.Site.Namespace, helperName(c.in.Site.Names(), "pull", withMetadata(objects.Hash(pod.Spec), own))
 	objects.Stamp(pod, c.in.Owner)
 	return pod
+}
+
+// memberUser returns the user that the main container runs as, since a site may admit only some. It returns nil
+// for root, and where the site or the image chooses. The kubelet refuses to run a root image then, but only once
+// it has pulled it.
+func (c Component) memberUser() *int64 {
+	main := cmp.Or(containerNamed(&c.Template.Spec, c.in.Site.Component.Name), &corev1.Container{})
+	user := cmp.Or(lo.FromPtr(main.SecurityContext).RunAsUser, lo.FromPtr(c.Template.Spec.SecurityContext).RunAsUser)
+	return lo.EmptyableToPtr(lo.FromPtr(user))
 }
 
 // leastResources are for a container that runs nothing. A quota may require both requests and limits.
@@ -112,7 +137,7 @@ func (in Input) hook(h topology.Hook, member *corev1.PodSpec) batchv1.JobSpec {
 
 	deadline, retries := h.Limits()
 	return batchv1.JobSpec{
-		Template:     corev1.PodTemplateSpec{ObjectMeta: helperMeta(in.Site.Names()), Spec: pod},
+		Template:     corev1.PodTemplateSpec{ObjectMeta: helperPodMeta(in.Site.Names(), in.Site.Component.HelperMetadata), Spec: pod},
 		BackoffLimit: &retries, ActiveDeadlineSeconds: new(int64(deadline.Seconds())),
 		PodReplacementPolicy: new(batchv1.Failed), // never two attempts at once
 	}

@@ -41,6 +41,8 @@ type Input struct {
 	Dependencies []Dependency
 	// Images must be valid.
 	Images images.Policy
+	// SpentBytes is the sum of [Component.Bytes] over the cluster's components that were rendered before.
+	SpentBytes int
 	// Path is the component's path in the spec, for errors.
 	Path *field.Path
 }
@@ -59,6 +61,8 @@ type Component struct {
 	// template.
 	Images       []Image
 	MemberImages int
+	// Bytes is about the size of the variables, files and mounts that a short spec has expanded into.
+	Bytes int
 
 	in   Input
 	vars map[string]string
@@ -73,7 +77,14 @@ type Secret struct {
 // Render renders a component, or returns all of its errors.
 func Render(in Input) (Component, field.ErrorList) {
 	c := Component{Secrets: in.secrets(), Hooks: map[topology.Event]batchv1.JobSpec{}, in: in, vars: in.variables()}
+	var errs field.ErrorList
+	if c.Bytes, errs = in.measure(c.vars); len(errs) > 0 {
+		return c, errs
+	}
 	template, files, errs := in.template(c.vars)
+	for _, container := range containers(&template.Spec) {
+		c.Bytes += mountBytes * len(container.VolumeMounts)
+	}
 	for _, h := range in.Site.Component.Hooks {
 		c.Hooks[h.Event] = in.hook(h, &template.Spec)
 	}
@@ -94,7 +105,7 @@ func Render(in Input) (Component, field.ErrorList) {
 		c.Hooks[h.Event] = job
 	}
 
-	services, found := in.services()
+	services, found := in.services(&template.Spec)
 	c.Objects, errs = slices.Concat(services, files.objects()), append(errs, found...)
 	for _, o := range slices.Concat(in.Preset.Objects, in.Extra) {
 		if err := in.check(o); err != nil {
@@ -207,6 +218,9 @@ func (c Component) ClaimTemplates(dataID string) []corev1.PersistentVolumeClaim 
 				StorageClassName: v.StorageClassName,
 				Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: v.Size}},
 			},
+		}
+		if v.StorageClassName == nil {
+			claim.Annotations[objects.DefaultClass] = "true"
 		}
 		out = append(out, *claim.DeepCopy())
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
@@ -17,8 +18,8 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-func (in Input) services() ([]plan.Object, field.ErrorList) {
-	all := in.standardServices()
+func (in Input) services(pod *corev1.PodSpec) ([]plan.Object, field.ErrorList) {
+	all := in.standardServices(pod)
 	var errs field.ErrorList
 	for i, spec := range in.Site.Component.Services {
 		s, found := in.extraService(spec, in.Path.Child("services").Index(i))
@@ -36,12 +37,15 @@ func (in Input) services() ([]plan.Object, field.ErrorList) {
 	return all, errs
 }
 
-func (in Input) standardServices() []plan.Object {
+func (in Input) standardServices(pod *corev1.PodSpec) []plan.Object {
 	names, roles := in.Site.Names(), in.Preset.Roles
 	headless := in.service(names.HeadlessService(), "")
+	if in.Site.Component.PublishPeerPorts {
+		headless.Spec.Ports = append(headless.Spec.Ports, peerPorts(pod, in.Site.Component.Name, headless.Spec.Ports)...)
+	}
 	headless.Spec.ClusterIP = corev1.ClusterIPNone
 	headless.Spec.PublishNotReadyAddresses = true // peers may need each other's names to become ready
-	if len(headless.Spec.Ports) == 0 {            // only a headless Service may have none
+	if len(in.ports()) == 0 {                     // only a headless Service may have none
 		return []plan.Object{headless}
 	}
 
@@ -55,6 +59,15 @@ func (in Input) standardServices() []plan.Object {
 	return []plan.Object{main, in.service(names.ReplicasService(), roles.Replica), headless}
 }
 
+// peerPorts returns the main container's ports that are not listed yet.
+func peerPorts(pod *corev1.PodSpec, main string, listed []corev1.ServicePort) []corev1.ServicePort {
+	return lo.FilterMap(cmp.Or(containerNamed(pod, main), &corev1.Container{}).Ports, func(p corev1.ContainerPort, _ int) (corev1.ServicePort, bool) {
+		port := corev1.ServicePort{Port: p.ContainerPort, TargetPort: intstr.FromInt32(p.ContainerPort), Protocol: cmp.Or(p.Protocol, corev1.ProtocolTCP)}
+		port.Name = cmp.Or(p.Name, strings.ToLower(fmt.Sprintf("%s-%d", port.Protocol, port.Port)))
+		return port, !slices.ContainsFunc(listed, func(q corev1.ServicePort) bool { return q.Port == port.Port && q.Protocol == port.Protocol })
+	})
+}
+
 func (in Input) extraService(spec topology.Service, at *field.Path) (*corev1.Service, field.ErrorList) {
 	var errs field.ErrorList
 	roles := in.Preset.Roles
@@ -65,6 +78,8 @@ func (in Input) extraService(spec topology.Service, at *field.Path) (*corev1.Ser
 	s := in.service(in.Site.Names().Service(spec.Name), role)
 	s.Annotations, s.Spec.Type = maps.Clone(spec.Annotations), cmp.Or(spec.Type, corev1.ServiceTypeClusterIP)
 
+	s.Labels, s.Spec.ExternalTrafficPolicy = maps.Clone(spec.Labels), spec.ExternalTrafficPolicy
+	s.Spec.LoadBalancerSourceRanges, s.Spec.LoadBalancerClass = slices.Clone(spec.LoadBalancerSourceRanges), lo.EmptyableToPtr(spec.LoadBalancerClass)
 	known := lo.Map(s.Spec.Ports, func(p corev1.ServicePort, _ int) string { return p.Name })
 	if len(known) == 0 {
 		errs = append(errs, field.Required(in.Path.Child("ports"), "a Service needs a port"))

@@ -8,22 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ballast-k8s/ballast/internal/spelling"
 )
 
 // Suggest returns a clause that names the known word nearest to a wrong one, or "" if none is near.
 func Suggest(wrong string, known []string) string {
-	const longest = 256 // no name is longer, and the distance is quadratic
-	best, limit := "", min(len(wrong)/3+1, 4)
-	for _, word := range slices.Sorted(slices.Values(known)) {
-		if len(wrong) > longest || len(word) > longest {
-			continue
-		}
-		if d := levenshtein.ComputeDistance(strings.ToLower(wrong), strings.ToLower(word)); d <= limit {
-			best, limit = word, d-1
-		}
-	}
+	best := spelling.Nearest(wrong, known)
 	if best == "" {
 		return ""
 	}

@@ -40,6 +40,9 @@ func (in Input) template(vars map[string]string) (corev1.PodTemplateSpec, fileMa
 	in.mountVolumes(&t.Spec, main)
 
 	patched, patchErrs := patch(*t, spec.Template, in.Path.Child("template"))
+	if n := len(containers(&patched.Spec)); n > maxContainers {
+		patchErrs = append(patchErrs, field.TooMany(in.Path.Child("template", "spec", "containers"), n, maxContainers))
+	}
 	if len(patchErrs) > 0 {
 		return *t, fileMaps{}, append(errs, patchErrs...)
 	}

@@ -17,19 +17,18 @@ import (
 //
 // The pod has the members' security contexts, so that whatever admits them admits it. It mounts nothing and
 // runs none of their code. The names follow from id and from the content, so an edit makes a new check.
-func VolumeCheck(set *appsv1.StatefulSet, names topology.Names, owner types.UID, id string) (*corev1.Pod, []*corev1.PersistentVolumeClaim) {
+func VolumeCheck(set *appsv1.StatefulSet, names topology.Names, own topology.Metadata, owner types.UID, id string) (*corev1.Pod, []*corev1.PersistentVolumeClaim) {
 	member := set.Spec.Template.Spec.DeepCopy()
 	main := cmp.Or(containerNamed(member, names.Component), &corev1.Container{})
-	pod := &corev1.Pod{ObjectMeta: helperMeta(names), Spec: helperPodSpec(member)}
+	pod := &corev1.Pod{ObjectMeta: helperPodMeta(names, own), Spec: helperPodSpec(member)}
 	pod.Spec.AutomountServiceAccountToken, pod.Spec.TerminationGracePeriodSeconds = new(false), new(int64(1))
-	pod.Spec.SecurityContext, pod.Spec.PriorityClassName = member.SecurityContext, member.PriorityClassName
-	pod.Spec.SchedulerName, pod.Spec.RuntimeClassName = member.SchedulerName, member.RuntimeClassName
+	pod.Spec.SecurityContext = member.SecurityContext
 	pod.Spec.Containers = []corev1.Container{{
 		Name: "check", Image: main.Image, ImagePullPolicy: main.ImagePullPolicy, Command: []string{"/ballast-only-binds-these-volumes"},
 		Resources: leastResources(), SecurityContext: main.SecurityContext,
 	}}
 	pod.Namespace = set.Namespace
-	pod.Name = helperName(names, "volumes", objects.Digest(id, objects.Hash(pod.Spec), objects.Hash(set.Spec.VolumeClaimTemplates)))
+	pod.Name = helperName(names, "volumes", objects.Digest(id, withMetadata(objects.Hash(pod.Spec), own), objects.Hash(set.Spec.VolumeClaimTemplates)))
 
 	var pvcs []*corev1.PersistentVolumeClaim
 	for _, template := range set.Spec.VolumeClaimTemplates {

@@ -114,7 +114,7 @@ func expand(text string, vars map[string]string, at *field.Path) (string, field.
 		}
 		name := match[2 : len(match)-1]
 		value, known := vars[name]
-		if !known {
+		if !known && len(errs) == 0 {
 			errs = append(errs, field.NotSupported(at, name, slices.Sorted(maps.Keys(vars))))
 		}
 		return cmp.Or(value, match)

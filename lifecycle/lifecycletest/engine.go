@@ -144,7 +144,9 @@ func (e *Env) simulateMembers(engine ha.Engine, traits model.Traits) ha.Engine {
 				}
 			})
 			err = e.call("probe", c.Site, member, func(s *model.System) (err error) {
-				r, e.probeTook, err = s.Probe(member)
+				if r, e.probeTook, err = s.Probe(member); err == nil {
+					r.Inspection = s.Inspect(member, c.Site.Component.Parameters)
+				}
 				return err
 			})
 			return r, err

@@ -24,6 +24,7 @@ const (
 	noRest         invariant = "no rest"
 	noVerdict      invariant = "no verdict"
 	lostWakeUp     invariant = "lost wake-up"
+	untrueReady    invariant = "untrue Ready"
 	leaked         invariant = "leaked"
 )
 

@@ -36,8 +36,9 @@ type Operator struct {
 	// only checks that the Env settles.
 	Conditions func(owner client.Object) []metav1.Condition
 
-	// labelledOnly limits the cache to the objects that the reconciler's own watches would see.
-	labelledOnly bool
+	// reconcilesWithBallast is set by [For]. It limits the cache to the objects that the reconciler's own watches
+	// would see, and holds the operator to what Ballast promises of its status.
+	reconcilesWithBallast bool
 }
 
 // Process holds the clients and the clock for one run of an operator.
@@ -106,7 +107,7 @@ func (e *Env) start(o Operator, n int, stale []*apiserver.Kind) {
 		e.t.Fatalf("an Operator needs For and New")
 	}
 	p := &process{
-		owner: e.kindsOf(o.For)[0], forbidden: e.kindsOf(o.Forbidden...), watch: o.Watch, labelledOnly: o.labelledOnly,
+		owner: e.kindsOf(o.For)[0], forbidden: e.kindsOf(o.Forbidden...), watch: o.Watch, labelledOnly: o.reconcilesWithBallast,
 		cache: apiserver.NewCache(e.api), watchers: map[watchedObject][]reconcile.Request{}, failures: map[reconcile.Request]int{},
 	}
 	p.cache.Filter = p.sees

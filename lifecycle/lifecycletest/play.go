@@ -25,6 +25,8 @@ type run struct {
 	marks []int
 	// lasting holds the functions that heal the faults that do not end by themselves.
 	lasting []func()
+	// refused holds the answers to the writes that fail until then.
+	refused map[point]error
 	// damaged are the systems in which a fault has destroyed a volume.
 	damaged []*model.System
 	changed bool
@@ -33,8 +35,12 @@ type run struct {
 
 // point is the part of a request that must be the same in every run of a scenario.
 type point struct {
-	verb, kind, name string
-	writes, disrupts bool
+	verb, kind, name, subresource string
+	writes, disrupts              bool
+}
+
+func pointOf(r Request) point {
+	return point{r.Verb, r.Kind, r.Name, r.Subresource, r.Writes(), r.disrupts()}
 }
 
 // runFailure is the panic value that unwinds a failed run. It keeps Fatalf from returning, as
@@ -70,18 +76,19 @@ func (x *explorer) play(s schedule) (r *run) {
 		r.take(step)
 		r.marks = append(r.marks, r.env.logLength())
 		r.env.Settle()
+		r.env.checkReady()
 	}
-	r.env.Intercept(nil)
+	r.env.Intercept(r.refuse)
 	r.conclude()
 	return r
 }
 
 func (r *run) intercept(s schedule, request Request, send func() error) error {
 	at := len(r.points)
-	r.points = append(r.points, point{request.Verb, request.Kind, request.Name, request.Writes(), request.disrupts()})
+	r.points = append(r.points, pointOf(request))
 	i := slices.IndexFunc(s, func(in injection) bool { return in.at == at })
 	if i < 0 {
-		return send()
+		return r.refuse(request, send)
 	}
 	r.fired = append(r.fired, s[i])
 	r.env.stirs++
@@ -104,7 +111,7 @@ func (r *run) take(step Step) {
 
 func (r *run) heal() {
 	if len(r.lasting) > 0 {
-		r.env.trace("the crash loops and sicknesses end")
+		r.env.trace("the crash loops, sicknesses and refusals end")
 	}
 	for _, heal := range r.lasting {
 		heal()
@@ -120,12 +127,14 @@ func (r *run) conclude() {
 	e := r.env
 	if len(r.lasting) > 0 {
 		e.awaitVerdict(true)
+		e.checkReady()
 		r.heal()
 	}
 	blocked := e.awaitVerdict(r.EndsBlocked || len(r.fired) == 0 || r.needsAPerson())
 	if len(r.fired) == 0 {
 		e.fail(r.checkExpectations(blocked))
 	}
+	e.checkReady()
 	e.checkLeaks()
 	e.checkWakeUps()
 	if r.Check != nil && e.failure == nil {

@@ -76,6 +76,7 @@ func (r *run) catalogue() []fault {
 		crash("crash", func(r *run) { r.env.Start(r.env.operator) }),
 		crash("outage", func(r *run) { r.lastFor(outage, r.revive) }),
 	}
+	faults = append(faults, r.refusals()...)
 	kinds, pods, nodes := r.inventory()
 	for _, kind := range kinds {
 		faults = append(faults,

@@ -2,18 +2,13 @@ package reconciler
 
 import (
 	"context"
-	"errors"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/settled"
-	"github.com/ballast-k8s/ballast/lifecycle/internal/status"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/observe"
-	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/probe"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/plan/executor"
 )
@@ -43,6 +38,8 @@ const (
 //
 // It writes no status: hand the result to [Reconciler.Report], even when there is an error. When
 // it patches the owner's finalizers, it brings owner's metadata up to date.
+//
+// A request that fails is an error at first. If it keeps failing, it becomes a wait in the result's plan instead.
 func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifecycle.Desired) (Result, error) {
 	r.sources.Slots.Start()
 	remembered := r.memory.Get(owner)
@@ -68,18 +65,18 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 	if err != nil {
 		return Result{}, err
 	}
-	return r.planAndApply(ctx, owner, observer)
+	return r.planAndApply(ctx, owner, d, observer)
 }
 
 // planAndApply usually applies one plan. It makes another if a write reveals what no watch will show.
-func (r *Reconciler) planAndApply(ctx context.Context, owner client.Object, observer *observe.Observer) (Result, error) {
+func (r *Reconciler) planAndApply(ctx context.Context, owner client.Object, d lifecycle.Desired, observer *observe.Observer) (Result, error) {
 	call := func(ctx context.Context, a plan.Action) error { return observer.Engine(a.Call.Component).Call(ctx, a) }
 	exec := executor.Executor{Client: r.client, Call: call, Parallelism: r.options.Parallelism}
 	var applied []plan.Action
 	for attempt := 1; ; attempt++ {
 		p, basis, err := observer.Plan(ctx)
 		if err != nil {
-			return withoutPlan(applied, err)
+			return r.withoutPlan(ctx, owner, d, applied, err)
 		}
 		observer.ReleaseUnused()
 		r.onPlan(owner, p)
@@ -95,14 +92,13 @@ func (r *Reconciler) planAndApply(ctx context.Context, owner client.Object, obse
 		}
 
 		if attempt == maxAttempts || !observe.RevealsUnwatched(outcomes) {
-			now := r.options.Now()
-			result, err := Result{Plan: p, Applied: applied, RequeueAfter: p.RequeueAfter}.withFailures(outcomes, err, now)
-			r.remember(owner, p, basis, outcomes, now)
+			r.remember(owner, p, basis, outcomes, r.options.Now())
+			result, err := r.afterWrites(ctx, owner, d, Result{Plan: p, Applied: applied, RequeueAfter: p.RequeueAfter}, outcomes, err)
 			r.metrics.SetPlan(client.ObjectKeyFromObject(owner), result.Plan)
 			return result, err
 		}
 		if err := observer.Learn(ctx, outcomes); err != nil {
-			return withoutPlan(applied, err)
+			return r.withoutPlan(ctx, owner, d, applied, err)
 		}
 	}
 }
@@ -130,44 +126,4 @@ func refreshOwner(owner client.Object, o executor.Outcome) {
 	owner.SetResourceVersion(o.Object.GetResourceVersion())
 	owner.SetFinalizers(o.Object.GetFinalizers())
 	owner.SetAnnotations(o.Object.GetAnnotations())
-}
-
-// withoutPlan is the result of a reconcile that could not observe all that the planner needs.
-func withoutPlan(applied []plan.Action, err error) (Result, error) {
-	switch {
-	case errors.Is(err, observe.ErrOwnerChanged):
-		return Result{Applied: applied, RequeueAfter: retryAfter}, nil
-	case errors.Is(err, probe.ErrPending):
-		return Result{Applied: applied, RequeueAfter: probe.MaxWait}, nil
-	}
-	return Result{Applied: applied}, err
-}
-
-// withFailures sorts the failed actions into those that only call for another reconcile, and errors.
-// If no action failed, it passes on the executor's own error.
-func (r Result) withFailures(outcomes []executor.Outcome, applyErr error, now time.Time) (Result, error) {
-	var errs []error
-	anyFailed := false
-	for _, o := range outcomes {
-		anyFailed = anyFailed || o.Err != nil
-		switch {
-		case o.Err == nil:
-		case executor.IsStale(o.Err):
-			r.Plan.Status.Conditions = nil // the status was made from the same stale reads
-			r.RequeueAfter = retryAfter
-		case o.Action.Verb == plan.Evict && apierrors.IsTooManyRequests(o.Err), o.Action.Call != nil:
-			r.RequeueAfter = retryAfter
-		case apierrors.HasStatusCause(o.Err, corev1.NamespaceTerminatingCause):
-			r.RequeueAfter = retryAfter // the owner is about to be deleted
-		default:
-			errs = append(errs, o.Err)
-			if apierrors.IsInvalid(o.Err) || apierrors.IsForbidden(o.Err) || apierrors.IsBadRequest(o.Err) {
-				r.Plan = status.WithRefusedWrite(r.Plan, o.Action.Target, o.Err, now)
-			}
-		}
-	}
-	if !anyFailed {
-		return r, applyErr
-	}
-	return r, errors.Join(errs...)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 	_ "time/tzdata" // maintenance windows name time zones, and an operator's image may have none
 
@@ -44,6 +45,9 @@ type Options struct {
 
 	// Name is the controller's, in logs and metrics, under [For]. The default is the owner's kind.
 	Name string
+	// OmitClusterMetrics leaves out the series that name a cluster. There are about ten for each, which a
+	// large fleet may not want to store.
+	OmitClusterMetrics bool
 	// Workers is how many clusters [For] reconciles at once. The default is 8.
 	Workers int
 	// Parallelism is how many requests one cluster may have in flight. The default is 8.
@@ -98,7 +102,7 @@ func New(c client.Client, o Options) (*Reconciler, error) {
 		Slots:   gate.New(byOwner(o.Gate), o.Now),
 		Now:     o.Now,
 	}
-	return &Reconciler{client: c, options: o, sources: sources, metrics: metrics.New(o.Now), events: events.Recorder{To: o.Recorder}}, nil
+	return &Reconciler{client: c, options: o, sources: sources, metrics: metrics.New(o.Now, !o.OmitClusterMetrics), events: events.Recorder{To: o.Recorder}}, nil
 }
 
 // Report merges a result's status into dst, and reports whether that changed dst: write the status
@@ -107,6 +111,9 @@ func (r *Reconciler) Report(owner client.Object, result Result, dst *topology.St
 	status := result.Plan.Status
 	if len(status.Conditions) == 0 {
 		return false
+	}
+	if slices.ContainsFunc(result.Plan.Waits, func(w plan.Wait) bool { return w.Reason == plan.ReadFailed }) {
+		status.Components = dst.Components // the last that is known of them
 	}
 	r.events.Conditions(owner, dst.Conditions, status.Conditions)
 	return status.MergeInto(dst)

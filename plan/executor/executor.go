@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -47,9 +48,9 @@ type Outcome struct {
 	Object plan.Object
 }
 
-// Apply applies the stages of p in order. It tries every action of a stage, and starts no further
-// stage once an action has failed or ctx is done. If any action is malformed, for example because
-// its verb is unknown, it applies none of them.
+// Apply applies the stages of p in order. It tries every action but those that need one which has not
+// succeeded (see plan.Action.Scope), and starts no further stage once ctx is done. If any action is
+// malformed, for example because its verb is unknown, it applies none of them.
 //
 // It returns one outcome for each action, in the plan's order, and their errors joined; see
 // [IsStale]. It does not modify p.
@@ -67,36 +68,46 @@ func (e Executor) Apply(ctx context.Context, p plan.Plan) ([]Outcome, error) {
 		return outcomes, err
 	}
 
-	for rest := outcomes; len(rest) > 0; {
-		var stage []Outcome
-		stage, rest = cutStage(rest)
-		if err := ctx.Err(); err != nil {
-			return outcomes, fmt.Errorf("before stage %d: %w", stage[0].Action.Stage, err)
+	for done := 0; done < len(outcomes); {
+		stage := firstStage(outcomes[done:])
+		var due []*Outcome
+		for i := range stage {
+			if !heldUp(stage[i].Action, outcomes[:done]) {
+				due = append(due, &stage[i])
+			}
 		}
-		e.applyStage(ctx, stage)
-		if err := failures(stage); err != nil {
-			return outcomes, err
+		if err := ctx.Err(); err != nil && len(due) > 0 {
+			return outcomes, errors.Join(failures(outcomes), fmt.Errorf("before stage %d: %w", stage[0].Action.Stage, err))
 		}
+		e.applyStage(ctx, due)
+		done += len(stage)
 	}
-	return outcomes, nil
+	return outcomes, failures(outcomes)
 }
 
-func cutStage(outcomes []Outcome) (first, rest []Outcome) {
+func firstStage(outcomes []Outcome) []Outcome {
 	n := 1
 	for n < len(outcomes) && outcomes[n].Action.Stage == outcomes[0].Action.Stage {
 		n++
 	}
-	return outcomes[:n], outcomes[n:]
+	return outcomes[:n]
 }
 
-func (e Executor) applyStage(ctx context.Context, stage []Outcome) {
+// heldUp reports whether an action needs one of an earlier stage that has failed, or was held up itself.
+func heldUp(a plan.Action, earlier []Outcome) bool {
+	return slices.ContainsFunc(earlier, func(o Outcome) bool {
+		return !o.Applied && (a.Scope == "" || o.Action.Scope == "" || a.Scope == o.Action.Scope)
+	})
+}
+
+func (e Executor) applyStage(ctx context.Context, stage []*Outcome) {
 	limit := e.Parallelism
 	if limit <= 0 {
 		limit = defaultParallelism
 	}
 	if limit == 1 || len(stage) == 1 {
 		for i := range stage {
-			e.try(ctx, &stage[i])
+			e.try(ctx, stage[i])
 		}
 		return
 	}
@@ -111,7 +122,7 @@ func (e Executor) applyStage(ctx context.Context, stage []Outcome) {
 					panicked = fmt.Errorf("%v\n\n%s", r, debug.Stack())
 				}
 			}()
-			e.try(ctx, &stage[i])
+			e.try(ctx, stage[i])
 			return nil
 		})
 	}

@@ -257,6 +257,11 @@ spec:
                         asks for.
                       format: int32
                       type: integer
+                    standbyOf:
+                      description: |-
+                        StandbyOf is the system elsewhere that the primary replicates from. While it is set, the component takes
+                        no writes.
+                      type: string
                     updated:
                       description: Updated is the number of members whose pod runs
                         the current template.

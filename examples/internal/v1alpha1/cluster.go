@@ -37,7 +37,9 @@ type Cluster struct {
 	Spec topology.Spec `json:"spec"`
 
 	// Status is what runs, and what it waits for.
+	// The default tells kstatus, and so Flux, that a new Cluster has yet to be looked at.
 	// +optional
+	// +kubebuilder:default={observedGeneration: 0}
 	Status topology.Status `json:"status,omitzero"`
 }
 

@@ -1,3 +1,4 @@
+ConfirmsSettings: true
 DataPath: /var/lib/postgresql/data
 InternalKeys:
 - api-password

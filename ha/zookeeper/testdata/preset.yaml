@@ -1,3 +1,4 @@
+ConfirmsSettings: false
 DataPath: /data
 InternalKeys:
 - super-password

@@ -169,7 +169,7 @@ func validatePodChange(old, next corev1.PodSpec) field.ErrorList {
 
 func validatePVCChange(old *corev1.PersistentVolumeClaim, next corev1.PersistentVolumeClaimSpec) field.ErrorList {
 	if old.Status.Phase == corev1.ClaimBound {
-		if size := next.Resources.Requests.Storage(); size.Cmp(*old.Spec.Resources.Requests.Storage()) < 0 && size.Cmp(*old.Status.Capacity.Storage()) < 0 {
+		if size := next.Resources.Requests.Storage(); size.Cmp(*old.Spec.Resources.Requests.Storage()) < 0 && size.Cmp(*old.Status.Capacity.Storage()) <= 0 {
 			return field.ErrorList{field.Forbidden(spec.Child("resources", "requests", "storage"), "field can not be less than status.capacity")}
 		}
 		next.Resources.Requests = old.Spec.Resources.Requests

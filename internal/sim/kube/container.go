@@ -99,7 +99,7 @@ func (c *Cluster) attempt(s *sandbox, i int, was progress) progress {
 		end.code = 1
 	case fault == Hangs:
 		return progress{stage: hanging}
-	case i < inits && container.RestartPolicy != nil,
+	case i < inits && container.RestartPolicy != nil && *container.RestartPolicy == corev1.ContainerRestartPolicyAlways,
 		i >= inits && pod.Spec.RestartPolicy == corev1.RestartPolicyAlways,
 		i >= inits && was.stage != crashing && (was.stage != running || !c.Due(was.since.Add(runDelay))):
 		return progress{stage: running, ready: true}

@@ -50,6 +50,9 @@ func (s *System) GoodSince(name string, t time.Time) bool {
 	return ever && !at.Before(t)
 }
 
+// InSync reports whether a member runs, works, and has every write.
+func (s *System) InSync(name string) bool { return s.Works(name) && s.current(s.member(name).disk) }
+
 // OtherGoodCopy reports whether any member but the named one was a good copy at any time from t on.
 func (s *System) OtherGoodCopy(name string, t time.Time) bool {
 	for other := range s.goodAt {

@@ -82,7 +82,7 @@ func (m *Model) Register(site ha.Site, preset ha.Preset, traits Traits) {
 	}
 	s.names, s.size = site.Names(), int(cmp.Or(site.Current, site.Members, site.Component.Size()))
 	s.order, s.roles, s.ownEndpoints = preset.Start, preset.Roles, preset.OwnEndpoints
-	s.together = preset.Update == ha.Together
+	s.together, s.confirms = preset.Update == ha.Together, preset.ConfirmsSettings
 	s.traits, s.wanted, s.probeInterval = traits, settingsOf(site.Component.Parameters), preset.ProbeInterval
 	s.store.refs = slices.Clone(preset.State)
 }

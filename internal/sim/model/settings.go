@@ -2,9 +2,11 @@ package model
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/topology"
 )
 
@@ -72,4 +74,20 @@ func (s *System) Restart(name string) error {
 	s.configure(m)
 	s.model.cluster.Poke()
 	return nil
+}
+
+// Inspect returns what a running member has made of the parameters, or nil if its engine does not say.
+func (s *System) Inspect(name string, parameters topology.Parameters) *ha.Inspection {
+	m, shared := s.member(name), s.load()
+	if !s.confirms || m == nil {
+		return nil
+	}
+	return &ha.Inspection{Parameters: parameters, Pending: shared.settings != settingsOf(parameters) || s.statusOf(m, shared).pending != m.published.pending}
+}
+
+// Applied reports whether every running member has the parameters in effect. A system whose engine has no state
+// objects has no way to be given any.
+func (s *System) Applied(parameters topology.Parameters) bool {
+	want := settingsOf(parameters)
+	return !s.CanPause() || s.load().settings == want && !slices.ContainsFunc(s.members, func(m *member) bool { return m.startup != want.startup })
 }

@@ -41,7 +41,9 @@ type System struct {
 	together bool
 	traits   Traits
 	// wanted are the settings in the spec.
-	wanted        settings
+	wanted settings
+	// confirms says that a probe tells whether a member has taken the settings up.
+	confirms      bool
 	probeInterval time.Duration
 
 	// members are those whose process runs, by name.

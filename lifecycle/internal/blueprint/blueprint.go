@@ -55,10 +55,8 @@ func (b Builder) NewestPreset(engine string) int {
 // and the other components add. The result is nil for a component with errors.
 func (b Builder) Build(cluster string, spec topology.Spec, inputs []render.Input, at *field.Path) ([]*Component, field.ErrorList) {
 	errs := spec.Validate(cluster, at)
-	if slices.ContainsFunc(errs, func(e *field.Error) bool {
-		return e.Type == field.ErrorTypeTooMany && e.Field == at.Child("components").String()
-	}) {
-		return make([]*Component, len(inputs)), errs // rendering them all could take minutes
+	if slices.ContainsFunc(errs, func(e *field.Error) bool { return e.Type == field.ErrorTypeTooMany || e.Type == field.ErrorTypeTooLong }) {
+		return make([]*Component, len(inputs)), errs // rendering it could take minutes, and gigabytes
 	}
 	policy, policyErrs := b.imagePolicy(spec.Images, at.Child("images"))
 	errs = append(errs, policyErrs...)
@@ -80,17 +78,17 @@ func (b Builder) Build(cluster string, spec topology.Spec, inputs []render.Input
 		}
 	}
 
-	all := make([]*Component, len(inputs))
+	all, spent := make([]*Component, len(inputs)), 0
 	for i, in := range inputs {
 		if !accepted[i] {
 			continue
 		}
-		in.Images = policy
+		in.Images, in.SpentBytes = policy, spent
 		for _, name := range in.Site.Component.DependsOn {
 			in.Dependencies = append(in.Dependencies, dependencies[name])
 		}
 		component, found := render.Render(in)
-		errs = append(errs, found...)
+		errs, spent = append(errs, found...), spent+component.Bytes
 		if len(found) == 0 {
 			all[i] = &Component{component, in.Preset}
 		}

@@ -6,8 +6,14 @@
 package children
 
 import (
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
 )
@@ -17,13 +23,17 @@ func Sync(c snapshot.Component, decided decision.Decision) decision.Decision {
 	if !decided.WriteTemplate {
 		c = c.WithTemplateHeld()
 	}
-	d := decision.Decision{Waits: rolledBack(c), Warnings: drainWarnings(c)}
+	d := decision.Decision{Waits: rolledBack(c), Warnings: slices.Concat(drainWarnings(c), acceptedDrift(c.Cluster, c.SetRef(), c.SetChange()))}
 	for _, o := range c.RenderedObjects() {
-		d = d.And(keep(c.Cluster, o, purpose(o)))
+		kept := keep(c.Cluster, o, purpose(o))
+		if c.StartsWithout(o.Ref()) {
+			kept.Actions = decision.Alone(kept.Actions...)
+		}
+		d = d.And(kept).And(awaitAddress(c, o.Ref()))
 	}
 	d = d.And(keepPDB(c)).And(pullCheck(c)).
 		And(write(secrets(c)...)).And(write(amendments(c, decided.Scale)...)).And(staleRoles(c)).And(assignRoles(c)).
-		And(spentJobs(c, decided.Jobs)).And(write(prune(c)...)).And(write(surplusPVCs(c)...)).
+		And(spentJobs(c, decided.Jobs)).And(write(decision.Alone(prune(c)...)...)).And(write(surplusPVCs(c)...)).
 		And(write(spentVolumeChecks(c)...)).And(write(WriteSet(c, decided.Scale)...))
 	if c.Discarding() {
 		return d
@@ -48,9 +58,9 @@ func keep(c snapshot.Cluster, want snapshot.Object, purpose string) decision.Dec
 	switch {
 	// Without the right to bind any role, the server refuses a binding whose Role it cannot look at yet.
 	case !live.Exists() && want.Kind() == objects.RoleBinding:
-		return write(decision.Create(decision.StageWorkload, want.Copy(), plan.CreateObject, purpose))
+		return write(decision.Create(decision.StageWorkload, objects.ForCreate(want.Copy()), plan.CreateObject, purpose))
 	case !live.Exists():
-		return write(decision.Create(decision.StageChildren, want.Copy(), plan.CreateObject, purpose))
+		return write(decision.Create(decision.StageChildren, objects.ForCreate(want.Copy()), plan.CreateObject, purpose))
 	case !c.Manages(live):
 		return decision.Pass()
 	case live.Terminating():
@@ -58,9 +68,32 @@ func keep(c snapshot.Cluster, want snapshot.Object, purpose string) decision.Dec
 	}
 	change := live.ChangeTo(want)
 	if change.Reason == "" {
-		return decision.Pass()
+		return decision.Warn(acceptedDrift(c, live.Ref(), change)...)
 	}
 	return write(decision.Update(decision.StageChildren, change.Apply(want.Copy(), live.Copy()), change.Reason, change.Message))
+}
+
+// acceptedDrift warns of a difference that came straight back after its repair.
+func acceptedDrift(c snapshot.Cluster, ref plan.Ref, change objects.Change) []plan.Wait {
+	if change.Accepted == "" {
+		return nil
+	}
+	return []plan.Wait{{
+		Reason: plan.DriftAccepted, Target: ref,
+		Message: fmt.Sprintf("%s differs from the spec in %s, which a webhook or a person changed again after its repair", ref, change.Accepted),
+		Remedy: "Make the spec say the same, or stop whatever changes it. To have it repaired once more, run " +
+			remedy.Kubectl(c, "annotate", ref.String(), objects.Repaired+"-") + ".",
+	}}
+}
+
+func awaitAddress(c snapshot.Component, ref plan.Ref) decision.Decision {
+	if !c.LacksAddress(ref) {
+		return decision.Pass()
+	}
+	return decision.Warn(plan.Wait{
+		Reason: plan.AddressPending, Target: ref, Message: ref.String() + " is a LoadBalancer, and has no address yet",
+		Remedy: "See what its controller says with " + remedy.Kubectl(c.Cluster, "describe", ref.String()) + ".",
+	})
 }
 
 // purpose says what a rendered object is created for.
@@ -105,7 +138,11 @@ func amendments(c snapshot.Component, scale *decision.Scale) []plan.Action {
 	if to.Replicas == 0 || c.WantsStop() && !switchingOver || c.Discarding() {
 		return nil
 	}
-	const message = "give the engine its settings"
+	message := "give the engine its settings"
+	if switchingOver {
+		message = lo.Ternary(c.Group().HasPrimary() && c.Memo().Primary == c.Entry().Switchover.From && c.Entry().Switchover.To != "",
+			"have the engine prepare the switchover", "undo what the engine has prepared for the switchover")
+	}
 	var actions []plan.Action
 	for _, amended := range c.Amendments() {
 		o := amended.Copy()

@@ -76,7 +76,7 @@ func TestSync(t *testing.T) {
 		{
 			Name:  "then the StatefulSet is replaced",
 			Given: single().DB(storage("2Gi")).Edit(objects.Claim, "data-shop-db-0", grown),
-			Want:  "passed; Delete StatefulSet/shop-db GrowVolume; wait VolumeResizing PersistentVolumeClaim/data-shop-db-0",
+			Want:  "passed; Delete StatefulSet/shop-db GrowVolume; wait VolumeResizing PersistentVolumeClaim/data-shop-db-0; need Events PersistentVolumeClaim/data-shop-db-0; recheck 30s",
 		},
 		{
 			Name:  "a volume never shrinks",

@@ -3,6 +3,8 @@ package children
 import (
 	"fmt"
 
+	"github.com/samber/lo"
+
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ops"
@@ -16,6 +18,9 @@ func keepPDB(c snapshot.Component) decision.Decision {
 	minAvailable, why := safety.MinAvailable(c, ops.EvictionsBlockedBy(c))
 	d := keep(c.Cluster, c.RenderedPDB(minAvailable, safety.ProtectsUnready(c)), "limit how many members a drain takes")
 	if len(d.Actions) > 0 && d.Actions[0].Reason == plan.UpdateObject {
+		if safety.PDBCurrent(c, ops.EvictionsBlockedBy(c)) {
+			why = lo.Ternary(safety.ProtectsUnready(c), "protect pods that are not ready too, as one of them may work", "allow the eviction of pods that are not ready")
+		}
 		d.Actions[0].Reason, d.Actions[0].Message = plan.AdjustBudget, why
 	}
 	return d
@@ -31,7 +36,7 @@ func drainWarnings(c snapshot.Component) []plan.Wait {
 			warnings = append(warnings, plan.Wait{
 				Reason: plan.DrainBlocked, Target: node,
 				Message: fmt.Sprintf("%s is the only member of %s, and blocks a drain of node %s", m.Name, c.Name(), node.Name),
-				Remedy:  "To accept the outage, run " + remedy.Kubectl(c.Cluster, "delete pod", m.Name) + ". Or add a member.",
+				Remedy:  "To accept the outage, and lose whatever it keeps outside a PVC, run " + remedy.Kubectl(c.Cluster, "delete pod", m.Name) + ". Or add a member.",
 			})
 		case c.Forbidden(node) && c.CanSwitchOver():
 			return []plan.Wait{{

@@ -45,7 +45,7 @@ func awaitPull(c snapshot.Component, pod snapshot.Pod, pull snapshot.Pull) plan.
 	switch {
 	case pull.Error != "":
 		w.Reason, w.Blocked, w.Message = plan.ImagePullFailed, true, subject+" cannot be pulled: "+pull.Error
-		w.Remedy = "No member has been touched. Push the image, or revert the spec. The pull is tried again by itself; to hurry it, run " +
+		w.Remedy = "No member has been touched. Push the image, or revert the spec. The pull is tried again by itself; to hurry it, delete the check's pod, which holds no data: " +
 			remedy.Kubectl(c.Cluster, "delete pod", pod.Name()) + "."
 	case unschedulable:
 		w.Message = fmt.Sprintf("%s, which checks that the new images pull, finds no node: %s", pod.Name(), why)

@@ -6,50 +6,57 @@ import (
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
-	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/diagnosis"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// GrowVolumes raises the PVCs' requests. It needs no pod, as a full disk may be why there is none.
+// GrowVolumes brings the PVCs' requests to the spec's sizes. It needs no pod, as a full disk may be why there is none.
 func GrowVolumes(c snapshot.Component) decision.Decision {
 	var d decision.Decision
 	for _, v := range c.Volumes() {
-		if v.ShrinksFrom != nil {
-			d.Waits = append(d.Waits, plan.Wait{
-				Reason: plan.ShrinkRefused, Target: c.SetRef(), Blocked: true,
-				Message: fmt.Sprintf("%s: %s is less than the %s that the PVCs have, and volumes cannot shrink", v.Path, &v.Size, v.ShrinksFrom),
-				Remedy:  fmt.Sprintf("Set it back to %s. The rest of the spec is applied.", v.ShrinksFrom),
-			})
+		// Kubernetes lets a request be lowered for as long as it stays above the capacity.
+		if grown := lo.Filter(v.Lowered, func(pvc snapshot.PVC, _ int) bool { return pvc.Capacity().Cmp(v.Size) >= 0 }); len(grown) > 0 {
+			d.Waits = append(d.Waits, shrinkRefused(c, v, lo.MaxBy(grown, func(a, b snapshot.PVC) bool { return a.Capacity().Cmp(*b.Capacity()) > 0 })))
 			continue
 		}
 		for _, pvc := range v.PVCs {
-			d = d.And(growPVC(c, pvc, v.Size))
+			d = d.And(resizePVC(c, v, pvc))
 		}
 	}
 	return d
 }
 
-func growPVC(c snapshot.Component, pvc snapshot.PVC, size resource.Quantity) decision.Decision {
-	member := c.Binding().Member(pvc.Ordinal())
+func shrinkRefused(c snapshot.Component, v snapshot.Volume, largest snapshot.PVC) plan.Wait {
+	w := plan.Wait{
+		Reason: plan.ShrinkRefused, Target: c.SetRef(), Blocked: true,
+		Message: fmt.Sprintf("%s: %s is less than the %s that the PVCs have, and volumes cannot shrink", v.Path, &v.Size, largest.Request()),
+		Remedy:  fmt.Sprintf("Set it back to %s. The rest of the spec is applied.", largest.Request()),
+	}
+	if largest.Capacity().Cmp(*largest.Request()) < 0 {
+		w.Message = fmt.Sprintf("%s: %s asks for %s, and Kubernetes lowers that only to a size above its capacity", v.Path, largest.Ref(), largest.Request())
+		w.Remedy = fmt.Sprintf("Set it to more than %s. The rest of the spec is applied.", largest.Capacity())
+	}
+	return w
+}
+
+func resizePVC(c snapshot.Component, v snapshot.Volume, pvc snapshot.PVC) decision.Decision {
+	request := func(message string) decision.Decision {
+		spec := decision.Fields{"resources": decision.Fields{"requests": decision.Fields{"storage": v.Size}}}
+		return write(decision.Alone(decision.Patch(decision.StageMember, pvc.Object, nil, spec, plan.GrowVolume, message))...)
+	}
 	switch {
 	case !pvc.Bound(): // the server resizes no other
 		return decision.Pass()
-	case pvc.Request().Cmp(size) < 0:
-		spec := decision.Fields{"resources": decision.Fields{"requests": decision.Fields{"storage": size}}}
-		// It goes last, so that a class that cannot expand holds nothing else up.
-		return write(decision.Patch(decision.StageMember, pvc.Object, nil, spec, plan.GrowVolume, fmt.Sprintf("grow it from %s to %s", pvc.Request(), &size)))
-	case pvc.Capacity().Cmp(size) < 0 && c.Pod(member).Exists(): // a file system grows only when it is mounted
-		return decision.Decision{Waits: []plan.Wait{{
-			Reason: plan.VolumeResizing, Target: pvc.Ref(), Since: c.LastChange(),
-			Message: fmt.Sprintf("%s is growing from %s to %s", pvc.Ref(), pvc.Capacity(), &size),
-			Remedy: fmt.Sprintf("See how far it is with %s. If its driver cannot grow a mounted volume, run %s.",
-				remedy.Kubectl(c.Cluster, "describe pvc", pvc.Name()), remedy.Restart(c, member)),
-		}}}
+	case pvc.Request().Cmp(v.Size) < 0:
+		return request(fmt.Sprintf("grow it from %s to %s", pvc.Request(), &v.Size))
+	case slices.Contains(v.Lowered, pvc):
+		return request(fmt.Sprintf("grow it to %s, and not to %s", &v.Size, pvc.Request()))
+	case pvc.Capacity().Cmp(v.Size) < 0 && c.Pod(c.Binding().Member(pvc.Ordinal())).Exists(): // a file system grows only when it is mounted
+		return diagnosis.Resizing(c, pvc, v.Size)
 	}
 	return decision.Pass()
 }

@@ -10,6 +10,7 @@
 package commit
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/samber/lo"
@@ -85,6 +86,10 @@ func (d *Draft) Decide(decided ...decision.Scoped) {
 // prepare checks a component's decision, explains its waits, and records its step.
 func (d *Draft) prepare(c snapshot.Component, decided decision.Decision) decision.Decision {
 	decided = oneHookJob(c, oneDisruption(c, decided))
+	decided.Actions = lo.Map(decided.Actions, func(a plan.Action, _ int) plan.Action {
+		a.Scope = cmp.Or(a.Scope, c.Name()) // a write that is refused for one component holds up no other
+		return a
+	})
 	after := decided.Result(c)
 	decided = diagnosis.Explain(after, decided)
 	if c.Unrecorded() {

@@ -40,6 +40,16 @@ func InStages(actions []plan.Action) []plan.Action {
 	return actions
 }
 
+// Alone gives each action a scope of its own. Nothing else in the plan waits for such an action, and it waits
+// only for those about the whole cluster, such as the record's write.
+func Alone(actions ...plan.Action) []plan.Action {
+	actions = slices.Clone(actions)
+	for i, a := range actions {
+		actions[i].Scope = a.Target.String()
+	}
+	return actions
+}
+
 // Create creates an object.
 func Create(stage int, o plan.Object, reason plan.Reason, message string) plan.Action {
 	return plan.Action{Stage: stage, Verb: plan.Create, Target: objects.RefOf(o), Object: o, Risk: plan.Safe, Reason: reason, Message: message}

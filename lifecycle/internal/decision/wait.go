@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
 )
@@ -25,7 +26,8 @@ func NameTaken(ref plan.Ref) plan.Wait {
 	return plan.Wait{
 		Reason: plan.NameTaken, Target: ref, Blocked: true,
 		Message: ref.String() + " exists and is not this cluster's, so it is left alone",
-		Remedy:  "Delete it, or give the cluster or the component another name.",
+		Remedy: "Give the cluster or the component another name. Or find out whose it is with " +
+			remedy.KubectlIn(ref.Namespace, "describe", ref.String()) + ", and delete it only if nothing is lost with it: it may hold data, or run something.",
 	}
 }
 

@@ -34,7 +34,8 @@ func (x *examination) lostNode(pod *corev1.Pod) plan.Wait {
 	return plan.Wait{
 		Reason:  plan.NodeUnreachable,
 		Message: fmt.Sprintf("%s is on node %s, which does not answer; it may still be running there", pod.Name, node),
-		Remedy: fmt.Sprintf("Bring the node back. Only if it is certainly powered off, run `kubectl taint node %s %s=nodeshutdown:NoExecute`.",
+		Remedy: fmt.Sprintf("Bring the node back. Only if it is certainly powered off, run `kubectl taint node %s %s=nodeshutdown:NoExecute`: "+
+			"a member that still runs there could corrupt its data.",
 			node, corev1.TaintNodeOutOfService),
 	}
 }
@@ -69,7 +70,7 @@ func (x *examination) unbound(pod *corev1.Pod, pvc snapshot.PVC) plan.Wait {
 		Message: fmt.Sprintf("%s waits for %s, which no volume of class %q has been found for%s",
 			pod.Name, pvc.Ref(), pvc.StorageClass(), prefixed(": ", x.lastEvent(pvc.Object, "ProvisioningFailed", "FailedBinding"))),
 		Remedy: "See why with " + remedy.Kubectl(x.Cluster, "describe pvc", pvc.Name()) +
-			". A PVC's class cannot change: once the spec is right, delete the unbound PVC and its pod.",
+			". A PVC's class cannot change: once the spec is right, delete the unbound PVC and its pod. It has never had a volume, so no data is lost.",
 	}
 }
 
@@ -136,7 +137,7 @@ func (x *examination) unmounted(pod *corev1.Pod) plan.Wait {
 
 func (x *examination) stuckInit(pod *corev1.Pod) plan.Wait {
 	for _, container := range pod.Spec.InitContainers {
-		s, sidecar := podstatus.Container(pod, container.Name), container.RestartPolicy != nil
+		s, sidecar := podstatus.Container(pod, container.Name), lo.FromPtr(container.RestartPolicy) == corev1.ContainerRestartPolicyAlways
 		if s.State.Running == nil || sidecar && lo.FromPtr(s.Started) {
 			continue
 		}

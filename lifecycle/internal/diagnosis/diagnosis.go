@@ -72,7 +72,7 @@ func (x *examination) explain(w plan.Wait) plan.Wait {
 	case plan.PrimaryVolumeMissing:
 		w.Remedy = "Restore its volume. " + startFromAnother(c) + " " + startEmpty(c)
 	case plan.PrimaryUnknown:
-		w.Remedy = "Find the member with the newest data, as writes that it lacks are lost. Put its name for MEMBER in " + remedy.StartFromUnknown(c) + "."
+		w.Remedy = "Start from a member, and lose the writes that it lacks: run " + remedy.StartFrom(c) + "."
 	case plan.MemberNotReady, plan.MemberStopping, plan.PrimaryNotLeading:
 		if paused, is := pausedEngine(c, w); is {
 			return paused
@@ -86,20 +86,27 @@ func (x *examination) explain(w plan.Wait) plan.Wait {
 		}
 	case plan.MemberNotReplicating:
 		if aboutMember {
-			w.Remedy = fmt.Sprintf("If it has diverged or lacks WAL, as %s will say, have it copy the data afresh: %s.",
-				remedy.Kubectl(c.Cluster, "logs", w.Target.Name, "-c", c.Name()), remedy.Rebuild(c, w.Target.Name))
-			m, _ := c.Group().Member(w.Target.Name)
-			w.Remedy = strings.TrimSpace(w.Remedy + " " + m.Advice)
+			w.Remedy = notReplicating(c, w.Target.Name)
 		}
 	case plan.ControllerBehind:
 		w.Since, w.Remedy = c.LastChange(), "Check that kube-controller-manager runs."
 	}
 	switch w.Reason {
-	case plan.ControllerBehind, plan.BudgetClosed, plan.NoSuccessor, plan.NoPrimary, plan.MemberNotReplicating,
+	case plan.ControllerBehind, plan.BudgetClosed, plan.NoSuccessor, plan.NoPrimary, plan.NoQuorum, plan.MemberNotReplicating, plan.SettingsSpreading,
 		plan.MembershipChanging, plan.VolumeResizing, plan.ProbeFailed, plan.MemberCopying:
 		w.Since = FirstSeen(c.Cluster, w)
 	}
 	return w
+}
+
+func notReplicating(c snapshot.Component, member string) string {
+	logs := remedy.Kubectl(c.Cluster, "logs", member, "-c", c.Name())
+	if len(credentials(c)) > 0 || slices.ContainsFunc(c.Findings(), func(f ha.Finding) bool { return f.Reason == plan.CredentialsChanged }) {
+		return "It may be unable to log in, as " + logs + " will say: see the warning about the credentials."
+	}
+	m, _ := c.Group().Member(member)
+	return strings.TrimSpace(fmt.Sprintf("If it has diverged or lacks WAL, as %s will say, have it discard its own data and copy the primary's: %s. %s",
+		logs, remedy.Rebuild(c, member), m.Advice))
 }
 
 // pausedEngine puts the pause in the place of a wait for a member whose pod runs, and whose server does not.

@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
@@ -18,7 +19,7 @@ func DiscardedFor(c snapshot.Component) time.Duration {
 	return c.Entry().Discarded.At.Add(discardedWarning).Sub(c.Now())
 }
 
-// Warnings passes with what a person should know of the members' health, whatever the rules have decided.
+// Warnings passes with what a person should know of a component, whatever the rules have decided.
 func Warnings(c snapshot.Component) decision.Decision {
 	var d decision.Decision
 	if lost := c.Entry().Discarded; lost.Epoch != 0 && DiscardedFor(c) > 0 {
@@ -37,7 +38,10 @@ func Warnings(c snapshot.Component) decision.Decision {
 			d = d.And(decision.Warn(lagging(c, m)))
 		}
 	}
-	return d
+	for _, f := range c.Findings() {
+		d = d.And(decision.Warn(plan.Wait{Reason: f.Reason, Target: c.SetRef(), Message: f.Message, Remedy: f.Remedy}))
+	}
+	return d.And(decision.Warn(slices.Concat(credentials(c), storageClasses(c), retiredData(c))...))
 }
 
 func lagging(c snapshot.Component, m snapshot.Member) plan.Wait {

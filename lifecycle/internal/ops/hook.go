@@ -99,7 +99,7 @@ func jobRunning(c snapshot.Component, job snapshot.Job, event topology.Event) de
 		Reason: plan.HookRunning, Target: job.Ref(), Since: job.Created(), Message: hookName(c, event) + " is running",
 		Remedy: "Follow it with " + remedy.Kubectl(c.Cluster, "logs", "job/"+job.Name()) + ".",
 	})
-	w.Remedy += " To go on without it, run " + remedy.SkipHook(c, event) + "."
+	w.Remedy += " To go on without it, and lose whatever it would have saved, run " + remedy.SkipHook(c, event) + "."
 	return decision.WaitFor(w).And(reads)
 }
 
@@ -112,7 +112,7 @@ func jobFailed(c snapshot.Component, job snapshot.Job, event topology.Event) pla
 	}
 	return plan.Wait{
 		Reason: plan.HookFailed, Target: job.Ref(), Message: hookName(c, event) + " failed: " + why,
-		Remedy: fmt.Sprintf("See why with %s. Editing the hook runs it again, and so does %s. To go on without it, run %s.",
+		Remedy: fmt.Sprintf("See why with %s. Editing the hook runs it again, and so does %s. To go on without it, and lose whatever it would have saved, run %s.",
 			remedy.Kubectl(c.Cluster, "logs", "job/"+job.Name()), remedy.RerunHook(c, event), remedy.SkipHook(c, event)),
 	}
 }

@@ -101,7 +101,7 @@ func continueRebuild(c snapshot.Component) decision.Decision {
 		if check := checkVolumes(c, member); !check.Passed() {
 			return spare.Before(check)
 		}
-		return spare.Before(deleteOldPVCs(c, job.Member, intact))
+		return spare.Before(asNewMember(c, job.Member, deleteForRebuild(job.Member, intact).In(plan.Updating)))
 	case !holdsData || member.Terminating:
 		return spare.Before(deleteForRebuild(job.Member, old)).In(plan.Updating)
 	}
@@ -109,7 +109,7 @@ func continueRebuild(c snapshot.Component) decision.Decision {
 	if !release.OK {
 		return spare.Before(release.Wait())
 	}
-	return spare.Before(release.Before(Restart(c, member, plan.RebuildMember, "release its old volumes", nil)))
+	return spare.Before(release.Before(asNewMember(c, job.Member, Restart(c, member, plan.RebuildMember, "release its old volumes", nil))))
 }
 
 // checkVolumes passes once trial PVCs like the member's new ones are bound. A member that is sick has nothing
@@ -137,14 +137,15 @@ func checkVolumes(c snapshot.Component, member snapshot.Member) decision.Decisio
 	return d
 }
 
-func deleteOldPVCs(c snapshot.Component, member string, pvcs []snapshot.PVC) decision.Decision {
-	// Where members are admitted, an empty one is a new one. MendRoster admits it again.
+// asNewMember takes a member off the roster before a step that empties it, also if someone else has deleted its
+// PVCs. Where members are admitted, an empty one is a new one, and MendRoster admits it again.
+func asNewMember(c snapshot.Component, member string, step decision.Decision) decision.Decision {
 	if c.Engine().Admit {
 		if d := removeFromRoster(c, member); !d.Passed() {
 			return d
 		}
 	}
-	return deleteForRebuild(member, pvcs).In(plan.Updating)
+	return step
 }
 
 func deleteForRebuild(member string, pvcs []snapshot.PVC) decision.Decision {

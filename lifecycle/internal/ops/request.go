@@ -10,10 +10,12 @@ import (
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/record"
+	"github.com/ballast-k8s/ballast/internal/render"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 // rememberedRequests bounds the record. A request that is still on the owner is never forgotten.
@@ -104,7 +106,7 @@ func worthKeeping(answers []record.Request, present []Present) []record.Request 
 	})
 }
 
-// Refusals warns of each refused request that is still on the owner.
+// Refusals warns of each refused request that is still on the owner, and of each that is unknown.
 func Refusals(c snapshot.Cluster) []plan.Wait {
 	var warnings []plan.Wait
 	for _, r := range PresentRequests(c) {
@@ -116,5 +118,24 @@ func Refusals(c snapshot.Cluster) []plan.Wait {
 			})
 		}
 	}
-	return warnings
+	return append(warnings, misspelt(c)...)
+}
+
+// misspelt warns of annotations under Ballast's prefix that are no request. Those of a later release are among them.
+func misspelt(c snapshot.Cluster) []plan.Wait {
+	const prefix = "ballast.dev/"
+	known := []string{topology.PausedAnnotation, objects.ManagedAs}
+	for _, op := range table() {
+		known = append(known, lo.Map(op.Requests, func(r Request, _ int) string { return r.Key })...)
+	}
+	return lo.FilterMap(c.Owner().AnnotationKeys(), func(key string, _ int) (plan.Wait, bool) {
+		if !strings.HasPrefix(key, prefix) || slices.Contains(known, key) {
+			return plan.Wait{}, false
+		}
+		return plan.Wait{
+			Reason: plan.RequestRefused, Target: c.Owner().Ref(),
+			Message: strings.TrimSuffix(key+" is no request, and has no effect; "+render.Suggest(key, known), "; "),
+			Remedy:  "Remove it with " + remedy.Unannotate(c, key) + ".",
+		}, true
+	})
 }

@@ -122,7 +122,7 @@ func continueSwitchover(c snapshot.Component) decision.Decision {
 		return reads.And(switchOverByHook(c, s))
 	}
 	call := decision.Call(c, plan.Switchover, plan.Call{Member: s.From, Successor: s.To}, s.Reason, fmt.Sprintf("switch over to %s: %s", s.To, s.Why))
-	return reads.And(decision.Do(call)).In(plan.Updating).After(decision.ProbeInterval)
+	return reads.And(decision.Do(decision.Alone(call)...)).In(plan.Updating).After(decision.ProbeInterval)
 }
 
 // allBut objects to every successor but one, or with no name, to none.

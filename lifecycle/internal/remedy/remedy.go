@@ -72,26 +72,28 @@ func SkipHook(c snapshot.Component, event topology.Event) string {
 	return Request(c.Cluster, topology.SkipHookAnnotation, c.Name()+"/"+string(event))
 }
 
-// StartFrom returns the request to start from the primary, or else from the first member that could
-// stand in for the last one.
+// StartFrom returns the request to start from a member. It names the member only if that is no guess: the
+// primary, the one that the engine knows to have been, the only one that could stand in for the last, or any
+// where there are no primaries. Otherwise a person must put it in, and the request is refused as it stands.
 func StartFrom(c snapshot.Component) string {
 	w := c.Workload()
+	w.Volumes, w.Memo.Members = w.Volumes.AcceptingReplaced(), max(w.Memo.Members, lo.Ternary(c.Unrecorded(), c.SizeByPVCs(), 0))
 	last, _ := w.Group.LastPrimary(w.Memo.Primary, w.Memo.Epoch)
-	standIn, _ := lo.Find(w.WithVolumes(), func(ordinal int32) bool {
-		m, _ := w.Group.Member(w.MemberName(ordinal))
-		return w.MemberName(ordinal) != w.Memo.Primary && m.HasData != ha.No
+	standIns := lo.FilterMap(w.WithVolumes(), func(ordinal int32, _ int) (string, bool) {
+		name := w.MemberName(ordinal)
+		m, _ := w.Group.Member(name)
+		return name, name != w.Memo.Primary && m.HasData != ha.No
 	})
-	member := w.MemberName(standIn)
-	if last != "" && (w.Group.HasPrimary() || c.Unrecorded()) {
-		member = last
+	request := func(member string) string {
+		return Request(c.Cluster, topology.StartFromAnnotation, member+"@"+c.Identity())
 	}
-	return Request(c.Cluster, topology.StartFromAnnotation, member+"@"+c.Identity())
-}
-
-// StartFromUnknown returns the request to start from a member that a person must fill in. Pasted as it is,
-// it is refused.
-func StartFromUnknown(c snapshot.Component) string {
-	return Request(c.Cluster, topology.StartFromAnnotation, "MEMBER@"+c.Identity())
+	switch {
+	case last != "" && (w.Group.HasPrimary() || c.Unrecorded()):
+		return request(last)
+	case len(standIns) == 1, !c.Ordered(), c.Size() == 1 && !c.Unrecorded():
+		return request(lo.FirstOr(standIns, w.MemberName(0)))
+	}
+	return request("MEMBER") + ", with the name of the member that has the newest data for MEMBER"
 }
 
 // EnginePaused returns the wait for a person to end a pause of the engine's own automation, if there is one.

@@ -44,9 +44,9 @@ func relieve(c snapshot.Component) decision.Decision {
 	primary, hasPrimary := c.Group().Primary()
 	why := "the PVC of " + primary.Name + " is being deleted"
 	switch left := primary.Pod.ReadySince().Add(sidecarGrace).Sub(c.Now()); {
-	case !hasPrimary || !c.Ordered(), primary.Ready && !primary.VolumeTerminating:
+	case hasPrimary && primary.VolumeTerminating && (c.Ordered() || c.CanSwitchOver()):
+	case !hasPrimary || !c.Ordered() || primary.Ready: // a quorum's clients reach any member
 		return decision.Pass()
-	case primary.VolumeTerminating:
 	case left > 0:
 		return decision.Pass().After(left)
 	default:

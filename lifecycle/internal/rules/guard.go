@@ -3,8 +3,8 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strings"
 
-	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ordinals"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
@@ -28,7 +28,7 @@ func Guard(c snapshot.Component) decision.Decision {
 func takenNames(c snapshot.Component) []plan.Wait {
 	var waits []plan.Wait
 	for _, ref := range c.RenderedRefs() {
-		if o := c.Object(ref); o.Exists() && !c.Manages(o) {
+		if o := c.Object(ref); o.Exists() && !c.Manages(o) && !c.IsGeneratedSecret(o) {
 			waits = append(waits, decision.NameTaken(ref))
 		}
 	}
@@ -40,41 +40,34 @@ func takenNames(c snapshot.Component) []plan.Wait {
 	return waits
 }
 
+// missingCredentials uses a Secret that a person has made under a generated one's name, as from a vault. Like the
+// user's own, that is never changed.
 func missingCredentials(c snapshot.Component) decision.Decision {
 	var d decision.Decision
-	for _, secret := range c.GeneratedSecrets() {
-		problem := secretProblem(c, secret.Ref(), secret.Keys)
-		if problem != "" && (c.Object(secret.Ref()).Exists() || !c.MayGenerate()) {
-			d = d.And(credentialsMissing(secret.Ref(), problem,
-				"Restore it: new passwords would not open the existing data. Or, to destroy that data and start empty, run "+remedy.Reinitialize(c)+"."))
+	for _, secret := range c.Credentials() {
+		exists, lacking := c.Object(secret.Ref).Exists(), c.MissingKeys(secret)
+		keys := strings.Join(secret.Keys, " and ")
+		w := plan.Wait{Reason: plan.CredentialsMissing, Target: secret.Ref, Message: secret.Ref.String() + " is missing"}
+		if exists {
+			w.Message = secret.Ref.String() + " has no key " + strings.Join(lacking, " or ")
 		}
-	}
-	// The user's own Secret lacks the cluster's label, so it is read only when members are about to start.
-	if c.UserSecret() == "" || !c.Down() || c.Set().Range().Replicas != 0 {
-		return d
-	}
-	ref := c.Ref(objects.Secret, c.UserSecret())
-	if problem := secretProblem(c, ref, []string{"username", "password"}); problem != "" {
-		return d.And(credentialsMissing(ref, problem, "Create it, with the keys username and password."))
-	}
-	return d.And(decision.ReadLive(ref))
-}
-
-func secretProblem(c snapshot.Component, ref plan.Ref, keys []string) string {
-	if !c.Object(ref).Exists() {
-		return "is missing"
-	}
-	for _, key := range keys {
-		if !c.SecretHasKey(ref, key) {
-			return "has no key " + key
+		switch {
+		case len(lacking) == 0, !secret.Users && !exists && c.MayGenerate():
+			continue
+		case secret.Users && (!c.Down() || c.Set().Range().Replicas != 0): // package diagnosis warns of it
+			continue
+		case secret.Users:
+			w.Remedy = "Create it, with the keys " + keys + "."
+		case c.MayGenerate() && !c.Manages(c.Object(secret.Ref)):
+			w.Reason, w.Message = plan.NameTaken, w.Message+", and is not this cluster's, so it is left alone"
+			w.Remedy = "To have it used, give it the keys " + keys + ". Or give the cluster or the component another name."
+		default:
+			w.Remedy = "Restore it, with the keys " + keys + ": new passwords would not open the existing data. Or, to destroy that data and start empty, run " +
+				remedy.Reinitialize(c) + "."
 		}
+		d = d.And(decision.ReadLive(secret.Ref)).And(decision.WaitFor(w))
 	}
-	return ""
-}
-
-func credentialsMissing(ref plan.Ref, problem, advice string) decision.Decision {
-	w := plan.Wait{Reason: plan.CredentialsMissing, Target: ref, Message: ref.String() + " " + problem, Remedy: advice}
-	return decision.ReadLive(ref).And(decision.WaitFor(w))
+	return d
 }
 
 func missingSources(c snapshot.Component) decision.Decision {
@@ -94,14 +87,14 @@ func otherData(c snapshot.Component) []plan.Wait {
 	var waits []plan.Wait
 	if c.AllPVCsReplaced() {
 		w := ordinals.DataMissing(c.Workload(), "every PVC that held its data has been replaced")
-		w.Remedy = "If the new PVCs were restored from a backup, accept them with " + remedy.StartFrom(c) + "."
+		w.Remedy = "If the new PVCs were restored from a backup, accept them, and give up any writes that they lack, with " + remedy.StartFrom(c) + "."
 		waits = append(waits, w)
 	}
 	if found, recorded := c.Group().DataID(), c.Entry().EngineID; found != "" && found != recorded {
 		waits = append(waits, plan.Wait{
 			Reason: plan.DataMismatch, Target: c.SetRef(),
 			Message: fmt.Sprintf("the engine's state of %s is for data %q, but the record is of %q", c.SetRef().Name, found, recorded),
-			Remedy:  "Restore both from one backup. If the engine is right, run " + remedy.StartFrom(c) + ".",
+			Remedy:  "Restore both from one backup. If the engine is right, give up the recorded data with " + remedy.StartFrom(c) + ".",
 		})
 	}
 	return waits

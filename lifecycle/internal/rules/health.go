@@ -64,9 +64,17 @@ func volumeTerminating(c snapshot.Component, m snapshot.Member) decision.Decisio
 		return check.Before(decision.Pass())
 	}
 	pvc := c.Workload().Volumes.Terminating(m.Name)[0]
+	request, when := remedy.Rebuild, ""
+	switch primary, _ := c.Group().Primary(); { // a primary's rebuild would be refused
+	case primary.Name != m.Name:
+	case c.Ordered() || c.CanSwitchOver():
+		when = " once it is no longer the primary"
+	default:
+		request = remedy.Restart
+	}
 	return check.Before(waiting(plan.Degraded, plan.Wait{
 		Reason: plan.VolumeTerminating, Target: pvc.Ref(), Blocked: true,
 		Message: fmt.Sprintf("%s is being deleted, so %s loses its data when it next restarts", pvc.Ref(), m.Name),
-		Remedy:  "Other members have the data. To give this one a new volume now, run " + remedy.Rebuild(c, m.Name) + ".",
+		Remedy:  "Other members have the data. To discard this one's copy and give it a new volume" + when + ", run " + request(c, m.Name) + ".",
 	}))
 }

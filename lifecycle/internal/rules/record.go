@@ -61,7 +61,7 @@ func AwaitRecord(c snapshot.Cluster) decision.Decision {
 	return d.And(decision.Block(plan.Wait{
 		Reason: plan.RecordMissing, Target: c.RecordRef(),
 		Message: fmt.Sprintf("%s is a restored copy, and its record, %s, is not here", c.Owner().Name(), c.RecordRef()),
-		Remedy:  "Let the restore finish. To start a new, empty cluster instead, run " + remedy.Unannotate(c, objects.ManagedAs) + ".",
+		Remedy:  "Let the restore finish. To give up the restored data and start a new, empty cluster instead, run " + remedy.Unannotate(c, objects.ManagedAs) + ".",
 	}))
 }
 
@@ -69,7 +69,7 @@ func recordMissing(c snapshot.Component) decision.Decision {
 	return decision.Block(plan.Wait{
 		Reason: plan.RecordMissing, Target: c.RecordRef(),
 		Message: fmt.Sprintf("%s has volumes or state, but %s holds no record of them", c.SetRef().Name, c.RecordRef()),
-		Remedy: "Restore the record. To go on without it, name the member with the newest data: " + remedy.StartFrom(c) +
+		Remedy: "Restore the record. To go on without it, from a member whose missing writes are then lost, run " + remedy.StartFrom(c) +
 			". To destroy the data and start empty, run " + remedy.Reinitialize(c) + ".",
 	})
 }

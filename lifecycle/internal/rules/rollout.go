@@ -19,10 +19,8 @@ import (
 func Rollout(c snapshot.Component) decision.Decision {
 	// Members take a while to say that they need a restart. Waiting for that also makes one rollout of an
 	// edit to both the template and the parameters.
-	if left := c.Entry().Settings.At.Add(c.SettingsDelay()).Sub(c.Now()); left > 0 {
-		return decision.Pending(plan.Wait{
-			Reason: plan.SettingsSpreading, Target: c.SetRef(), Message: "the members of " + c.Name() + " are taking up the new parameters",
-		}).After(left)
+	if left := c.Entry().Settings.At.Add(c.SettingsDelay()).Sub(c.Now()); left > 0 && (!c.ConfirmsSettings() || c.Entry().Settings.Unconfirmed) {
+		return decision.Pending(settingsSpreading(c)).After(left)
 	}
 	if _, found := c.NextToRestart(c.Outdated); !found {
 		return finishRollout(c)

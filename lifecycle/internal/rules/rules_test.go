@@ -3,6 +3,7 @@ package rules
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/ballast-k8s/ballast/internal/record"
@@ -38,7 +39,7 @@ func TestAnEarlierRuleOvertakesALaterOne(t *testing.T) {
 		{
 			Name:  "a rule that only waits lets the later ones speak",
 			Given: ruletest.Healthy().NoPrimary().Replicas(2),
-			Want:  "waiting Updating; wait NoPrimary StatefulSet/shop-db; wait NoPrimary StatefulSet/shop-db",
+			Want:  "waiting NoPrimary" + strings.Repeat("; wait NoPrimary StatefulSet/shop-db", 3), // the outage, the scale-in and Watch,
 		},
 		{
 			Name:  "no rule is asked about data that the record does not know",

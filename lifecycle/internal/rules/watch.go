@@ -2,11 +2,14 @@ package rules
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/samber/lo"
 
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/diagnosis"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ordinals"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
 )
@@ -25,12 +28,25 @@ func Watch(c snapshot.Component) decision.Decision {
 	if c.Ordered() {
 		d = primaryAndReplicas(c).And(d)
 	}
+	if settings := c.Entry().Settings; settings.Unconfirmed && c.AnyMember(snapshot.Member.Up) {
+		d = d.And(waiting(lo.Ternary(settings.At.IsZero(), c.Workload().StartPhase(), plan.Updating), settingsSpreading(c))).After(decision.BackOff(c, time.Second))
+	}
 	d.Phase = cmp.Or(d.Phase, plan.Running)
 	return d
 }
 
 func waiting(phase plan.Reason, w plan.Wait) decision.Decision {
 	return decision.Decision{Verdict: decision.Waiting, Phase: phase, Waits: []plan.Wait{w}}
+}
+
+// settingsSpreading is the wait for the members to take changed parameters up. It has a deadline where they can
+// say that they have.
+func settingsSpreading(c snapshot.Component) plan.Wait {
+	w := plan.Wait{Reason: plan.SettingsSpreading, Target: c.SetRef(), Message: "the members of " + c.Name() + " are taking up the new parameters"}
+	if m, found := lo.Find(c.Members(), func(m snapshot.Member) bool { return m.Up() && !c.TookSettings(m) }); found && c.ConfirmsSettings() {
+		w.Since, w.Remedy = lo.Latest(c.Entry().Settings.At, c.LastChange()), "See what holds them up with "+remedy.Kubectl(c.Cluster, "logs", m.Name, "-c", c.Name())+"."
+	}
+	return w
 }
 
 // readiness reports the members that are missing or not ready. The component is degraded if one of them
@@ -65,14 +81,8 @@ func readiness(c snapshot.Component) decision.Decision {
 func primaryAndReplicas(c snapshot.Component) decision.Decision {
 	primary, hasPrimary := c.Group().Primary()
 	if !hasPrimary {
-		lock, _ := c.Group().Lock()
-		since := lock.Renewed
-		for _, pod := range c.Pods() {
-			since = lo.Latest(since, pod.ReadySince())
-		}
-		return waiting(plan.Degraded, plan.Wait{Reason: plan.NoPrimary, Target: c.SetRef(), Message: c.SetRef().Name + " has no primary", Since: since})
+		return waiting(plan.Degraded, diagnosis.NoPrimary(c))
 	}
-
 	var d decision.Decision
 	if len(c.Group().ToProbe()) > 0 { // a doubt may turn into a fault with no event
 		d = d.After(decision.NextProbe(c))

@@ -2,6 +2,10 @@ package safety
 
 import (
 	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
@@ -32,15 +36,25 @@ func ForeignPVCs(c snapshot.Component, refs []plan.Ref) []plan.Wait {
 		switch {
 		case !pvc.Exists():
 		case !c.IsMemberPVC(pvc):
-			waits = append(waits, decision.NameTaken(ref))
+			waits = append(waits, unmanagedPVC(c, ref))
 		case pvc.Annotation(objects.Data) != want:
 			waits = append(waits, plan.Wait{
 				Reason: plan.DataMismatch, Target: ref, Blocked: true,
 				Message: fmt.Sprintf("%s belongs to data %q, but the record is of data %q", ref, pvc.Annotation(objects.Data), want),
-				Remedy: "Restore the PVCs and the record from one backup. If the PVC is right, run " +
+				Remedy: "Restore the PVCs and the record from one backup. If the PVC is right, have its member start on it, which may overwrite data that differs from the others': " +
 					remedy.Kubectl(c.Cluster, "annotate --overwrite pvc", ref.Name, objects.Data+"="+want) + ".",
 			})
 		}
 	}
 	return waits
+}
+
+func unmanagedPVC(c snapshot.Component, ref plan.Ref) plan.Wait {
+	labels := lo.MapToSlice(c.Binding().Selector(), func(key, value string) string { return key + "=" + value })
+	w := decision.NameTaken(ref)
+	w.Remedy = fmt.Sprintf("It may hold data. To keep clear of it, give the cluster or the component another name. To make it this member's volume, "+
+		"which may overwrite that data if it differs from the other members', run %s and %s. Generated passwords do not open data that was made with others.",
+		remedy.Kubectl(c.Cluster, "label --overwrite pvc", ref.Name, strings.Join(slices.Sorted(slices.Values(labels)), " ")),
+		remedy.Kubectl(c.Cluster, "annotate --overwrite pvc", ref.Name, objects.Data+"="+c.Entry().DataID))
+	return w
 }

@@ -56,11 +56,14 @@ func miscounts(c snapshot.Component) bool {
 
 // ProtectsUnready reports whether the PodDisruptionBudget must also count for pods that are not ready. As a
 // rule any of those may be evicted, so that a broken member never holds up a drain. But one may be a working
-// server beside a broken sidecar, a replica that only lags, or the last hold on a PVC.
+// server beside a broken sidecar, a replica that only lags, or the last hold on a PVC. While a member is
+// sick and all are ready, the next to turn unready is protected ahead of time, as a drain would not wait for a probe.
 func ProtectsUnready(c snapshot.Component) bool {
-	irreplaceable := Irreplaceable(c.Workload())
-	return c.Size() > 1 && c.AnyMember(func(m snapshot.Member) bool { return !m.Ready && !m.Sick() && !m.Pod.Starting() }) ||
-		slices.ContainsFunc(irreplaceable, func(m snapshot.Member) bool { return !m.Ready })
+	unready := func(m snapshot.Member) bool { return !m.Ready }
+	works := c.AnyMember(func(m snapshot.Member) bool { return !m.Ready && !m.Sick() && !m.Pod.Starting() })
+	started := c.Initialized() && !c.Down() && !c.Memo().CatchingUp
+	noneToSpare := started && c.AnyMember(snapshot.Member.Sick) && !c.AnyMember(unready)
+	return c.Size() > 1 && (works || noneToSpare) || slices.ContainsFunc(Irreplaceable(c.Workload()), unready)
 }
 
 // PDBCurrent reports whether the PodDisruptionBudget says what [MinAvailable] does.

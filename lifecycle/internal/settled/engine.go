@@ -118,7 +118,7 @@ func conclusions(g ha.Group) answer {
 			a.caughtUp = append(a.caughtUp, m.Name)
 		}
 		a.group.Members[i].Report.Lag = nil
-		a.group.Members[i].Created = time.Time{}
+		a.group.Members[i].Created, a.group.Members[i].Started = time.Time{}, time.Time{}
 	}
 	return a
 }

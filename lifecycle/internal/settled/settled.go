@@ -66,9 +66,12 @@ func Plan(planner lifecycle.Planner, want lifecycle.Desired, got lifecycle.Obser
 }
 
 // idle reports whether a plan has nothing to do, now or at a set time. The only warnings that it may have
-// are those that can last for as long as the operator runs: unreadable Nodes, and an outdated preset.
+// are those that can last for as long as the operator runs, and that rest on nothing which members write.
 func idle(p plan.Plan) bool {
-	passing := func(w plan.Wait) bool { return w.Reason != plan.NodesUnreadable && w.Reason != plan.PresetOutdated }
+	lasting := []plan.Reason{
+		plan.NodesUnreadable, plan.PresetOutdated, plan.SettingIgnored, plan.StorageClassDiffers, plan.DriftAccepted, plan.AddressPending, plan.DataNotServed,
+	}
+	passing := func(w plan.Wait) bool { return !slices.Contains(lasting, w.Reason) }
 	return p.Settled() && p.RequeueAfter == 0 && !slices.ContainsFunc(p.Warnings, passing)
 }
 

@@ -125,11 +125,10 @@ func (c Cluster) belongs(o Object) bool {
 	return cluster == c.in.Owner.Name || cluster == "" && o.WrittenFor() == c.in.Owner.UID
 }
 
-// SecretHasKey reports whether a Secret was observed, and has a value for a key. The values
-// themselves stay out of the rules' reach.
-func (c Cluster) SecretHasKey(ref plan.Ref, key string) bool {
-	secret := find[*corev1.Secret](c, ref)
-	return secret != nil && len(secret.Data[key]) > 0
+// LacksAddress reports whether a Service is a LoadBalancer that has been given no address.
+func (c Cluster) LacksAddress(ref plan.Ref) bool {
+	service := find[*corev1.Service](c, ref)
+	return service != nil && service.Spec.Type == corev1.ServiceTypeLoadBalancer && len(service.Status.LoadBalancer.Ingress) == 0
 }
 
 // NodeUnreachable reports whether a node is known to have stopped reporting.

@@ -3,7 +3,6 @@ package snapshot
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/samber/lo"
 
@@ -70,8 +69,7 @@ func (g Group) Lock() (ha.Lock, bool) { return lo.FromPtr(g.group.Lock), g.group
 // Empty reports whether a member has no data. One that holds the leader lock has just created its
 // data, and not said so yet.
 func (g Group) Empty(m Member) bool {
-	lock := g.group.Lock
-	holdsLock := lock != nil && lock.Holder == m.Name && !lock.Renewed.Before(m.Created.Add(time.Second))
+	holdsLock := g.group.Lock != nil && g.group.Lock.HeldBy(m.member)
 	return m.HasData == ha.No && !m.Terminating && !holdsLock
 }
 
@@ -89,6 +87,9 @@ func (g Group) Standing(member string) ha.Standing { return g.group.Roster[membe
 
 // Resume returns the command that ends a pause of the engine's own automation, or "" if there is none.
 func (g Group) Resume() string { return g.group.Resume }
+
+// StandbyOf returns [ha.Group.StandbyOf].
+func (g Group) StandbyOf() string { return g.group.StandbyOf }
 
 // Discarded returns the newest promotion that the engine sees to have left writes behind.
 func (g Group) Discarded() ha.Discarded { return g.group.Discarded }
@@ -115,6 +116,9 @@ func (g Group) Copy() ha.Group {
 func copyReport(r ha.Report) ha.Report {
 	if r.Lag != nil {
 		r.Lag = new(*r.Lag)
+	}
+	if i := r.Inspection; i != nil {
+		r.Inspection = &ha.Inspection{Parameters: maps.Clone(i.Parameters), Pending: i.Pending, Findings: slices.Clone(i.Findings)}
 	}
 	r.Followers, r.Roster = maps.Clone(r.Followers), maps.Clone(r.Roster)
 	for name, follower := range r.Followers {

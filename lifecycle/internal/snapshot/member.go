@@ -3,6 +3,8 @@ package snapshot
 import (
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/ballast-k8s/ballast/ha"
 )
 
@@ -72,6 +74,9 @@ func (m Member) Lagging() bool { return m.Good() && m.member.Report.InSync == ha
 
 // Current reports whether the member is a good copy that does not lag.
 func (m Member) Current() bool { return m.Good() && !m.Lagging() }
+
+// Lag returns how far a replica is behind, in the engine's own unit, or -1 if that is not known.
+func (m Member) Lag() int64 { return lo.FromPtrOr(m.member.Report.Lag, -1) }
 
 // CaughtUp reports whether the member is a replica that is up and has the newest writes.
 func (m Member) CaughtUp() bool { return m.member.CaughtUp() }

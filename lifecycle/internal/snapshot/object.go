@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -85,6 +86,9 @@ func (o Object) LookupAnnotation(key string) (value string, found bool) {
 	value, found = o.meta().GetAnnotations()[key]
 	return value, found
 }
+
+// AnnotationKeys returns the keys of the annotations, in order.
+func (o Object) AnnotationKeys() []string { return slices.Sorted(maps.Keys(o.meta().GetAnnotations())) }
 
 // Created returns metadata.creationTimestamp.
 func (o Object) Created() time.Time { return o.meta().GetCreationTimestamp().Time }

@@ -36,6 +36,16 @@ func (p PVC) Request() *resource.Quantity {
 // Capacity returns the size that the PVC has.
 func (p PVC) Capacity() *resource.Quantity { return new(p.pvc.Status.Capacity.Storage().DeepCopy()) }
 
+// ResizeError returns what the resizer or the kubelet has reported of a failed expansion, and whether it has
+// given up.
+func (p PVC) ResizeError() (message string, infeasible bool) {
+	failure, _ := lo.Find(p.pvc.Status.Conditions, func(c corev1.PersistentVolumeClaimCondition) bool {
+		return c.Type == corev1.PersistentVolumeClaimControllerResizeError || c.Type == corev1.PersistentVolumeClaimNodeResizeError
+	})
+	state := p.pvc.Status.AllocatedResourceStatuses[corev1.ResourceStorage]
+	return failure.Message, state == corev1.PersistentVolumeClaimControllerResizeInfeasible || state == corev1.PersistentVolumeClaimNodeResizeInfeasible
+}
+
 // StorageClass returns spec.storageClassName.
 func (p PVC) StorageClass() string { return lo.FromPtr(p.pvc.Spec.StorageClassName) }
 

@@ -35,7 +35,7 @@ func (c Component) VolumeCheck() (check VolumeCheck, found bool) {
 	if !c.RebuildUndoable() || !c.set.Exists() || len(c.set.set.Spec.VolumeClaimTemplates) == 0 || c.WantsStop() {
 		return VolumeCheck{}, false
 	}
-	pod, pvcs := render.VolumeCheck(c.set.set, c.names, c.in.Owner.UID, c.entry.Rebuild.Request)
+	pod, pvcs := render.VolumeCheck(c.set.set, c.names, c.spec.HelperMetadata, c.in.Owner.UID, c.entry.Rebuild.Request)
 	for _, want := range pvcs {
 		check.Want = append(check.Want, ObjectOf(want))
 		if live := find[*corev1.PersistentVolumeClaim](c.Cluster, objects.RefOf(want)); live != nil {

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
@@ -10,6 +11,7 @@ import (
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/render"
 	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 // RenderedRefs names every object that is rendered for the component.
@@ -56,38 +58,31 @@ func (c Component) RenderedSet() *appsv1.StatefulSet {
 	return set
 }
 
-// GeneratedSecret is a Secret that is created once, with random values for some keys.
-type GeneratedSecret struct {
-	Object
-	Keys []string
-}
-
-// GeneratedSecrets returns those that the component needs.
-func (c Component) GeneratedSecrets() []GeneratedSecret {
-	return lo.Map(c.built.Secrets, func(s render.Secret, _ int) GeneratedSecret {
-		return GeneratedSecret{ObjectOf(s.Object), slices.Clone(s.Generate)}
-	})
-}
-
-// IsGeneratedSecret reports whether an object has the name of a generated Secret, needed now or not.
-func (c Component) IsGeneratedSecret(o Object) bool {
-	return o.Kind() == objects.Secret && (o.Name() == c.names.CredentialsSecret() || o.Name() == c.names.InternalSecret())
-}
-
-// MayGenerate reports whether new credentials would fit, because no data has been made with others.
-func (c Component) MayGenerate() bool {
-	return !c.entry.Discard && !c.entry.Initialized && len(c.pvcs) == 0 && len(c.pods) == 0
-}
-
-// UserSecret returns the name of the user's own credentials Secret, if the spec gives one.
-func (c Component) UserSecret() string { return c.spec.CredentialsSecret }
-
 // MissingSources names the restartOn objects that do not exist, and the field that lists them.
 func (c Component) MissingSources() (missing []plan.Ref, field string) {
 	if len(c.missingSources) == 0 {
 		return nil, ""
 	}
 	return slices.Clone(c.missingSources), c.path.Child("restartOn").String()
+}
+
+// StartsWithout reports whether members can start while one of the component's objects is missing. That holds
+// for the Services that only clients use.
+func (c Component) StartsWithout(ref plan.Ref) bool {
+	return objects.KindAt(ref) == objects.Service && (ref.Name == c.names.ReplicasService() ||
+		slices.ContainsFunc(c.spec.Services, func(s topology.Service) bool {
+			each, _, _ := topology.Ordinal(ref.Name)
+			return ref.Name == c.names.Service(s.Name) || s.To == topology.ToEach && each == c.names.Service(s.Name)
+		}))
+}
+
+// UnusedPins returns the images of the spec's pins that no image has the digest of.
+func (c Cluster) UnusedPins() []string {
+	return lo.FilterMap(c.in.Spec.Images.Pins, func(pin images.Pin, _ int) (string, bool) {
+		return pin.Image, !slices.ContainsFunc(c.Wanted(), func(component Component) bool {
+			return slices.ContainsFunc(component.built.Images, func(i render.Image) bool { return strings.HasSuffix(i.Pulled, "@"+pin.Digest) })
+		})
+	})
 }
 
 // Image returns how the spec wrote an image that a pod pulls.

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"path"
 	"slices"
 
 	"github.com/samber/lo"
@@ -33,15 +34,33 @@ func (c Component) TemplateCurrent() bool {
 	return c.set.Observed() && !c.target.held && c.target.setChange.Reason == ""
 }
 
-// Updated reports whether a pod runs the template that it should. It compares hashes of what was
-// written, never the pod's own fields, which webhooks and runtimes rewrite.
+// Updated reports whether a pod runs the template that it should. It goes by the hash of what was rendered,
+// as webhooks and runtimes rewrite a pod's own fields.
 func (c Component) Updated(pod Pod) bool {
 	if c.built == nil || !c.set.Exists() {
 		return true
 	}
-	// Our hash knows nothing of a template that was tampered with for a while. The controller's does.
+	return pod.Revision() == c.target.rendered.Revision && (!c.TemplateCurrent() || !c.fromOtherTemplate(pod))
+}
+
+// fromOtherTemplate finds a pod that was made while someone had tampered with the template, which our hash knows
+// nothing of. The controller's hash does, but an upgrade of Kubernetes may change that one for every pod. So the
+// pod must also lack something that the template has. A webhook may have moved its images to another registry.
+func (c Component) fromOtherTemplate(pod Pod) bool {
 	has := pod.Label(appsv1.StatefulSetRevisionLabel)
-	return pod.Revision() == c.target.rendered.Revision && (!c.TemplateCurrent() || has == cmp.Or(c.set.set.Status.UpdateRevision, has))
+	if !pod.Exists() || has == cmp.Or(c.set.set.Status.UpdateRevision, has) {
+		return false
+	}
+	withoutRegistries := func(spec *corev1.PodSpec) *corev1.Pod {
+		out := &corev1.Pod{Spec: *spec.DeepCopy()}
+		for _, containers := range [][]corev1.Container{out.Spec.InitContainers, out.Spec.Containers} {
+			for i := range containers {
+				containers[i].Image = path.Base(containers[i].Image)
+			}
+		}
+		return out
+	}
+	return len(objects.Differences(withoutRegistries(&c.set.set.Spec.Template.Spec), withoutRegistries(&pod.pod.Spec))) > 0
 }
 
 // RestartRequested reports whether a person wants a member restarted, by a request or by

@@ -28,9 +28,7 @@ func (c *Cluster) readSpec() (sources []plan.Need) {
 	if c.specErr == nil {
 		var errs field.ErrorList
 		sources, errs = c.render(field.NewPath("spec"))
-		if len(errs) > 0 {
-			c.specErr = errors.New(strings.Join(lo.Map(errs, func(e *field.Error, _ int) string { return e.Error() }), "; "))
-		}
+		c.specErr = joinErrors(errs)
 	}
 	for _, name := range slices.Sorted(slices.Values(slices.Concat(lo.Keys(c.stored.Components), lo.Keys(c.labelled)))) {
 		if _, known := c.position[name]; name != "" && !known {
@@ -46,6 +44,29 @@ func (c *Cluster) readSpec() (sources []plan.Need) {
 		}
 	}
 	return sources
+}
+
+// maxErrors is more than a condition's message has room for.
+const maxErrors = 64
+
+func joinErrors(errs field.ErrorList) error {
+	if len(errs) == 0 {
+		return nil
+	}
+	texts := lo.Map(errs[:min(len(errs), maxErrors)], func(e *field.Error, _ int) string { return e.Error() })
+	if len(errs) > maxErrors {
+		texts = append(texts, fmt.Sprintf("and %d more", len(errs)-maxErrors))
+	}
+	return errors.New(strings.Join(texts, "; "))
+}
+
+// Validate returns the errors for which a plan would refuse the spec. Of the observed objects it needs only the
+// record, if there is one.
+func Validate(in Input) field.ErrorList {
+	c := Cluster{scope: index(in)}
+	c.openRecord()
+	_, errs := c.render(field.NewPath("spec"))
+	return errs
 }
 
 func (c *Cluster) add(name string) Component {

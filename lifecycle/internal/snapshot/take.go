@@ -41,7 +41,7 @@ func Take(in Input) (Cluster, []plan.Need) {
 		component.gather()
 		component.target = component.nextTarget(nil)
 	}
-	return c, nil
+	return c, c.Unmet(lo.FlatMap(c.Wanted(), func(component Component, _ int) []plan.Need { return component.credentialNeeds() }))
 }
 
 func index(in Input) *scope {

@@ -6,6 +6,7 @@ import (
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/render"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -17,9 +18,11 @@ type Volume struct {
 	Size resource.Quantity
 	// PVCs are the members' for this volume, less those that are terminating.
 	PVCs []PVC
-	// ShrinksFrom is the size that the spec has lowered, if a PVC still asks for more than Size. Neither
-	// a capacity that the provider rounded up, nor a PVC that someone else has grown, is a shrink.
-	ShrinksFrom *resource.Quantity
+	// Class is the storage class that the spec names, or nil.
+	Class *string
+	// Lowered are the bound PVCs that ask for an earlier, larger size of the spec. Neither a capacity that the
+	// provider rounded up, nor a PVC that someone else has grown, counts.
+	Lowered []PVC
 
 	templateOutdated bool
 }
@@ -27,7 +30,7 @@ type Volume struct {
 // Volumes returns the spec's volumes.
 func (c Component) Volumes() []Volume {
 	return lo.Map(c.spec.AllVolumes(), func(want topology.Volume, i int) Volume {
-		v := Volume{Path: render.VolumePath(c.spec, i, c.path).String(), Size: want.Size.DeepCopy()}
+		v := Volume{Path: render.VolumePath(c.spec, i, c.path).String(), Size: want.Size.DeepCopy(), Class: lo.Ternary(want.StorageClassName == nil, nil, new(lo.FromPtr(want.StorageClassName)))}
 		v.PVCs = lo.Filter(c.DataPVCs(0, c.Size()), func(pvc PVC, _ int) bool {
 			return pvc.Name() == c.binding.PVC(want.Name, pvc.Ordinal()) && !pvc.Terminating()
 		})
@@ -37,13 +40,21 @@ func (c Component) Volumes() []Volume {
 		}
 		template := pvcOf(found)
 		larger := func(pvc PVC) bool { return pvc.Request().Cmp(v.Size) > 0 }
-		if larger(template) && slices.ContainsFunc(v.PVCs, larger) {
-			v.ShrinksFrom = template.Request()
+		if larger(template) {
+			v.Lowered = lo.Filter(v.PVCs, func(pvc PVC, _ int) bool { return pvc.Bound() && larger(pvc) })
 		}
-		v.templateOutdated = template.Request().Cmp(v.Size) != 0 ||
-			want.StorageClassName != nil && template.StorageClass() != *want.StorageClassName
+		v.templateOutdated = template.Request().Cmp(v.Size) != 0 || !hasClass(template, v.Class)
 		return v
 	})
+}
+
+// hasClass reports whether a PVC template has the class that the spec names. If that names none, a class is from
+// an earlier spec, unless the template was rendered without one: then a webhook has put it in, and would again.
+func hasClass(template PVC, class *string) bool {
+	if class != nil {
+		return template.StorageClass() == *class
+	}
+	return template.pvc.Spec.StorageClassName == nil || template.Annotation(objects.DefaultClass) != ""
 }
 
 // NeedsNewPVCTemplates reports whether a new member would get other PVCs than the spec says, and the
@@ -52,7 +63,7 @@ func (c Component) Volumes() []Volume {
 func (c Component) NeedsNewPVCTemplates() bool {
 	volumes := c.Volumes()
 	accepted := func(v Volume) bool {
-		return v.ShrinksFrom == nil && !slices.ContainsFunc(v.PVCs, func(pvc PVC) bool { return pvc.Bound() && pvc.Request().Cmp(v.Size) < 0 })
+		return len(v.Lowered) == 0 && !slices.ContainsFunc(v.PVCs, func(pvc PVC) bool { return pvc.Bound() && pvc.Request().Cmp(v.Size) < 0 })
 	}
 	return slices.ContainsFunc(volumes, func(v Volume) bool { return v.templateOutdated }) && lo.EveryBy(volumes, accepted)
 }

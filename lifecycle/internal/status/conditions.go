@@ -19,12 +19,22 @@ import (
 const maxMessage = 8 << 10
 
 // conditions describes a plan. doing is its phase as it would be if nothing were blocked, and work its
-// actions without the bookkeeping.
-func conditions(c snapshot.Cluster, p plan.Plan, doing plan.Reason, work []plan.Action) []metav1.Condition {
+// actions without the bookkeeping. Ready's message begins with the outages, whatever else is wrong.
+func conditions(c snapshot.Cluster, p plan.Plan, doing plan.Reason, work []plan.Action, outages []plan.Wait) []metav1.Condition {
 	blocked := lo.Filter(p.Waits, func(w plan.Wait, _ int) bool { return w.Blocked })
-	ready, reason, message := doing == plan.Running, doing, activity(doing, work, p.Waits)
+	ready, reason, message := doing == plan.Running, doing, activity(doing, work, lo.Reject(p.Waits, func(w plan.Wait, _ int) bool { return isOutage(w.Reason) && len(outages) > 0 }))
 	if len(blocked) > 0 && !ready {
 		reason, message = blocked[0].Reason, describe(blocked)
+	}
+	for _, w := range slices.Backward(outages) {
+		if !strings.HasPrefix(message, w.Message) {
+			message = strings.TrimSuffix(w.Message+"; "+message, "; ")
+		}
+	}
+	for _, component := range listed(c) {
+		if source := component.Group().StandbyOf(); source != "" && ready {
+			message += fmt.Sprintf("; %s is a standby of %s, and takes no writes", component.Name(), source)
+		}
 	}
 	progressing := p.Phase != plan.Running && p.Phase != plan.Stopped && p.Phase != plan.Blocked
 	stopped := doing == plan.Stopped || c.WantsStop() && noPodRuns(c)
@@ -45,26 +55,32 @@ func noPodRuns(c snapshot.Cluster) bool {
 	return len(all) > 0 && lo.EveryBy(all, func(c snapshot.Component) bool { return c.Workload().Stopped() })
 }
 
-// WithRefusedWrite blocks a plan on a write that the API server will go on refusing, such as by a quota or
-// an admission policy. A plan that is blocked already keeps its conditions, as they name an earlier cause.
-func WithRefusedWrite(p plan.Plan, target plan.Ref, refusal error, now time.Time) plan.Plan {
-	if len(p.Status.Conditions) == 0 {
+// WithFailure adds to a plan the wait for a request that keeps failing. A plan that is blocked already keeps its
+// conditions, as they name an earlier cause. One without any gets those that the wait decides.
+func WithFailure(p plan.Plan, w plan.Wait, now time.Time) plan.Plan {
+	wasBlocked := p.Phase == plan.Blocked && len(p.Status.Conditions) > 0
+	p.Waits = append(slices.Clone(p.Waits), w)
+	switch {
+	case wasBlocked:
 		return p
+	case w.Blocked:
+		p.Phase = plan.Blocked
+	case p.Phase == "" || p.Phase == plan.Running || p.Phase == plan.Stopped:
+		p.Phase = plan.Updating
 	}
-	w := plan.Wait{
-		Reason: plan.WriteRefused, Target: target, Message: refusal.Error(), Blocked: true,
-		Remedy: "Change the spec, or the quota, policy or RBAC that refuses it. It is tried again.",
+	at, message := moment{p.Status.ObservedGeneration, now}, describe([]plan.Wait{w})
+	var blocked []plan.Wait
+	if w.Blocked {
+		blocked = []plan.Wait{w}
 	}
-	wasBlocked := p.Blocked()
-	p.Phase, p.Waits = plan.Blocked, append(slices.Clone(p.Waits), w)
-	if wasBlocked {
-		return p
-	}
-	at := moment{p.Status.ObservedGeneration, now}
 	p.Status.Conditions = slices.Clone(p.Status.Conditions)
-	for _, kind := range []string{topology.ConditionReady, topology.ConditionProgressing, topology.ConditionBlocked, topology.ConditionStalled} {
-		holds := kind == topology.ConditionBlocked || kind == topology.ConditionStalled
-		meta.SetStatusCondition(&p.Status.Conditions, at.condition(kind, holds, w.Reason, describe([]plan.Wait{w})))
+	for _, c := range []metav1.Condition{
+		at.condition(topology.ConditionReady, false, w.Reason, message),
+		at.condition(topology.ConditionProgressing, !w.Blocked, p.Phase, ""),
+		at.alarm(topology.ConditionBlocked, blocked),
+		at.alarm(topology.ConditionStalled, blocked),
+	} {
+		meta.SetStatusCondition(&p.Status.Conditions, c)
 	}
 	return p
 }

@@ -35,15 +35,16 @@ func Report(c snapshot.Cluster, p plan.Plan, phases []plan.Reason) plan.Plan {
 	if p.Blocked() {
 		p.Phase = plan.Blocked
 	}
-	p.Status = topology.Status{ObservedGeneration: c.Owner().Generation(), Components: components(c), Conditions: conditions(c, p, doing, work)}
+	p.Status = topology.Status{ObservedGeneration: c.Owner().Generation(), Components: components(c), Conditions: conditions(c, p, doing, work, outages(p.Waits, phases))}
+	p.Health = health(c)
 	return p
 }
 
 // phaseOf returns the most pressing of the decisions' phases.
 func phaseOf(c snapshot.Cluster, phases []plan.Reason, busy bool) plan.Reason {
-	for _, phase := range []plan.Reason{plan.Deleting, plan.Stopping, plan.Creating, plan.Starting, plan.Updating, plan.Degraded} {
+	for _, phase := range []plan.Reason{plan.Deleting, plan.Stopping, plan.NoPrimary, plan.NoQuorum, plan.Creating, plan.Starting, plan.Updating, plan.Degraded} {
 		if slices.Contains(phases, phase) {
-			return phase
+			return lo.Ternary(isOutage(phase), plan.Degraded, phase)
 		}
 	}
 	switch {
@@ -54,6 +55,17 @@ func phaseOf(c snapshot.Cluster, phases []plan.Reason, busy bool) plan.Reason {
 	default:
 		return plan.Running
 	}
+}
+
+// isOutage reports whether a decision's phase says that its component does not serve.
+func isOutage(phase plan.Reason) bool { return phase == plan.NoPrimary || phase == plan.NoQuorum }
+
+// outages returns the first wait of each component that does not serve, which says so.
+func outages(waits []plan.Wait, phases []plan.Reason) []plan.Wait {
+	found := lo.Filter(waits, func(w plan.Wait, _ int) bool {
+		return isOutage(w.Reason) && slices.Contains(phases, w.Reason) && w.Remedy != ""
+	})
+	return lo.UniqBy(found, func(w plan.Wait) plan.Ref { return w.Target })
 }
 
 // withDeadline marks the waits that have lasted too long, and looks again when the next one will have.
@@ -77,7 +89,7 @@ func rootCausesFirst(waits []plan.Wait) []plan.Wait {
 		switch w.Reason {
 		case plan.DependencyNotReady, plan.DependantsRunning:
 			return 5
-		case plan.NoPrimary, plan.MemberOutdated, plan.BudgetClosed, plan.NoSuccessor, plan.MembershipChanging, plan.ControllerBehind:
+		case plan.NoPrimary, plan.NoQuorum, plan.SettingsSpreading, plan.MemberOutdated, plan.BudgetClosed, plan.NoSuccessor, plan.MembershipChanging, plan.ControllerBehind:
 			return 4
 		case plan.MemberNotReady, plan.MemberStopping:
 			return 3
@@ -98,16 +110,32 @@ func deletionHeld(c snapshot.Cluster) plan.Wait {
 	return w
 }
 
-// components returns the status of the spec's components, or of the record's while there is no spec.
-func components(cluster snapshot.Cluster) []topology.ComponentStatus {
-	listed := cluster.Wanted()
-	if !cluster.HasSpec() {
-		listed = cluster.Removed()
+// listed returns the spec's components, or the record's while there is no spec.
+func listed(c snapshot.Cluster) []snapshot.Component {
+	if c.HasSpec() {
+		return c.Wanted()
 	}
+	return c.Removed()
+}
+
+func health(cluster snapshot.Cluster) []plan.Health {
+	return lo.Map(listed(cluster), func(c snapshot.Component, _ int) plan.Health {
+		h := plan.Health{
+			Component: c.Name(), Serving: c.Serves(), NeedsPrimary: c.Ordered(), HasPrimary: c.Group().HasPrimary(),
+			InSync: c.CountMembers(snapshot.Member.Current), Lag: -1,
+		}
+		for _, m := range c.Members() {
+			h.Lag = max(h.Lag, m.Lag())
+		}
+		return h
+	})
+}
+
+func components(cluster snapshot.Cluster) []topology.ComponentStatus {
 	var out []topology.ComponentStatus
-	for _, c := range listed {
+	for _, c := range listed(cluster) {
 		s := topology.ComponentStatus{
-			Name: c.Name(), Identity: c.Identity(), Replicas: lo.Ternary(c.InSpec(), c.DesiredSize(), c.Size()),
+			Name: c.Name(), StandbyOf: c.Group().StandbyOf(), Identity: c.Identity(), Replicas: lo.Ternary(c.InSpec(), c.DesiredSize(), c.Size()),
 			Ready:   c.CountMembers(snapshot.Member.Steady),
 			Updated: c.CountMembers(func(m snapshot.Member) bool { return !m.Terminating && c.Updated(m.Pod) }),
 		}

@@ -45,7 +45,7 @@ func DeletionHeld() plan.Wait {
 	return plan.Wait{
 		Reason: plan.DeletionHeld, Blocked: true,
 		Message: "the deletion is held, because the termination policy is DoNotTerminate",
-		Remedy:  "To let it go on, set the policy to Halt, which keeps the data, or to Delete.",
+		Remedy:  "To let it go on, set the policy to Halt, which keeps the data, or to Delete, which destroys it.",
 	}
 }
 

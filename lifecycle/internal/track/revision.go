@@ -49,6 +49,7 @@ func settings(c snapshot.Component) decision.Decision {
 	if next.Hash == c.Entry().Settings.Hash {
 		return decision.Pass()
 	}
+	next.Unconfirmed = c.ConfirmsSettings() && (c.HasParameters() || c.Entry().Settings.Hash != "")
 	if c.Recorded() && len(c.Pods()) > 0 {
 		next.At, next.Pods = c.Timestamp(), c.PodUIDs()
 	}

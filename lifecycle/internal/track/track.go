@@ -30,7 +30,7 @@ func Component(c snapshot.Component) decision.Decision {
 	if c.Valid() {
 		trackers = append(trackers, hooks, pvcUIDs, probes)
 		if missing, _ := c.MissingSources(); len(missing) == 0 { // or the spec's revision is not known
-			trackers = append(trackers, lastGoodRevision, restarts, settings, rollback, pulledImages)
+			trackers = append(trackers, lastGoodRevision, restarts, settings, credentials, inspections, rollback, pulledImages)
 		}
 	}
 	return decision.InOrder(c, trackers...)

@@ -104,6 +104,7 @@ spec:
                         receives. It starts and is updated after them, and stops before them.
                       items:
                         type: string
+                      maxItems: 256
                       type: array
                     engine:
                       description: |-
@@ -270,6 +271,7 @@ spec:
                         required:
                         - name
                         type: object
+                      maxItems: 1024
                       type: array
                     files:
                       description: Files appear in every container. A change restarts
@@ -290,11 +292,29 @@ spec:
                             type: boolean
                           path:
                             description: Path is absolute.
+                            pattern: ^/.*[^/]$
                             type: string
                         required:
                         - path
                         type: object
+                      maxItems: 256
                       type: array
+                    helperMetadata:
+                      description: |-
+                        HelperMetadata is put on the pods of hooks, image pull checks and volume checks. It overrides the label
+                        and the annotation by which they refuse a service mesh's sidecar.
+                      properties:
+                        annotations:
+                          additionalProperties:
+                            type: string
+                          description: Annotations are added to the objects' own.
+                          type: object
+                        labels:
+                          additionalProperties:
+                            type: string
+                          description: Labels are added to the objects' own.
+                          type: object
+                      type: object
                     hooks:
                       description: Hooks are commands that run as Jobs, at moments
                         in the component's life.
@@ -308,6 +328,7 @@ spec:
                               with 0 for the hook to succeed.
                             items:
                               type: string
+                            minItems: 1
                             type: array
                           deadline:
                             description: Deadline limits the total time of all attempts.
@@ -475,6 +496,7 @@ spec:
                               required:
                               - name
                               type: object
+                            maxItems: 1024
                             type: array
                           event:
                             description: Event says when the hook runs. A component
@@ -497,18 +519,24 @@ spec:
                             description: Retries is how many times a failed attempt
                               is retried. The default is 3.
                             format: int32
+                            maximum: 100
+                            minimum: 0
                             type: integer
                         required:
                         - command
                         - event
                         type: object
+                      maxItems: 8
                       type: array
                     image:
                       description: Image is the main container's image.
+                      pattern: ^\S*$
                       type: string
                     name:
                       description: Name is a DNS label, unique in the cluster. The
                         main container has this name.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     parameters:
                       description: Parameters are the engine's settings. Nested keys
@@ -525,23 +553,36 @@ spec:
                           name:
                             description: Name is unique in the component, and at most
                               15 characters long.
+                            maxLength: 15
+                            pattern: ^[a-z0-9]+(-[a-z0-9]+)*$
                             type: string
                           port:
                             description: Port is the port number.
                             format: int32
+                            maximum: 65535
+                            minimum: 1
                             type: integer
                           protocol:
                             description: Protocol is TCP (the default), UDP or SCTP.
+                            pattern: ^(TCP|UDP|SCTP)?$
                             type: string
                         required:
                         - name
                         - port
                         type: object
+                      maxItems: 128
                       type: array
+                    publishPeerPorts:
+                      description: |-
+                        PublishPeerPorts lists every port of the main container in the headless Service, including those that
+                        only the members and the operator use. A service mesh with strict mutual TLS needs that.
+                      type: boolean
                     replicas:
                       description: Replicas is the number of members. The default
-                        is 1.
+                        is 1. To run no pod, set the cluster's stopped.
                       format: int32
+                      maximum: 1000
+                      minimum: 1
                       type: integer
                     resources:
                       description: Resources are the main container's requests and
@@ -618,11 +659,14 @@ spec:
                             type: string
                           name:
                             description: Name is the name of the Secret or ConfigMap.
+                            maxLength: 253
+                            minLength: 1
                             type: string
                         required:
                         - kind
                         - name
                         type: object
+                      maxItems: 64
                       type: array
                     roleLabel:
                       description: RoleLabel gives a generic component a primary and
@@ -661,8 +705,33 @@ spec:
                               type: string
                             description: Annotations are put on the Service.
                             type: object
+                          externalTrafficPolicy:
+                            description: |-
+                              ExternalTrafficPolicy is Cluster (the default) or Local, which keeps the clients' addresses. It is for a
+                              NodePort or a LoadBalancer.
+                            enum:
+                            - Cluster
+                            - Local
+                            type: string
+                          labels:
+                            additionalProperties:
+                              type: string
+                            description: Labels are put on the Service.
+                            type: object
+                          loadBalancerClass:
+                            description: LoadBalancerClass chooses the implementation
+                              of a LoadBalancer. Kubernetes lets it be set only once.
+                            type: string
+                          loadBalancerSourceRanges:
+                            description: LoadBalancerSourceRanges limits the clients
+                              of a LoadBalancer to these CIDRs.
+                            items:
+                              type: string
+                            type: array
                           name:
                             description: Name is a DNS label, unique in the component.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
                           ports:
                             description: Ports names the component's ports to expose.
@@ -684,16 +753,19 @@ spec:
                           type:
                             description: Type is ClusterIP (the default), NodePort
                               or LoadBalancer.
+                            pattern: ^(ClusterIP|NodePort|LoadBalancer)?$
                             type: string
                         required:
                         - name
                         type: object
+                      maxItems: 64
                       type: array
                     stopBefore:
                       description: StopBefore names components that stop only after
                         this one has, even if they depend on it.
                       items:
                         type: string
+                      maxItems: 128
                       type: array
                     storage:
                       anyOf:
@@ -720,9 +792,12 @@ spec:
                             description: |-
                               MountPath is where the main container mounts it. The default is the engine's data path
                               for the volume named "data", and /<name> for any other.
+                            pattern: ^(/|$)
                             type: string
                           name:
                             description: Name is a DNS label, unique in the component.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
                           size:
                             anyOf:
@@ -741,10 +816,12 @@ spec:
                         - name
                         - size
                         type: object
+                      maxItems: 64
                       type: array
                   required:
                   - name
                   type: object
+                maxItems: 128
                 type: array
                 x-kubernetes-list-map-keys:
                 - name
@@ -767,14 +844,18 @@ spec:
                     address:
                       description: Address is passed to the dependants unchanged.
                         An example is zk.example.com:2181.
+                      minLength: 1
                       type: string
                     name:
                       description: Name is a DNS label that no component has.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                   required:
                   - address
                   - name
                   type: object
+                maxItems: 128
                 type: array
               images:
                 description: Images says where every image of the cluster comes from.
@@ -852,16 +933,23 @@ spec:
                       description: Days are those on which the window opens, such
                         as Sat or Saturday. The default is every day.
                       items:
+                        pattern: ^(?i)(mon(day)?|tue(sday)?|wed(nesday)?|thu(rsday)?|fri(day)?|sat(urday)?|sun(day)?)$
                         type: string
                       type: array
                     duration:
                       description: Duration is how long it stays open, up to a week.
                         It may reach into the next day.
+                      maxLength: 64
                       pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be from 1m to 168h
+                        rule: duration(self) >= duration('1m') && duration(self) <=
+                          duration('168h')
                     start:
                       description: Start is the time of day at which it opens, such
                         as "02:30".
+                      pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
                       type: string
                     timeZone:
                       description: TimeZone is an IANA name, such as Europe/Berlin.
@@ -871,6 +959,7 @@ spec:
                   - duration
                   - start
                   type: object
+                maxItems: 64
                 type: array
               progressDeadline:
                 description: |-
@@ -894,7 +983,11 @@ spec:
                 type: string
             type: object
           status:
-            description: Status is what runs, and what it waits for.
+            default:
+              observedGeneration: 0
+            description: |-
+              Status is what runs, and what it waits for.
+              The default tells kstatus, and so Flux, that a new Cluster has yet to be looked at.
             properties:
               components:
                 description: Components are in the order of the spec.
@@ -923,6 +1016,11 @@ spec:
                         asks for.
                       format: int32
                       type: integer
+                    standbyOf:
+                      description: |-
+                        StandbyOf is the system elsewhere that the primary replicates from. While it is set, the component takes
+                        no writes.
+                      type: string
                     updated:
                       description: Updated is the number of members whose pod runs
                         the current template.

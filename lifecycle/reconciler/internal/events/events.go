@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	toolsevents "k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -32,7 +33,7 @@ type Recorder struct {
 func (r Recorder) Outcome(ctx context.Context, owner client.Object, o executor.Outcome) {
 	a := o.Action
 	if o.Err != nil && a.Call != nil {
-		r.event(owner, corev1.EventTypeWarning, string(a.Reason), string(a.Verb), o.Err.Error())
+		r.event(owner, related(a), corev1.EventTypeWarning, string(a.Reason), string(a.Verb), o.Err.Error())
 		log.FromContext(ctx).Info("The call to the engine failed, but may still have taken effect", "error", o.Err.Error())
 	}
 	if !o.Applied {
@@ -40,8 +41,13 @@ func (r Recorder) Outcome(ctx context.Context, owner client.Object, o executor.O
 	}
 	log.FromContext(ctx).Info(a.Message, "verb", a.Verb, "target", a.Target.String(), "reason", a.Reason)
 	if !isRoutine(a) {
-		r.event(owner, corev1.EventTypeNormal, string(a.Reason), string(a.Verb), a.Target.String()+": "+a.Message)
+		r.event(owner, related(a), corev1.EventTypeNormal, string(a.Reason), string(a.Verb), a.Target.String()+": "+a.Message)
 	}
+}
+
+// related names an action's target. Events that differ only in their notes would be counted as one.
+func related(a plan.Action) runtime.Object {
+	return &corev1.ObjectReference{APIVersion: a.Target.APIVersion, Kind: a.Target.Kind, Namespace: a.Target.Namespace, Name: a.Target.Name}
 }
 
 // routineReasons are so frequent that their events would hide the ones that matter.
@@ -65,14 +71,14 @@ func (r Recorder) Conditions(owner client.Object, before, after []metav1.Conditi
 		}
 		switch c.Type {
 		case topology.ConditionBlocked, topology.ConditionWarning:
-			r.event(owner, corev1.EventTypeWarning, c.Reason, c.Type, c.Message)
+			r.event(owner, nil, corev1.EventTypeWarning, c.Reason, c.Type, c.Message)
 		case topology.ConditionReady, topology.ConditionStopped:
-			r.event(owner, corev1.EventTypeNormal, c.Reason, c.Type, meta.FindStatusCondition(after, topology.ConditionReady).Message)
+			r.event(owner, nil, corev1.EventTypeNormal, c.Reason, c.Type, meta.FindStatusCondition(after, topology.ConditionReady).Message)
 		}
 	}
 }
 
-func (r Recorder) event(owner client.Object, eventType, reason, action, note string) {
+func (r Recorder) event(owner client.Object, related runtime.Object, eventType, reason, action, note string) {
 	const maxNote = 1000 // the API server refuses more than 1 KiB
 	if r.To == nil {
 		return
@@ -80,5 +86,5 @@ func (r Recorder) event(owner client.Object, eventType, reason, action, note str
 	if len(note) > maxNote {
 		note = strings.ToValidUTF8(note[:maxNote], "") + "…"
 	}
-	r.To.Eventf(owner, nil, eventType, reason, action, "%s", note)
+	r.To.Eventf(owner, related, eventType, reason, action, "%s", note)
 }

@@ -1,12 +1,13 @@
 // Package memory holds what a reconciler remembers of each cluster from one reconcile to the next.
 //
 // None of it is needed for safety. What must survive a restart is in the cluster's record, and a new
-// process acts the same without these three things:
+// process acts the same without these things:
 //
 //   - The cache expectations: the resource versions of the last writes. A plan that is made before the
 //     cache shows them would only repeat those writes.
 //   - The basis of a settled plan, which saves making that plan again.
 //   - The waits of the last plan, by which the planner dates a wait that no object dates.
+//   - Since when a request has been failing.
 package memory
 
 import (
@@ -26,6 +27,7 @@ type Cluster struct {
 	// Settled is nil unless the last plan was settled.
 	Settled      *settled.Basis
 	Expectations Expectations
+	Failures     Failures
 }
 
 // Store holds the memory of all clusters. The zero value is empty. It is safe for concurrent use, as

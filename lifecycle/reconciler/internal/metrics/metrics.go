@@ -1,10 +1,11 @@
 // Package metrics exports what a reconciler does and what its clusters wait for, as Prometheus metrics.
 //
-// No series names a cluster, so a fleet has no more series than one cluster has. The [Collector] keeps
-// the phase and the waits of each cluster's last plan, and adds them up when it is scraped.
+// The [Collector] keeps the figures of each cluster's last plan, and makes the series when it is scraped. Those
+// in this file name no cluster, so a fleet has no more of them than one cluster has. Those in cluster.go do.
 package metrics
 
 import (
+	"maps"
 	"sync"
 	"time"
 
@@ -20,6 +21,8 @@ type Collector struct {
 	now                    func() time.Time
 	actions                *prometheus.CounterVec
 	phases, waits, waitAge *prometheus.Desc
+	// byCluster says whether there are series that name a cluster.
+	byCluster bool
 
 	mu       sync.Mutex
 	clusters map[types.NamespacedName]lastPlan
@@ -29,12 +32,14 @@ type Collector struct {
 type lastPlan struct {
 	phase plan.Reason
 	since map[plan.Reason]time.Time
+	// series are the cluster's own.
+	series []sample
 }
 
 // New returns a Collector that measures the age of waits by this clock.
-func New(now func() time.Time) *Collector {
+func New(now func() time.Time, byCluster bool) *Collector {
 	return &Collector{
-		now: now, clusters: map[types.NamespacedName]lastPlan{},
+		now: now, byCluster: byCluster, clusters: map[types.NamespacedName]lastPlan{},
 		actions: prometheus.NewCounterVec(
 			prometheus.CounterOpts{Name: "ballast_actions_total", Help: "Actions that were tried."}, []string{"verb", "reason", "result"}),
 		phases:  prometheus.NewDesc("ballast_clusters", "Clusters in each phase.", []string{"phase"}, nil),
@@ -56,6 +61,9 @@ func (m *Collector) SetPlan(cluster types.NamespacedName, p plan.Plan) {
 			}
 		}
 		next.since[w.Reason] = since
+	}
+	if m.byCluster {
+		next.series = samplesOf(p)
 	}
 	m.clusters[cluster] = next
 }
@@ -88,6 +96,11 @@ func (m *Collector) Describe(out chan<- *prometheus.Desc) {
 	out <- m.phases
 	out <- m.waits
 	out <- m.waitAge
+	if m.byCluster {
+		for _, desc := range clusterSeries {
+			out <- desc
+		}
+	}
 }
 
 // Collect implements [prometheus.Collector].
@@ -95,14 +108,18 @@ func (m *Collector) Collect(out chan<- prometheus.Metric) {
 	m.actions.Collect(out)
 	phases, waits, ages := map[plan.Reason]float64{}, map[plan.Reason]float64{}, map[plan.Reason]float64{}
 	m.mu.Lock()
-	for _, c := range m.clusters {
+	all := maps.Clone(m.clusters) // a slow scraper must not hold up the reconciles
+	m.mu.Unlock()
+	for cluster, c := range all {
+		for _, s := range c.series {
+			out <- s.metric(cluster)
+		}
 		phases[c.phase]++
 		for reason, since := range c.since {
 			waits[reason]++
 			ages[reason] = max(ages[reason], m.now().Sub(since).Seconds())
 		}
 	}
-	m.mu.Unlock()
 	for desc, values := range map[*prometheus.Desc]map[plan.Reason]float64{m.phases: phases, m.waits: waits, m.waitAge: ages} {
 		for reason, value := range values {
 			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, string(reason))

@@ -1,0 +1,78 @@
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
+)
+
+// describe names the cluster in two labels of its own. Prometheus gives the operator's namespace the label
+// "namespace", and "cluster" is often the Kubernetes cluster.
+func describe(name, help, label string) *prometheus.Desc {
+	return prometheus.NewDesc("ballast_"+name, help, []string{"cluster_namespace", "cluster_name", label}, nil)
+}
+
+var (
+	phase   = describe("cluster_phase", "1 for the cluster's phase.", "phase")
+	blocked = describe("cluster_blocked", "1 for each reason for which the cluster is blocked.", "reason")
+	warning = describe("cluster_warning", "1 for each reason of the cluster's warnings.", "reason")
+
+	serving = describe("component_serving", "1 if clients can use the component: it has a ready primary, or a quorum.", "component")
+	primary = describe("component_primary", "1 if the component has a primary, for one that should.", "component")
+	members = describe("component_members", "The members that the spec asks for.", "component")
+	ready   = describe("component_members_ready", "The members that are ready.", "component")
+	inSync  = describe("component_members_in_sync", "The members that are confirmed to be good copies and do not lag, the primary included.", "component")
+	lag     = describe("component_lag", "The lag of the replica that is furthest behind, in the engine's own unit.", "component")
+
+	clusterSeries = []*prometheus.Desc{phase, blocked, warning, serving, primary, members, ready, inSync, lag}
+)
+
+// sample is one of a cluster's series.
+type sample struct {
+	desc  *prometheus.Desc
+	label string
+	value float64
+}
+
+func (s sample) metric(cluster types.NamespacedName) prometheus.Metric {
+	return prometheus.MustNewConstMetric(s.desc, prometheus.GaugeValue, s.value, cluster.Namespace, cluster.Name, s.label)
+}
+
+func samplesOf(p plan.Plan) []sample {
+	all := []sample{{phase, string(p.Phase), 1}}
+	for _, w := range p.Waits {
+		if w.Blocked {
+			all = append(all, sample{blocked, string(w.Reason), 1})
+		}
+	}
+	for _, w := range p.Warnings {
+		all = append(all, sample{warning, string(w.Reason), 1})
+	}
+	// A component that is meant to be down has no figures, so that no alert need make an exception of it.
+	if p.Phase != plan.Stopping && p.Phase != plan.Deleting && !meta.IsStatusConditionTrue(p.Status.Conditions, topology.ConditionStopped) {
+		for i, h := range p.Health {
+			all = append(all, componentSamples(p.Status.Components[i], h)...)
+		}
+	}
+	return lo.Uniq(all)
+}
+
+func componentSamples(status topology.ComponentStatus, h plan.Health) []sample {
+	all := []sample{
+		{serving, h.Component, lo.Ternary(h.Serving, 1., 0)},
+		{members, h.Component, float64(status.Replicas)},
+		{ready, h.Component, float64(status.Ready)},
+		{inSync, h.Component, float64(h.InSync)},
+	}
+	if h.NeedsPrimary {
+		all = append(all, sample{primary, h.Component, lo.Ternary(h.HasPrimary, 1., 0)})
+	}
+	if h.Lag >= 0 {
+		all = append(all, sample{lag, h.Component, float64(h.Lag)})
+	}
+	return all
+}
