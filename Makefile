@@ -5,6 +5,7 @@ GOLANGCI_LINT_HOME := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 GOLANGCI_LINT := $(GOLANGCI_LINT_HOME)/bin/golangci-lint
 # Its cache is keyed by content, but holds paths. Shared between checkouts, it makes the rules that go by path misfire.
 export GOLANGCI_LINT_CACHE := $(GOLANGCI_LINT_HOME)/cache
+PROMETHEUS_HOME := $(CURDIR)/bin/prometheus
 CONTROLLER_GEN := go tool -modfile=internal/tools/go.mod controller-gen
 CRD := examples/operator/config/crd/ballast.dev_clusters.yaml
 
@@ -12,10 +13,10 @@ CRD := examples/operator/config/crd/ballast.dev_clusters.yaml
 MODULES := . internal/e2e internal/e2e/pulsar
 
 # The packages that .golangci.yml holds to purity.
-PURE := images topology plan ha lifecycle lifecycle/internal/* internal/objects internal/record internal/render
+PURE := images topology plan ha lifecycle lifecycle/internal/* internal/objects internal/record internal/render internal/spelling
 PURE_FILES := $(filter-out %_test.go lifecycle/internal/ruletest/%,$(wildcard $(PURE:=/*.go)))
 
-.PHONY: help demo test explore vet lint api bench e2e contract pulsar soak generate
+.PHONY: help demo test explore vet lint api oncall bench e2e contract pulsar soak generate
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,6 +43,9 @@ lint: | $(GOLANGCI_LINT) ## Check every module's style, and the rules on purity 
 api: ## Check the exported API against its snapshot. ARGS=write then takes a new one, as a release does.
 	internal/promise/api $(ARGS)
 
+oncall: | $(PROMETHEUS_HOME) ## Test the alerts, the dashboard and the health checks with promtool, Lua and kstatus. Needs micromamba.
+	PATH="$(PROMETHEUS_HOME)/bin:$$PATH" go -C internal/e2e test ./oncall $(ARGS)
+
 bench: ## Measure everything in docs/performance.md. Needs root, and a quiet machine.
 	internal/lab/bench
 
@@ -65,6 +69,9 @@ generate: ## Write the deep-copy functions and the examples' CRDs.
 	for crd in $(CRD) examples/addon/config/addons.example.com_etcds.yaml; do \
 		sed 's/(\[eE\].*$$/([eE](\\+|-)?[0-9]{1,2}))?$$/' $$crd >$$crd.tmp && mv $$crd.tmp $$crd || exit; \
 	done
+
+$(PROMETHEUS_HOME):
+	micromamba create -q -y -p "$@" -c conda-forge prometheus=2.34.0
 
 # A prebuilt linter takes seconds to install; building the same version takes minutes.
 $(GOLANGCI_LINT):

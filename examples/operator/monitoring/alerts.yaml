@@ -1,0 +1,55 @@
+# Prometheus rules. With the Prometheus Operator, they are the spec of a PrometheusRule.
+groups:
+- name: ballast
+  rules:
+  # A failover takes under a minute. A cluster that is being created or started is left to BallastClusterBlocked.
+  - alert: BallastComponentDown
+    expr: |
+      ballast_component_serving == 0
+        unless on (cluster_namespace, cluster_name) ballast_cluster_phase{phase=~"Creating|Starting"}
+    for: 2m
+    labels: {severity: critical}
+    annotations:
+      summary: "{{ $labels.component }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }} has no primary or no quorum"
+      description: "kubectl ballast why -n {{ $labels.cluster_namespace }} {{ $labels.cluster_name }}"
+  - alert: BallastWritesDiscarded
+    expr: ballast_cluster_warning{reason="WritesDiscarded"}
+    labels: {severity: critical}
+    annotations:
+      summary: "A failover of {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }} has left writes behind"
+      description: "kubectl ballast why -n {{ $labels.cluster_namespace }} {{ $labels.cluster_name }}"
+  - alert: BallastLastGoodCopy
+    expr: ballast_component_members_in_sync == 1 and ballast_component_primary == 1 and ballast_component_members > 1
+    for: 10m
+    labels: {severity: critical}
+    annotations:
+      summary: "Only the primary of {{ $labels.component }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }} has all of its data"
+      description: "kubectl ballast why -n {{ $labels.cluster_namespace }} {{ $labels.cluster_name }}"
+  - alert: BallastMemberOutOfSync
+    expr: ballast_component_members_in_sync < ballast_component_members and ballast_component_serving == 1
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: "A member of {{ $labels.component }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }} is down, lags, or does not replicate"
+      description: "kubectl ballast why -n {{ $labels.cluster_namespace }} {{ $labels.cluster_name }}"
+  - alert: BallastClusterBlocked
+    expr: ballast_cluster_blocked
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.cluster_namespace }}/{{ $labels.cluster_name }} needs a person: {{ $labels.reason }}"
+      description: "kubectl ballast why -n {{ $labels.cluster_namespace }} {{ $labels.cluster_name }}"
+  - alert: BallastClusterWarning
+    expr: ballast_cluster_warning{reason!="WritesDiscarded"}
+    for: 30m
+    labels: {severity: info}
+    annotations:
+      summary: "{{ $labels.cluster_namespace }}/{{ $labels.cluster_name }} has the warning {{ $labels.reason }}"
+      description: "kubectl ballast why -n {{ $labels.cluster_namespace }} {{ $labels.cluster_name }}"
+  # Every other rule is silent while no operator reports.
+  - alert: BallastOperatorSilent
+    expr: absent(ballast_clusters)
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: No operator reports any cluster
