@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 )
 
@@ -128,6 +129,20 @@ func (o *Operator) CrashAfterEachWrite() (crashes func() int) {
 		defer turn.Unlock()
 		return n
 	}
+}
+
+// PeakMiB returns the most memory that the running process has had.
+func (o *Operator) PeakMiB() float64 {
+	o.env.Helper()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", o.process.cmd.Process.Pid))
+	o.env.Must(err)
+	var kib float64
+	_, rest, _ := strings.Cut(string(text), "VmHWM:")
+	_, err = fmt.Sscan(rest, &kib)
+	o.env.Must(err)
+	return kib / 1024
 }
 
 // exited returns an error if the process has ended without being killed.
