@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -98,6 +99,11 @@ func TestLabStrictSynchronousModeLetsNoCommitReturnAlone(t *testing.T) {
 		p.stop(primary)
 		p.start(primary)
 
+		// Patroni 3.0 goes on waiting for a standby by name if it leaves before it is in the shared state.
+		p.Eventually("the replica to be the synchronous standby", func() error {
+			var state corev1.ConfigMap
+			return cmp.Or(p.Get(workload+"-sync", &state), lo.Validate(state.Annotations["sync_standby"] != "", "there is none"))
+		})
 		p.Step("the replica is shut out")
 		p.exec(primary, "ALTER ROLE replicator NOLOGIN")
 		p.exec(primary, "SELECT pg_terminate_backend(pid)::text FROM pg_stat_replication")

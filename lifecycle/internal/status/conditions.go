@@ -18,13 +18,16 @@ import (
 // maxMessage keeps a condition's message well under the API's limit.
 const maxMessage = 8 << 10
 
+// A condition's message has room for this many.
+const fewWaits, fewWarnings = 3, 10
+
 // conditions describes a plan. doing is its phase as it would be if nothing were blocked, and work its
 // actions without the bookkeeping. Ready's message begins with the outages, whatever else is wrong.
 func conditions(c snapshot.Cluster, p plan.Plan, doing plan.Reason, work []plan.Action, outages []plan.Wait) []metav1.Condition {
 	blocked := lo.Filter(p.Waits, func(w plan.Wait, _ int) bool { return w.Blocked })
 	ready, reason, message := doing == plan.Running, doing, activity(doing, work, lo.Reject(p.Waits, func(w plan.Wait, _ int) bool { return isOutage(w.Reason) && len(outages) > 0 }))
 	if len(blocked) > 0 && !ready {
-		reason, message = blocked[0].Reason, describe(blocked)
+		reason, message = blocked[0].Reason, describe(blocked, fewWaits)
 	}
 	for _, w := range slices.Backward(outages) {
 		if !strings.HasPrefix(message, w.Message) {
@@ -68,7 +71,7 @@ func WithFailure(p plan.Plan, w plan.Wait, now time.Time) plan.Plan {
 	case p.Phase == "" || p.Phase == plan.Running || p.Phase == plan.Stopped:
 		p.Phase = plan.Updating
 	}
-	at, message := moment{p.Status.ObservedGeneration, now}, describe([]plan.Wait{w})
+	at, message := moment{p.Status.ObservedGeneration, now}, describe([]plan.Wait{w}, 1)
 	var blocked []plan.Wait
 	if w.Blocked {
 		blocked = []plan.Wait{w}
@@ -106,7 +109,8 @@ func (m moment) alarm(kind string, waits []plan.Wait) metav1.Condition {
 	if len(waits) == 0 {
 		return m.condition(kind, false, plan.AsExpected, "")
 	}
-	return m.condition(kind, true, waits[0].Reason, describe(waits))
+	// Waits mostly share one cause. Each warning has its own, and nothing else in the status names it.
+	return m.condition(kind, true, waits[0].Reason, describe(waits, lo.Ternary(kind == topology.ConditionWarning, fewWarnings, fewWaits)))
 }
 
 // activity says in a line what the cluster is doing.
@@ -127,8 +131,7 @@ func activity(phase plan.Reason, actions []plan.Action, waits []plan.Wait) strin
 }
 
 // describe writes out the first few waits, with their remedies.
-func describe(waits []plan.Wait) string {
-	const few = 3
+func describe(waits []plan.Wait, few int) string {
 	var lines []string
 	for _, w := range waits[:min(len(waits), few)] {
 		line := w.Message
