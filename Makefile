@@ -12,11 +12,16 @@ CRD := examples/operator/config/crd/ballast.dev_clusters.yaml
 # The modules that hold Go code; internal/tools only pins tools.
 MODULES := . internal/e2e internal/e2e/pulsar
 
+# go.mod names the oldest libraries that Ballast works with. Without optimization, a second set compiles sooner.
+NEWEST := $(addsuffix @v0.37.2,$(shell sed -n 's|^\t\(k8s.io/[a-z-]*\) v0\.34\..*|\1|p' go.mod)) sigs.k8s.io/controller-runtime@v0.25.3
+NEWEST_FLAGS := -gcflags='k8s.io/...=-N -l -dwarf=false' -gcflags='sigs.k8s.io/...=-N -l -dwarf=false'
+NEWEST_TESTS := ./lifecycle/reconciler/... ./lifecycle/executor ./lifecycle/admission ./internal/promise ./internal/sim/apiserver ./examples/addon ./examples/kubectl-ballast
+
 # The packages that .golangci.yml holds to purity.
 PURE := images topology plan ha lifecycle lifecycle/internal/* internal/objects internal/record internal/render internal/spelling
 PURE_FILES := $(filter-out %_test.go lifecycle/internal/ruletest/%,$(wildcard $(PURE:=/*.go)))
 
-.PHONY: help demo test explore vet lint api oncall bench e2e contract pulsar soak generate
+.PHONY: help demo test newest explore vet lint api oncall bench e2e contract pulsar soak generate
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -26,6 +31,12 @@ demo: ## Take a simulated cluster through its life. ARGS go to the demo.
 
 test: ## Run the unit and simulation tests: no root, no servers. ARGS go to `go test`.
 	GOGC=400 go test -timeout 20m ./... $(ARGS)
+
+newest: ## Build on the newest Kubernetes libraries, and test the packages that reach a server through them. ARGS go to `go test`.
+	mkdir -p bin && cp go.mod bin/newest.mod && cp go.sum bin/newest.sum
+	go get -modfile=bin/newest.mod $(NEWEST)
+	go test $(NEWEST_FLAGS) -mod=mod -modfile=bin/newest.mod $(ARGS) $(NEWEST_TESTS)
+	go build $(NEWEST_FLAGS) -mod=mod -modfile=bin/newest.mod ./...
 
 explore: ## Try over 10,000 schedules of faults. ARGS='-sample 0' tries every single fault; ARGS='-seed 2' others.
 	GOGC=400 go test ./lifecycle -count=1 -timeout 2h -v -run '^TestExplore$$' -sample 215 -combinations 25 $(ARGS)
@@ -66,7 +77,7 @@ generate: ## Write the deep-copy functions and the examples' CRDs.
 	$(CONTROLLER_GEN) crd paths=./examples/internal/... output:crd:dir=$(dir $(CRD))
 	$(CONTROLLER_GEN) crd paths=./examples/addon/internal/v1alpha1 output:crd:dir=examples/addon/config
 	@# The stock pattern admits quantities such as 1e1.5, and one object that does not decode stalls an informer.
-	for crd in $(CRD) examples/addon/config/addons.example.com_etcds.yaml; do \
+	for crd in $(CRD) examples/addon/config/addons.example.com_*.yaml; do \
 		sed 's/(\[eE\].*$$/([eE](\\+|-)?[0-9]{1,2}))?$$/' $$crd >$$crd.tmp && mv $$crd.tmp $$crd || exit; \
 	done
 

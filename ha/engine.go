@@ -20,12 +20,17 @@ type Engine struct {
 	// Name is what a component's engine field says.
 	Name string
 
-	// The planner calls the next four functions. They must be pure and must not modify their
+	// The planner calls the next five functions. They must be pure and must not modify their
 	// arguments.
 
 	// Validate returns the errors in the component. at is the component's path in the spec.
 	Validate func(site Site, at *field.Path) field.ErrorList
-	// Preset says how to run a component that Validate accepted.
+	// ValidateTemplate returns what the main container of a component's own template lacks; see
+	// [topology.Component.OwnTemplate]. An engine without it runs on its preset alone, and adopts nothing.
+	ValidateTemplate func(main corev1.Container, at *field.Path) field.ErrorList
+
+	// Preset says how to run a component that Validate accepted. For one with its own template, Ballast
+	// leaves out Template, DataPath, Objects, Username, InternalKeys and Roles.
 	Preset func(Site) Preset
 	// PresetChanges lists the revisions of the preset after the first, oldest first, so the first entry is
 	// revision 2. To change what Preset renders, add one, and go on rendering the earlier revisions byte
@@ -81,6 +86,8 @@ type Site struct {
 
 	Namespace, Cluster string
 	Component          topology.Component
+	// LabelDomain is the planner's. [Site.Names] applies it.
+	LabelDomain topology.Domain
 	// Members is how many members there are or are about to be. While a component shrinks, it is
 	// more than the spec's replicas.
 	Members int32
@@ -110,9 +117,7 @@ func (s Site) Domain() string { return s.Names().HeadlessService() + "." + s.Nam
 func (s Site) Host(ordinal int32) string { return s.Names().Member(ordinal) + "." + s.Domain() }
 
 // Names returns the names of the component's objects.
-func (s Site) Names() topology.Names {
-	return topology.Names{Cluster: s.Cluster, Component: s.Component.Name}
-}
+func (s Site) Names() topology.Names { return s.Component.NamesIn(s.Cluster, s.LabelDomain) }
 
 // CredentialsSecret returns the name of the Secret with the keys username and password: the
 // user's own, or the generated one.
@@ -170,6 +175,10 @@ type Preset struct {
 	// PodDisruptionBudget never allows fewer. Zero means all members, or just the primary if the
 	// system has one.
 	Quorum int32
+	// FixedMembers means that the pod template lists the members. Admit, Join and Leave are then not called, and
+	// the size changes together with the template: by one member at a time, unless Update is Together.
+	FixedMembers bool
+
 	// SoleCopies, if set, says why any member may hold the only copy of some data although all the others
 	// are healthy. Ballast then gives up the volumes of no member that works.
 	SoleCopies string

@@ -2,6 +2,7 @@ package ha
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,14 +50,26 @@ func MemberOf(pod *corev1.Pod) Member {
 	return m
 }
 
-// sidecarDown takes the container that is named after the component for the main one, or else the first.
+// mainContainer returns the container that is named after the component, in whichever domain the pod's label is, or
+// else the first.
+func mainContainer(pod *corev1.Pod) corev1.Container {
+	for _, c := range pod.Spec.Containers {
+		for key, value := range pod.Labels {
+			if value == c.Name && strings.HasSuffix(key, "/component") {
+				return c
+			}
+		}
+	}
+	return pod.Spec.Containers[0]
+}
+
+// sidecarDown reports a main container that is ready in a pod that is not.
 // Without a probe of its own, a container's readiness says nothing of its server.
 func sidecarDown(pod *corev1.Pod) bool {
 	if len(pod.Spec.Containers) == 0 {
 		return false
 	}
-	named := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == pod.Labels[topology.ComponentLabel] })
-	main := pod.Spec.Containers[max(named, 0)]
+	main := mainContainer(pod)
 	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 	// On a node that is lost, the pod is not ready although all of its containers still say that they are.
 	return main.ReadinessProbe != nil &&

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,6 +36,12 @@ func (p person) do(line string) error {
 	switch verb {
 	case "create":
 		return p.create(args)
+	case "legacy":
+		return installLegacy(p.Env, p.spec(), rest == "operator")
+	case "old-manager":
+		return change(p, "shop-pg", func(set *appsv1.StatefulSet) error { set.Spec.Replicas = new(int32(4)); return nil })
+	case "take-back":
+		return takeBack(p.Env)
 	case "set":
 		return change(p, "shop", func(shop *Database) error { return setFields(&shop.Spec, args) })
 	case "request":
@@ -111,13 +118,24 @@ func change[T any, P interface {
 	return p.Client().Update(context.Background(), obj)
 }
 
-func (p person) create(fields []string) error {
-	shop := &Database{ObjectMeta: objectNamed("shop"), Spec: threeMembers()}
-	switch c := &shop.Spec.Components[0]; p.variant {
+// spec returns the variant's.
+func (p person) spec() topology.Spec {
+	spec := threeMembers()
+	switch c := &spec.Components[0]; p.variant {
 	case "synchronous":
 		c.Parameters = topology.Parameters{"synchronous_mode": "true"}
 	case "quorum", "roster", "pools", "healing", "sentinel":
 		c.Engine = p.variant
+	}
+	return spec
+}
+
+func (p person) create(fields []string) error {
+	shop := &Database{ObjectMeta: objectNamed("shop"), Spec: p.spec()}
+	if slices.Contains(fields, "adopt") {
+		if err := adopting(p.Client(), &shop.Spec); err != nil {
+			return err
+		}
 	}
 	if err := setFields(&shop.Spec, fields); err != nil {
 		return err
@@ -129,6 +147,9 @@ func setFields(spec *topology.Spec, fields []string) error {
 	for _, field := range fields {
 		c := &spec.Components[0]
 		switch key, value, _ := strings.Cut(field, "="); key {
+		case "adopt": // create has seen to it
+		case "handBack":
+			withHandBack(spec)
 		case "system":
 			spec.Components = fiveComponents(*c)
 		case "without":

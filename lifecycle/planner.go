@@ -1,14 +1,19 @@
 package lifecycle
 
 import (
+	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/samber/lo"
+
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/images"
+	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/blueprint"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/children"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/commit"
@@ -38,6 +43,12 @@ type Planner struct {
 	// BackupKinds are searched for objects with [topology.BackupLabel] under the WipeOut policy,
 	// besides the kinds that the cluster uses anyway.
 	BackupKinds []schema.GroupVersionKind
+	// Domain replaces ballast.dev in the labels, the requests and the finalizer, and names the record. Give each kind
+	// its own, and clusters of one name can share a namespace. It cannot change for a cluster that exists.
+	Domain topology.Domain
+	// OwnerReferences puts the owner on the objects that are safe to collect, for tools that draw trees: the
+	// PodDisruptionBudget, the clients' further Services, and those of yours that are no data and that no pod needs.
+	OwnerReferences bool
 }
 
 // Desired is what an owner asks for.
@@ -48,9 +59,37 @@ type Desired struct {
 	// Objects are your own, by component. They are labelled, repaired, pruned and torn down with
 	// it; Secrets and PVCs count as its data. Leave their namespace empty.
 	Objects map[string][]plan.Object
+	// Deployments are like Objects, but run with their component: they start once it serves, stop before it, and
+	// count for Ready.
+	Deployments map[string][]*appsv1.Deployment
+	// Namespace is where the cluster's objects are. The default is the owner's, so a cluster-scoped owner needs it.
+	// It cannot change, and must be set together with Err too. Whoever chooses it can run pods there.
+	Namespace string
+	// Fields has errors name your fields in place of Ballast's. It maps a path, such as "spec.components[0].replicas",
+	// to yours, such as "spec.size". The longest that matches counts. The path of Namespace is "namespace".
+	Fields map[string]string
 	// Err says that the spec could not be built. It is reported as an invalid spec: what runs
 	// keeps running, and deletion still works.
 	Err error
+}
+
+// objects returns Objects and Deployments together.
+func (d Desired) objects() map[string][]plan.Object {
+	if len(d.Deployments) == 0 {
+		return d.Objects
+	}
+	all := lo.Assign(d.Objects)
+	for component, deployments := range d.Deployments {
+		all[component] = slices.Concat(all[component], lo.Map(deployments, func(deployment *appsv1.Deployment, _ int) plan.Object {
+			if deployment == nil {
+				return nil // the spec's validation reports it
+			}
+			marked := deployment.DeepCopy()
+			objects.Annotate(marked, objects.WithMembers, "true")
+			return marked
+		}))
+	}
+	return all
 }
 
 // Observed is what has been seen of a cluster. Begin with Now and Owner, and add what the plan
@@ -87,7 +126,10 @@ func (p Planner) Plan(want Desired, got Observed) plan.Plan {
 		return plan.Plan{Subject: c.Subject(), Needs: needs}
 	}
 
-	skip := teardown.Skip(c)
+	skip := rules.RefuseHome(c)
+	if skip.Passed() {
+		skip = teardown.Skip(c)
+	}
 	draft.Add(skip)
 	switch {
 	case skip.Exclusive():
@@ -119,18 +161,18 @@ func (p Planner) Plan(want Desired, got Observed) plan.Plan {
 // returns needs, it has not got that far.
 func (p Planner) begin(want Desired, got Observed) (*commit.Draft, []plan.Need) {
 	cluster, needs := snapshot.Take(snapshot.Input{
-		Builder: p.builder(), DrainTaints: p.DrainTaints, BackupKinds: p.BackupKinds,
-		Spec: want.Spec, Extra: want.Objects, SpecErr: want.Err,
+		Builder: p.builder(), DrainTaints: p.DrainTaints, BackupKinds: p.BackupKinds, OwnerReferences: p.OwnerReferences,
+		Spec: want.Spec, Extra: want.objects(), Namespace: want.Namespace, Fields: want.Fields, SpecErr: want.Err,
 		Now: got.Now, Owner: got.Owner, Objects: got.Objects, Read: got.Read, Forbidden: got.Forbidden,
 		Reports: got.Reports, Events: got.Events, Last: got.Last, Gate: got.Gate,
 	})
 	draft := commit.New(cluster)
-	if len(needs) > 0 {
+	if len(needs) > 0 || cluster.HomeErr() != nil {
 		return draft, needs
 	}
 	draft.Answer(ops.AnswerRequests(cluster))
 	for _, c := range cluster.Components() {
-		draft.Note(decision.Scoped{Component: c.Name(), Decision: track.Component(draft.Component(c.Name()))})
+		draft.Note(decision.Scoped{Component: c.Name(), Decision: decision.InOrder(draft.Component(c.Name()), ops.BeginAdoption, track.Component)})
 	}
 	return draft, draft.Needs()
 }
@@ -149,5 +191,5 @@ func decide(draft *commit.Draft, name string) decision.Scoped {
 func (p Planner) Engine(name string) (ha.Engine, bool) { return p.builder().Engine(name) }
 
 func (p Planner) builder() blueprint.Builder {
-	return blueprint.Builder{Engines: p.Engines, Images: p.Images}
+	return blueprint.Builder{Engines: p.Engines, Images: p.Images, Domain: p.Domain}
 }

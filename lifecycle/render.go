@@ -5,6 +5,7 @@ import (
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/render"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/blueprint"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ordinals"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
@@ -19,17 +20,18 @@ func (p Planner) Validate(cluster string, spec topology.Spec, at *field.Path) fi
 }
 
 // Render returns the objects that a new cluster would have once it runs, and its hooks' Jobs. They
-// are for reading, such as to list their images: they name no owner, and their Secrets lack passwords.
+// are for reading, such as to list their images: they name no owner, lack the recommended labels, and their
+// Secrets lack passwords.
 func (p Planner) Render(namespace, cluster string, want Desired) ([]plan.Object, field.ErrorList) {
 	at := field.NewPath("spec")
 	all, errs := p.builder().Build(cluster, want.Spec, p.newInputs(namespace, cluster, want, at), at)
 	if len(errs) > 0 {
-		return nil, errs
+		return nil, blueprint.Fields(want.Fields).Rename(errs)
 	}
 	var out []plan.Object
 	for i, b := range all {
 		spec := want.Spec.Components[i]
-		names := topology.Names{Cluster: cluster, Component: spec.Name}
+		names := spec.NamesIn(cluster, p.Domain)
 		set := b.StatefulSet()
 		set.Spec.VolumeClaimTemplates = b.ClaimTemplates("")
 		ordinals.SetRange(set, snapshot.Range{Replicas: spec.Size()})
@@ -49,10 +51,11 @@ func (p Planner) Render(namespace, cluster string, want Desired) ([]plan.Object,
 // newInputs are those of a cluster with no history.
 func (p Planner) newInputs(namespace, cluster string, want Desired, at *field.Path) []render.Input {
 	var inputs []render.Input
+	extra := want.objects()
 	for i, c := range want.Spec.Components {
-		site := ha.Site{Namespace: namespace, Cluster: cluster, Component: c, Members: c.Size(), Current: c.Size(), Sizes: []int32{c.Size()}}
+		site := ha.Site{Namespace: namespace, Cluster: cluster, Component: c, LabelDomain: p.Domain, Members: c.Size(), Current: c.Size(), Sizes: []int32{c.Size()}}
 		site.PresetRevision = p.builder().NewestPreset(c.Engine)
-		inputs = append(inputs, render.Input{Site: site, Extra: want.Objects[c.Name], Path: at.Child("components").Index(i)})
+		inputs = append(inputs, render.Input{Site: site, Extra: extra[c.Name], Common: want.Spec.CommonMetadata, Path: at.Child("components").Index(i)})
 	}
 	return inputs
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-func (s *scenario) webhook() ctrladmission.Validator[*Database] {
+func (s *scenario) webhook() ctrladmission.CustomValidator {
 	return admission.New(schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Database"}, s.Client(), desiredOf, statusOf, plannerFor(s.Env))
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/plan"
@@ -62,7 +63,15 @@ func pools() ha.Engine {
 
 // healing is a quorum whose members are ready while they heal, as MinIO's are. Only a probe shows that.
 func healing() ha.Engine {
-	return ha.Engine{Name: "healing", Preset: quorum().Preset, Probe: modelledProbe, Interpret: func(ha.Evidence) ha.Group { return ha.Group{} }}
+	return ha.Engine{
+		Name: "healing", Probe: modelledProbe, Interpret: func(ha.Evidence) ha.Group { return ha.Group{} },
+		ValidateTemplate: func(corev1.Container, *field.Path) field.ErrorList { return nil },
+		Preset: func(site ha.Site) ha.Preset {
+			preset := quorum().Preset(site)
+			preset.FixedMembers = site.Component.OwnTemplate
+			return preset
+		},
+	}
 }
 
 // sentinel has a primary, and learns which member that is only by probing, like Redis with Sentinel.

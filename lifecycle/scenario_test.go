@@ -65,6 +65,8 @@ type scenario struct {
 	// configure and forbidden apply from the next start of the operator.
 	configure func(*reconciler.Options)
 	forbidden []client.Object
+	// ownersNamespace is the Database's, if that is not "default".
+	ownersNamespace *string
 }
 
 func threeMembers() topology.Spec {
@@ -163,8 +165,11 @@ func fetch[T any, P interface {
 	client.Object
 }](s *scenario, name string) P {
 	s.Helper()
-	obj := P(new(T))
-	err := s.Client().Get(s.Context(), client.ObjectKey{Namespace: "default", Name: name}, obj)
+	obj, key := P(new(T)), client.ObjectKey{Namespace: "default", Name: name}
+	if _, isOwner := client.Object(obj).(*Database); isOwner {
+		key.Namespace = lo.FromPtrOr(s.ownersNamespace, key.Namespace)
+	}
+	err := s.Client().Get(s.Context(), key, obj)
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

@@ -69,6 +69,8 @@ const (
 	PrimaryImpaired Reason = "PrimaryImpaired"
 	RunHook         Reason = "RunHook"
 	AssignRole      Reason = "AssignRole"
+	// HandBack undoes a step of an adoption.
+	HandBack Reason = "HandBack"
 )
 
 // Reasons for waits that usually end by themselves.
@@ -113,6 +115,8 @@ const (
 	ProvingPull        Reason = "ProvingPull"
 	HookRunning        Reason = "HookRunning"
 	MembershipChanging Reason = "MembershipChanging"
+	// DeploymentNotReady means that a Deployment which runs with the members has not rolled out.
+	DeploymentNotReady Reason = "DeploymentNotReady"
 )
 
 // Reasons for waits that end only when a person acts.
@@ -142,6 +146,14 @@ const (
 	VolumeTerminating Reason = "VolumeTerminating"
 	// DeletionHeld means that the termination policy prevents the deletion.
 	DeletionHeld Reason = "DeletionHeld"
+	// AdoptionRefused means that a StatefulSet cannot be adopted, or handed back, as it is.
+	AdoptionRefused Reason = "AdoptionRefused"
+	// OldManagerActive means that someone else has changed an adopted StatefulSet.
+	OldManagerActive Reason = "OldManagerActive"
+	// HandedBack means that a component's StatefulSet is no longer managed, as the spec asks.
+	HandedBack Reason = "HandedBack"
+	// ResizeRefused means that the number of members cannot safely change as the spec asks.
+	ResizeRefused Reason = "ResizeRefused"
 )
 
 // Reasons for a pod that is stuck for a known cause. They count as blocked once the progress

@@ -13,6 +13,8 @@ const (
 	maxComponents = 128
 	maxReplicas   = 1000
 	maxWindows    = 64
+	// maxCommonBytes is for commonMetadata, of which every object gets a copy.
+	maxCommonBytes = 8 << 10
 
 	// These are for one component.
 	maxVariables     = 1024
@@ -43,6 +45,9 @@ func (s Spec) validateLimits(at *field.Path) field.ErrorList {
 		atMost(at.Child("components"), len(s.Components), maxComponents),
 		atMost(at.Child("external"), len(s.External), maxComponents),
 		atMost(at.Child("maintenanceWindows"), len(s.MaintenanceWindows), maxWindows))
+	if s.CommonMetadata.textBytes() > maxCommonBytes {
+		errs = append(errs, field.TooLong(at.Child("commonMetadata"), "", maxCommonBytes))
+	}
 	if len(errs) > 0 {
 		return errs
 	}
@@ -109,12 +114,17 @@ func (s Spec) validateExpansion(at *field.Path) field.ErrorList {
 	return nil
 }
 
-func (s Service) textBytes() (n int) {
-	for _, entries := range []map[string]string{s.Labels, s.Annotations} {
+func (m Metadata) textBytes() (n int) {
+	for _, entries := range []map[string]string{m.Labels, m.Annotations} {
 		for key, value := range entries {
 			n += len(key) + len(value)
 		}
 	}
+	return n
+}
+
+func (s Service) textBytes() int {
+	n := Metadata{Labels: s.Labels, Annotations: s.Annotations}.textBytes()
 	for _, cidr := range s.LoadBalancerSourceRanges {
 		n += len(cidr)
 	}

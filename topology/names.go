@@ -1,9 +1,22 @@
 package topology
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 )
+
+// Domain is the DNS name that the keys of the labels, the requests and the finalizer begin with. The empty value is
+// ballast.dev, as in the constants of this package. Operators with different domains do not see each other's clusters.
+type Domain string
+
+// Key returns one of those constants in this domain. For example.com, [ClusterLabel] is example.com/cluster.
+func (d Domain) Key(key string) string {
+	if d == "" {
+		return key
+	}
+	return string(d) + "/" + strings.TrimPrefix(key, reservedPrefix)
+}
 
 // Labels on a cluster's objects.
 const (
@@ -49,25 +62,46 @@ const (
 
 // Names gives the names of one component's objects.
 type Names struct {
-	_                  [0]func()
+	_ [0]func()
+
 	Cluster, Component string
+	// Domain is that of the labels.
+	Domain Domain
+	// Own is [Component.Names].
+	Own ObjectNames
 }
 
-// Workload is the name of the StatefulSet, of its PodDisruptionBudget, and of the main Service.
-// That Service selects the primary, or every member if the component has no primary.
-func (n Names) Workload() string { return n.Cluster + "-" + n.Component }
+// NamesIn returns the names of the component's objects in a cluster.
+func (c Component) NamesIn(cluster string, domain Domain) Names {
+	return Names{Cluster: cluster, Component: c.Name, Domain: domain, Own: c.Names}
+}
+
+// Workload is the name of the StatefulSet. The other names follow from it, unless the spec gives them.
+func (n Names) Workload() string { return cmp.Or(n.Own.StatefulSet, n.Cluster+"-"+n.Component) }
+
+// MainService is the name of the Service that selects the primary, or every member if the component has no primary.
+func (n Names) MainService() string { return cmp.Or(n.Own.Service, n.Workload()) }
 
 // ReplicasService is the name of the Service that reaches the replicas.
-func (n Names) ReplicasService() string { return n.Workload() + "-replicas" }
+func (n Names) ReplicasService() string {
+	return cmp.Or(n.Own.ReplicasService, n.Workload()+"-replicas")
+}
 
 // HeadlessService is the name of the Service that gives each member, ready or not, a DNS name.
-func (n Names) HeadlessService() string { return n.Workload() + "-headless" }
+func (n Names) HeadlessService() string {
+	return cmp.Or(n.Own.HeadlessService, n.Workload()+"-headless")
+}
 
 // Service is the name of one of [Component.Services].
 func (n Names) Service(name string) string { return n.Workload() + "-" + name }
 
+// PodDisruptionBudget is the name of the component's.
+func (n Names) PodDisruptionBudget() string { return cmp.Or(n.Own.PodDisruptionBudget, n.Workload()) }
+
 // CredentialsSecret is the name of the generated Secret with the keys username and password.
-func (n Names) CredentialsSecret() string { return n.Workload() + "-credentials" }
+func (n Names) CredentialsSecret() string {
+	return cmp.Or(n.Own.GeneratedSecret, n.Workload()+"-credentials")
+}
 
 // InternalSecret is the name of the generated Secret that members use among themselves.
 func (n Names) InternalSecret() string { return n.Workload() + "-internal" }
@@ -80,7 +114,7 @@ func (n Names) Claim(volume string, ordinal int32) string { return volume + "-" 
 
 // Labels returns the labels that all of the component's objects carry, and that select its members.
 func (n Names) Labels() map[string]string {
-	return map[string]string{ClusterLabel: n.Cluster, ComponentLabel: n.Component}
+	return map[string]string{n.Domain.Key(ClusterLabel): n.Cluster, n.Domain.Key(ComponentLabel): n.Component}
 }
 
 // Ordinal splits the name of a StatefulSet's pod or PVC into a prefix and an ordinal. It reports

@@ -135,7 +135,7 @@ func (c Component) validateRoleLabel(at *field.Path) field.ErrorList {
 	errs := slices.Concat(invalidForEach(at.Child("key"), r.Key, validation.IsQualifiedName(r.Key)),
 		invalidForEach(at.Child("primary"), primary, validation.IsValidLabelValue(primary)), invalidForEach(at.Child("replica"), replica, validation.IsValidLabelValue(replica)))
 	switch {
-	case c.Engine != "":
+	case c.Engine != "" && (!c.OwnTemplate || r.Assigned):
 		errs = append(errs, field.Forbidden(at, "the engine knows the members' roles"))
 	case strings.HasPrefix(r.Key, reservedPrefix):
 		errs = append(errs, field.Invalid(at.Child("key"), r.Key, "the prefix is reserved"))
@@ -153,7 +153,7 @@ func (c Component) validateServices(cluster string, at *field.Path) field.ErrorL
 	for i, s := range c.Services {
 		at := at.Index(i)
 		errs = slices.Concat(errs, invalidForEach(at.Child("name"), s.Name, validation.IsDNS1123Label(s.Name)), unique(names, s.Name, at.Child("name")))
-		full := Names{Cluster: cluster, Component: c.Name}.Service(s.Name)
+		full := c.NamesIn(cluster, "").Service(s.Name)
 		if s.To == ToEach {
 			full = fmt.Sprintf("%s-%d", full, c.Size()-1)
 		}

@@ -29,6 +29,11 @@ type Spec struct {
 	// +optional
 	Images images.Policy `json:"images,omitempty,omitzero"`
 
+	// CommonMetadata is put on every object of the cluster, its pods and PVCs included. A change restarts no
+	// member. An object's own label or annotation of the same key stays.
+	// +optional
+	CommonMetadata Metadata `json:"commonMetadata,omitempty,omitzero"`
+
 	// Stopped takes every pod down, in a safe order. Volumes, credentials and engine state stay.
 	// +optional
 	Stopped bool `json:"stopped,omitempty"`
@@ -209,7 +214,7 @@ type Component struct {
 	// +kubebuilder:validation:MaxItems=128
 	StopBefore []string `json:"stopBefore,omitempty"`
 
-	// RoleLabel gives a generic component a primary and replicas.
+	// RoleLabel gives a generic component a primary and replicas. Under OwnTemplate, it tells an engine's label too.
 	// +optional
 	RoleLabel *RoleLabel `json:"roleLabel,omitempty"`
 
@@ -227,6 +232,20 @@ type Component struct {
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Template *runtime.RawExtension `json:"template,omitempty"`
+
+	// OwnTemplate says that Template is the whole pod template. The engine then only observes the members and
+	// calls them, and their Services, Secrets and RBAC are yours. It cannot change once the component exists.
+	// +optional
+	OwnTemplate bool `json:"ownTemplate,omitempty"`
+
+	// Names replaces the names of the component's objects. They cannot change once the component exists.
+	// +optional
+	Names ObjectNames `json:"names,omitempty,omitzero"`
+
+	// Adopt takes over the StatefulSet in Names, which needs OwnTemplate. For as long as it is set, a change to
+	// that StatefulSet by anyone else blocks the cluster, and is not undone.
+	// +optional
+	Adopt *Adoption `json:"adopt,omitempty"`
 }
 
 // Size returns Replicas, or its default.

@@ -35,7 +35,7 @@ func (s Spec) Validate(cluster string, at *field.Path) field.ErrorList {
 	for i, w := range s.MaintenanceWindows {
 		errs = append(errs, w.validate(at.Child("maintenanceWindows").Index(i))...)
 	}
-	errs = append(errs, s.Images.Validate(at.Child("images"))...)
+	errs = slices.Concat(errs, s.Images.Validate(at.Child("images")), s.CommonMetadata.validate(at.Child("commonMetadata")))
 
 	external, at := at.Child("external"), at.Child("components")
 	if len(s.Components) == 0 {
@@ -48,7 +48,7 @@ func (s Spec) Validate(cluster string, at *field.Path) field.ErrorList {
 	}
 	for i, c := range s.Components {
 		for _, suffix := range []string{"-replicas", "-headless"} {
-			if base, ok := strings.CutSuffix(c.Name, suffix); ok && names[base] {
+			if base, ok := strings.CutSuffix(c.Name, suffix); ok && names[base] && c.Names == (ObjectNames{}) {
 				errs = append(errs, field.Invalid(at.Index(i).Child("name"), c.Name,
 					fmt.Sprintf("its Service would have the same name as one of component %q", base)))
 			}
@@ -59,7 +59,11 @@ func (s Spec) Validate(cluster string, at *field.Path) field.ErrorList {
 
 func (c Component) validate(cluster string, at *field.Path) field.ErrorList {
 	errs := invalidForEach(at.Child("name"), c.Name, validation.IsDNS1123Label(c.Name))
-	if name := (Names{Cluster: cluster, Component: c.Name}).Workload(); len(name) > maxWorkloadName {
+	switch name := c.NamesIn(cluster, "").Workload(); {
+	case len(name) <= maxWorkloadName:
+	case c.Names.StatefulSet != "":
+		errs = append(errs, field.Invalid(at.Child("names", "statefulSet"), name, validation.MaxLenError(maxWorkloadName)))
+	default:
 		errs = append(errs, field.Invalid(at.Child("name"), c.Name,
 			fmt.Sprintf("the StatefulSet's name %q would be longer than %d characters", name, maxWorkloadName)))
 	}
@@ -75,7 +79,8 @@ func (c Component) validate(cluster string, at *field.Path) field.ErrorList {
 	}
 	return slices.Concat(errs, validateEnv(c.Env, at.Child("env")), c.validateResources(at.Child("resources")), c.validatePorts(at.Child("ports")),
 		c.validateServices(cluster, at.Child("services")), c.validateVolumes(at), c.validateFiles(at),
-		c.validateRoleLabel(at.Child("roleLabel")), c.validateHooks(at.Child("hooks")), c.HelperMetadata.validate(at.Child("helperMetadata")))
+		c.validateRoleLabel(at.Child("roleLabel")), c.validateHooks(at.Child("hooks")), c.HelperMetadata.validate(at.Child("helperMetadata")),
+		c.Names.validate(at.Child("names")), c.validateOwnTemplate(at))
 }
 
 func validateEnv(env []corev1.EnvVar, at *field.Path) field.ErrorList {

@@ -14,11 +14,10 @@ import (
 // networkPolicy returns an object that the addon adds to the component. Ballast labels it, repairs
 // it and deletes it. It is the members' only protection, so the cluster's network must enforce
 // NetworkPolicies.
-func networkPolicy(e *v1alpha1.Etcd, home string) *networkingv1.NetworkPolicy {
-	names := topology.Names{Cluster: e.Name, Component: "etcd"}
+func networkPolicy(names topology.Names, spec v1alpha1.EtcdSpec, home string) *networkingv1.NetworkPolicy {
 	members := metav1.LabelSelector{MatchLabels: names.Labels()}
 	controller := networkingv1.NetworkPolicyPeer{NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: home}}}
-	clients := e.Spec.Clients
+	clients := spec.Clients
 	if len(clients) == 0 {
 		clients = []networkingv1.NetworkPolicyPeer{{PodSelector: &metav1.LabelSelector{}}}
 	}

@@ -91,8 +91,8 @@ func (s *session) serverSideApply(ctx context.Context, live *v1alpha1.Cluster, f
 }
 
 func appliedClientSide(entry metav1.ManagedFieldsEntry) bool {
-	return entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.FieldsV1 != nil &&
-		bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(corev1.LastAppliedConfigAnnotation))
+	fields, _ := json.Marshal(entry.FieldsV1) // it was decoded from JSON
+	return entry.Operation == metav1.ManagedFieldsOperationUpdate && bytes.Contains(fields, []byte(corev1.LastAppliedConfigAnnotation))
 }
 
 // withoutDropped removes what the last client-side apply set and the file no longer has. kubectl takes those

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"unicode"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ballast-k8s/ballast/ha"
@@ -31,6 +32,8 @@ func Engine(Options) ha.Engine {
 		Name:     "minio",
 		Validate: validate,
 		Preset:   preset,
+
+		ValidateTemplate: validateTemplate,
 		PresetChanges: []ha.PresetChange{
 			{Summary: "keeps a member in its Service for as long as it can serve reads"},
 		},
@@ -49,10 +52,23 @@ func validate(site ha.Site, at *field.Path) field.ErrorList {
 	parameters := site.Component.Parameters
 	for _, key := range slices.Sorted(maps.Keys(parameters)) {
 		switch at, value := at.Child("parameters").Key(key), parameters[key]; {
+		case site.Component.OwnTemplate:
+			errs = append(errs, field.Forbidden(at, "under ownTemplate, the template has the settings"))
 		case key != binaryParameter:
 			errs = append(errs, field.NotSupported(at, key, []string{binaryParameter}))
 		case value == "" || strings.ContainsFunc(value, unicode.IsControl):
 			errs = append(errs, field.Invalid(at, value, "must be the name or the path of a program"))
+		}
+	}
+	return errs
+}
+
+// validateTemplate asks for the root's credentials, since only the admin API says whose drive is healing.
+func validateTemplate(main corev1.Container, at *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	for _, name := range []string{userVariable, passwordVariable} {
+		if !slices.ContainsFunc(main.Env, func(v corev1.EnvVar) bool { return v.Name == name }) {
+			errs = append(errs, field.Required(at.Child("env").Key(name), "the operator asks the admin API with it, in plain HTTP on port 9000"))
 		}
 	}
 	return errs

@@ -20,6 +20,8 @@ const (
 	// drivePath is a subdirectory, because the volume's root may hold a lost+found that MinIO cannot
 	// read.
 	drivePath = dataPath + "/drive"
+
+	userVariable, passwordVariable = "MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD"
 )
 
 func preset(site ha.Site) ha.Preset {
@@ -33,6 +35,8 @@ func preset(site ha.Site) ha.Preset {
 		Update:     ha.Together,
 		Quorum:     quorum(site),
 		SoleCopies: soleCopies(site),
+
+		FixedMembers: site.Component.OwnTemplate,
 	}
 }
 
@@ -71,8 +75,8 @@ func template(site ha.Site) corev1.PodTemplateSpec {
 	pod := site.RestrictedPod(minioID, corev1.Container{
 		Command: command(site),
 		Env: []corev1.EnvVar{
-			{Name: "MINIO_ROOT_USER", ValueFrom: credential("username")},
-			{Name: "MINIO_ROOT_PASSWORD", ValueFrom: credential("password")},
+			{Name: userVariable, ValueFrom: credential("username")},
+			{Name: passwordVariable, ValueFrom: credential("password")},
 			{Name: "MINIO_UPDATE", Value: "off"},
 			{Name: "MINIO_BROWSER", Value: "off"},
 			// A new pod is ready as soon as it reaches its peers, but they count it as down while they

@@ -63,6 +63,8 @@ func (p prober) probe(ctx context.Context, c ha.Conn, member string) (ha.Report,
 	}
 	drives, err := s.drives(ctx, root)
 	switch {
+	case errors.Is(err, errRefused) && c.Site.Component.OwnTemplate:
+		return probeAnonymously(ctx, s, err)
 	case errors.Is(err, errRefused):
 		return probeAnonymously(ctx, s, fmt.Errorf("%w in the Secret %s", err, c.Site.CredentialsSecret()))
 	case err != nil:
@@ -79,11 +81,17 @@ func (p prober) root(ctx context.Context, c ha.Conn, pod *corev1.Pod) (credentia
 	if root, found := p.roots.Get(pod.UID); found {
 		return root.(credentials.Credentials), nil
 	}
-	user, err := c.Secret(ctx, c.Site.CredentialsSecret(), "username")
+	read := func(variable, key string) (string, error) {
+		if c.Site.Component.OwnTemplate {
+			return c.Variable(ctx, pod, variable)
+		}
+		return c.Secret(ctx, c.Site.CredentialsSecret(), key)
+	}
+	user, err := read(userVariable, "username")
 	if err != nil {
 		return credentials.Credentials{}, err
 	}
-	password, err := c.Secret(ctx, c.Site.CredentialsSecret(), "password")
+	password, err := read(passwordVariable, "password")
 	if err != nil {
 		return credentials.Credentials{}, err
 	}

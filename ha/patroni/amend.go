@@ -20,21 +20,18 @@ func amend(e ha.Evidence) []plan.Object {
 	promote := e.Chosen != "" && (lock == nil || lock.GetAnnotations()[leaderKey] != e.Chosen)
 
 	var changed []plan.Object
-	if s.endpoints && !slices.ContainsFunc(e.State, isService) {
+	own := e.Site.Component.OwnTemplate
+	if s.endpoints && !own && !slices.ContainsFunc(e.State, isService) {
 		changed = append(changed, state.configService())
 	}
 	changed = append(changed, state.edit(e.State, configSuffix, func(annotations map[string]string) {
-		config := dynamicConfig(e.Site, s)
-		// Patroni finishes a bootstrap without creating any replication slot and then sleeps for
-		// loop_wait, during which no replica can stream. A configuration change wakes it, so the slots
-		// are added only once the first leader lock exists.
-		if lock != nil || !isNew(annotations, e) {
-			addSlots(config, e.Site, s)
+		switch {
+		case !own:
+			config := presetConfig(e, s, annotations, lock != nil)
+			configure(annotations, config, switchoverSettings(e, shared, truthy(config[synchronousPath])))
+		case annotations[configKey] != "": // or Patroni would leave out the template's bootstrap.dcs
+			configure(annotations, givenConfig(e.Site, s), switchoverSettings(e, shared, shared.election().synchronous()))
 		}
-		addFastClone(config, annotations, e)
-		addStandby(config, annotations, e, s)
-		addMarker(config, annotations, e)
-		configure(annotations, config, switchoverSettings(e, shared, truthy(config[synchronousPath])))
 		protectInitializeKey(annotations, e)
 		keepLastPosition(annotations, e.Pods, shared)
 		if promote {
@@ -61,6 +58,21 @@ func amend(e ha.Evidence) []plan.Object {
 		})...)
 	}
 	return changed
+}
+
+// presetConfig returns the dynamic settings of a component that runs the preset.
+func presetConfig(e ha.Evidence, s settings, annotations map[string]string, hasLock bool) map[string]any {
+	config := dynamicConfig(e.Site, s)
+	// Patroni finishes a bootstrap without creating any replication slot and then sleeps for
+	// loop_wait, during which no replica can stream. A configuration change wakes it, so the slots
+	// are added only once the first leader lock exists.
+	if hasLock || !isNew(annotations, e) {
+		addSlots(config, e.Site, s)
+	}
+	addFastClone(config, annotations, e)
+	addStandby(config, annotations, e, s)
+	addMarker(config, annotations, e)
+	return config
 }
 
 // isNew reports whether the configuration was written before there was data and has no slots yet.
@@ -96,7 +108,9 @@ func (s store) edit(state []plan.Object, suffix string, change func(annotations 
 	maps.Copy(annotations, o.GetAnnotations())
 	change(annotations)
 	maps.Copy(labels, o.GetLabels())
-	maps.Copy(labels, scopeLabels(s.site.Names()))
+	if !s.site.Component.OwnTemplate {
+		maps.Copy(labels, s.labels())
+	}
 	if maps.Equal(annotations, o.GetAnnotations()) && maps.Equal(labels, o.GetLabels()) {
 		return nil
 	}

@@ -66,11 +66,13 @@ func newPost(ctx context.Context, c ha.Conn, member, path string, body document)
 	if err != nil {
 		return nil, err
 	}
-	password, err := c.Secret(ctx, c.Site.Names().InternalSecret(), apiPasswordKey)
+	user, password, err := apiLogin(ctx, c, member)
 	if err != nil {
 		return nil, fmt.Errorf("read the password of Patroni's API: %w", err)
 	}
-	request.SetBasicAuth(apiUser, password)
+	if user != "" {
+		request.SetBasicAuth(user, password)
+	}
 	request.Header.Set("Content-Type", "application/json")
 	return request, nil
 }

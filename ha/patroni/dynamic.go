@@ -139,7 +139,10 @@ func configure(annotations map[string]string, want, temporary map[string]any) {
 			set(config, path, want[path])
 		}
 	})
-	annotations[ownedKey] = strings.Join(paths, ",")
+	delete(annotations, ownedKey)
+	if len(paths) > 0 {
+		annotations[ownedKey] = strings.Join(paths, ",")
+	}
 	delete(annotations, displacedKey)
 	if len(displaced) > 0 {
 		annotations[displacedKey] = encode(displaced)

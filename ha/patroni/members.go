@@ -50,6 +50,8 @@ func interpret(e ha.Evidence) ha.Group {
 			if inDoubt(*m, published[m.Name], published[primary.Name]) {
 				g.Ask = []string{primary.Name}
 			}
+		} else if hasPrimary && m.Ready && m.Name != primary.Name && e.Site.Component.OwnTemplate {
+			g.Ask = []string{primary.Name} // without a readiness probe, a pod is ready before its server runs
 		}
 		if followers := e.Reports[primary.Name].Followers; hasPrimary && followers != nil && m.Name != primary.Name {
 			applyComparison(r, followers, m.Name)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ballast-k8s/ballast/ha"
@@ -105,6 +106,11 @@ func (s *settings) set(key, value string, at *field.Path) *field.Error {
 	case "dcs":
 		s.endpoints = value == "endpoints"
 		return oneOf(value, at, "configmaps", "endpoints")
+	case "scope":
+		if problems := validation.IsDNS1123Subdomain(value); len(problems) > 0 {
+			return field.Invalid(at, value, problems[0])
+		}
+		return nil
 	case "bin_dir":
 		if !path.IsAbs(value) {
 			return field.Invalid(at, value, "must be an absolute path")
@@ -114,7 +120,7 @@ func (s *settings) set(key, value string, at *field.Path) *field.Error {
 	default:
 		return field.NotSupported(at, key, []string{
 			"bin_dir", "dcs", "failsafe_mode", "loop_wait", "maximum_lag_on_failover", "pg_hba", serverPrefix + "*",
-			"retry_timeout", slotsPrefix + "*", standbyPrefix + "*", "synchronous_mode", "synchronous_mode_strict", "ttl",
+			"retry_timeout", "scope", slotsPrefix + "*", standbyPrefix + "*", "synchronous_mode", "synchronous_mode_strict", "ttl",
 		})
 	}
 }
@@ -188,11 +194,11 @@ func oneOf(value string, at *field.Path, allowed ...string) *field.Error {
 
 func validate(site ha.Site, at *field.Path) field.ErrorList {
 	s, errs := parse(site.Component.Parameters, at.Child("parameters"))
-	errs = slices.Concat(errs, s.validateStrict(site, at), s.validateHBA(at), s.validateSlots(site, at), s.validateStandby(at))
+	errs = slices.Concat(errs, s.validateStrict(site, at), s.validateHBA(at), s.validateSlots(site, at), s.validateStandby(at), validateOwn(site, at))
 
 	// Each replica takes a slot and a sender, and a clone takes one more of each.
 	for _, name := range []string{"max_replication_slots", "max_wal_senders"} {
-		if size, limit := site.Component.Size(), s.replicationLimit(name); int(size) > limit {
+		if size, limit := site.Component.Size(), s.replicationLimit(name); int(size) > limit && (!site.Component.OwnTemplate || s.server[name] != "") {
 			errs = append(errs, field.Invalid(at.Child("replicas"), size,
 				fmt.Sprintf("must not exceed the parameter %s%s, which is %d", serverPrefix, name, limit)))
 		}

@@ -26,6 +26,8 @@ func Engine(options Options) ha.Engine {
 		Name:     "patroni",
 		Validate: validate,
 		Preset:   preset,
+
+		ValidateTemplate: validateTemplate,
 		PresetChanges: []ha.PresetChange{{
 			Summary: "keeps a replica that is slow to replay in its Service, runs a new replica with the cluster's version of " +
 				"PostgreSQL, and keeps the primary writable while the API server is away",
@@ -41,7 +43,7 @@ func Engine(options Options) ha.Engine {
 		e.Probe = prober{newInspector()}.probe
 		e.Preset = func(site ha.Site) ha.Preset {
 			p := preset(site)
-			p.ConfirmsSettings = true
+			p.ConfirmsSettings = !site.Component.OwnTemplate
 			return p
 		}
 	}

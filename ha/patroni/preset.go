@@ -38,6 +38,9 @@ const (
 func preset(site ha.Site) ha.Preset {
 	s := settingsOf(site)
 	state := storeOf(site, s)
+	if _, given := site.Component.Parameters["loop_wait"]; site.Component.OwnTemplate && !given {
+		s.loopWait = ownLoopWait
+	}
 	return ha.Preset{
 		Template:     template(site, s),
 		Ports:        []topology.Port{{Name: postgresPortName, Port: postgresPort, Protocol: corev1.ProtocolTCP}},
@@ -57,7 +60,7 @@ func preset(site ha.Site) ha.Preset {
 // scopeLabels returns the labels by which Patroni finds its members and its state.
 func scopeLabels(names topology.Names) map[string]string {
 	labels := names.Labels()
-	labels[scopeLabel] = names.Workload()
+	labels[scopeLabel] = names.MainService()
 	return labels
 }
 

@@ -59,7 +59,7 @@ func (s store) name(suffix string) string {
 		// traffic.
 		suffix = ""
 	}
-	return s.site.Names().Workload() + suffix
+	return scopeOf(s.site) + suffix
 }
 
 func (s store) names() []string {
@@ -106,7 +106,15 @@ func (s store) configService() plan.Object {
 }
 
 func (s store) meta(suffix string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: s.site.Namespace, Name: s.name(suffix), Labels: scopeLabels(s.site.Names())}
+	return metav1.ObjectMeta{Namespace: s.site.Namespace, Name: s.name(suffix), Labels: s.labels()}
+}
+
+// labels returns those that a state object needs for Patroni to find it.
+func (s store) labels() map[string]string {
+	if s.site.Component.OwnTemplate {
+		return templateLabels(s.site)
+	}
+	return scopeLabels(s.site.Names())
 }
 
 func isService(o plan.Object) bool {

@@ -136,7 +136,7 @@ func staticConfig(site ha.Site, s settings) string {
 		postgresql["pg_hba"] = defaultHBA()
 	}
 	return encode(document{
-		"scope":      site.Names().Workload(),
+		"scope":      scopeOf(site),
 		"kubernetes": kubernetes,
 		"restapi":    document{"listen": "*:" + strconv.Itoa(apiPort)},
 		"bootstrap": document{

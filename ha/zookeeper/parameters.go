@@ -37,6 +37,9 @@ type settings struct {
 
 func validate(site ha.Site, at *field.Path) field.ErrorList {
 	_, errs := parse(site.Component, at.Child("parameters"))
+	if site.Component.OwnTemplate && len(site.Component.Parameters) > 0 {
+		errs = append(errs, field.Forbidden(at.Child("parameters"), "under ownTemplate, the template has the settings"))
+	}
 	if n := site.Component.Size(); n > maxMembers {
 		errs = append(errs, field.Invalid(at.Child("replicas"), n, fmt.Sprintf("ZooKeeper has at most %d members", maxMembers)))
 	}

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/plan"
@@ -36,7 +37,17 @@ func preset(site ha.Site) ha.Preset {
 		InternalKeys: []string{superPasswordKey},
 		Start:        ha.Together,
 		Quorum:       site.Current/2 + 1,
+		// Another template may not allow reconfiguration, and numbers its servers in its own way.
+		FixedMembers: site.Component.OwnTemplate,
 	}
+}
+
+// validateTemplate checks what a template shows of the one thing that the engine needs: an answer to srvr.
+func validateTemplate(main corev1.Container, at *field.Path) field.ErrorList {
+	if len(main.Ports) > 0 && !slices.ContainsFunc(main.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == clientPort }) {
+		return field.ErrorList{field.Required(at.Child("ports"), fmt.Sprintf("the members must answer srvr on port %d, without TLS", clientPort))}
+	}
+	return nil
 }
 
 func ensembleName(names topology.Names) string { return names.Workload() + "-ensemble" }

@@ -35,18 +35,26 @@ func probe(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
 			Following: ha.Yes, CanLead: ha.FactOf(s.mode == "follower"),
 		}, nil
 	}
-	answer, err := sendCommand(ctx, c, member, "conf")
+	r := ha.Report{Role: ha.Primary, Serving: ha.Yes, HasData: ha.Yes, Epoch: s.zxid.epoch()}
+	if !c.Site.Component.OwnTemplate {
+		if r.Roster, err = rosterOf(ctx, c, member); err != nil {
+			return ha.Report{}, err
+		}
+	}
+	r.Followers = followers(ctx, c, member, s.zxid)
+	return r, nil
+}
+
+func rosterOf(ctx context.Context, c ha.Conn, leader string) (map[string]ha.Standing, error) {
+	answer, err := sendCommand(ctx, c, leader, "conf")
 	if err != nil {
-		return ha.Report{}, err
+		return nil, err
 	}
 	m, err := parseMembership(answer)
 	if err != nil {
-		return ha.Report{}, fmt.Errorf("ask %s for conf: %w", member, err)
+		return nil, fmt.Errorf("ask %s for conf: %w", leader, err)
 	}
-	return ha.Report{
-		Role: ha.Primary, Serving: ha.Yes, HasData: ha.Yes, Epoch: s.zxid.epoch(),
-		Roster: m.roster(c.Site.Names()), Followers: followers(ctx, c, member, s.zxid),
-	}, nil
+	return m.roster(c.Site.Names()), nil
 }
 
 // zxid is the position of a transaction: the leader's epoch, and a count within it.

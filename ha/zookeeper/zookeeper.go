@@ -24,9 +24,12 @@ func Engine(Options) ha.Engine {
 	// There is no Admit. ZooKeeper lets an unlisted server replicate without a vote. Unlike an
 	// observer, such a server counts towards the quorum that a new configuration needs.
 	return ha.Engine{
-		Name:      "zookeeper",
-		Validate:  validate,
-		Preset:    preset,
+		Name:     "zookeeper",
+		Validate: validate,
+		Preset:   preset,
+
+		ValidateTemplate: validateTemplate,
+
 		Interpret: interpret,
 		Probe:     probe,
 		Join:      join,

@@ -21,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ballast-k8s/ballast/internal/e2e/harness"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 // etcdAddon is the sample of examples/addon, and a client that writes to it throughout.
@@ -28,6 +29,8 @@ import (
 type etcdAddon struct {
 	*harness.Cluster
 	writer *harness.Writer
+	// owner is KIND/NAME, and workload the name of the StatefulSet and of its Service.
+	owner, workload string
 }
 
 const (
@@ -35,7 +38,7 @@ const (
 	etcdWorkload = "kv-etcd"
 )
 
-func etcdMember(ordinal int) string { return etcdWorkload + "-" + strconv.Itoa(ordinal) }
+func (a etcdAddon) member(ordinal int) string { return a.workload + "-" + strconv.Itoa(ordinal) }
 
 // etcdRange is a request about keys. JSON holds bytes in base64, as the gateway wants them.
 type etcdRange struct {
@@ -86,23 +89,23 @@ func (a etcdAddon) ask(member, path string, body etcdRange) etcdAnswer {
 func (a etcdAddon) set(spec string) {
 	a.Helper()
 	a.Step("set %s", spec)
-	a.Kubectl("patch", etcdOwner, "--type=merge", "-p", `{"spec":`+spec+`}`)
+	a.Kubectl("patch", a.owner, "--type=merge", "-p", `{"spec":`+spec+`}`)
 }
 
 func (a etcdAddon) scale(members int) {
 	a.Helper()
 	a.Step("scale to %d", members)
-	a.Kubectl("scale", etcdOwner, "--replicas="+strconv.Itoa(members))
+	a.Kubectl("scale", a.owner, "--replicas="+strconv.Itoa(members))
 }
 
 func (a etcdAddon) status(path string) string {
 	a.Helper()
-	return a.Kubectl("get", etcdOwner, "-o", "jsonpath={.status."+path+"}")
+	return a.Kubectl("get", a.owner, "-o", "jsonpath={.status."+path+"}")
 }
 
 func (a etcdAddon) wait(condition string) {
 	a.Helper()
-	a.Kubectl("wait", etcdOwner, "--for=condition="+condition, patiently)
+	a.Kubectl("wait", a.owner, "--for=condition="+condition, patiently)
 	a.Step("%s", condition)
 }
 
@@ -112,7 +115,7 @@ func (a etcdAddon) serves(n int) (leader string) {
 	a.wait("Ready")
 	var want, voters []string
 	for ordinal := range n {
-		want = append(want, etcdMember(ordinal))
+		want = append(want, a.member(ordinal))
 	}
 	a.Must(a.HasPods(want...))
 	for _, m := range a.ask(want[0], "cluster/member/list", etcdRange{}).Members {
@@ -156,15 +159,18 @@ func newEtcdAddon(e *harness.Env) (etcdAddon, *harness.Example) {
 	controller := e.BuildExample("addon")
 	controller.Start()
 	e.Kubectl("apply", "-f", e.ExamplePath("addon/config/sample.yaml"))
-	a := etcdAddon{&harness.Cluster{Env: e, Name: "kv"}, e.StartWriter(func(ctx context.Context, row int) error {
-		backends, err := e.Backends(etcdWorkload)
+	return useEtcd(&harness.Cluster{Env: e, Name: "kv"}, etcdOwner, etcdWorkload), controller
+}
+
+func useEtcd(c *harness.Cluster, owner, workload string) etcdAddon {
+	return etcdAddon{Cluster: c, owner: owner, workload: workload, writer: c.StartWriter(func(ctx context.Context, row int) error {
+		backends, err := c.Backends(workload)
 		if len(backends) == 0 {
 			return errors.Join(errors.New("the Service leads nowhere"), err)
 		}
 		_, err = etcdPost(ctx, backends[row%len(backends)], "kv/put", etcdRange{Key: []byte(strconv.Itoa(row))})
 		return err
 	})}
-	return a, controller
 }
 
 func TestLabEtcdAddonLosesNoKey(t *testing.T) {
@@ -178,8 +184,8 @@ func TestLabEtcdAddonLosesNoKey(t *testing.T) {
 	a.scale(5)
 	a.serves(5)
 	e.Step("a member that is about to leave takes the lead")
-	e.Kubectl("annotate", etcdOwner, "ballast.dev/switchover="+etcdMember(4))
-	e.Kubectl("wait", etcdOwner, "--for=jsonpath={.status.components[0].primary}="+etcdMember(4), patiently)
+	e.Kubectl("annotate", etcdOwner, "ballast.dev/switchover="+a.member(4))
+	e.Kubectl("wait", etcdOwner, "--for=jsonpath={.status.components[0].primary}="+a.member(4), patiently)
 	a.scale(3)
 	leader := a.serves(3)
 	if now := a.podUIDs(); !maps.Equal(now, founders) {
@@ -212,4 +218,41 @@ func TestLabEtcdAddonLosesNoKey(t *testing.T) {
 	e.Kubectl("delete", etcdOwner, patiently)
 	e.WaitOnly()
 	e.WaitGone(etcdWorkload, &networkingv1.NetworkPolicy{})
+}
+
+func TestLabASharedEtcdRunsBesideAClusterOfItsName(t *testing.T) {
+	p := newPostgres(t, quick, replicas(1), policy(topology.Delete))
+	p.Install("addon/config/addons.example.com_etcds.yaml", "etcds.addons.example.com")
+	const kind = "sharedetcds.addons.example.com"
+	p.Cleanup(func() { p.Kubectl("delete", kind, "shop", "--ignore-not-found") })
+	p.Install("addon/config/addons.example.com_sharedetcds.yaml", kind)
+	p.BuildExample("addon").Start("--shared")
+	postgres := p.UIDs()
+	p.Kubectl("apply", "-f", p.ExamplePath("addon/config/shared.yaml"))
+	a := useEtcd(&harness.Cluster{Env: p.Env, Name: "shop", Domain: "addons.example.com"}, kind+"/shop", "etcd-shop")
+	a.serves(3)
+	if got := a.Kubectl("get", a.owner, "-o", "jsonpath={.metadata.finalizers}"); got != `["addons.example.com/teardown"]` {
+		t.Errorf("its finalizers are %s", got)
+	}
+
+	p.Step("each stops alone")
+	p.writer.NoneFails(func() {
+		a.set(`{"stopped":true}`)
+		a.wait("Stopped")
+		a.Must(a.HasPods())
+		a.set(`{"stopped":false}`)
+		a.serves(3)
+		a.Kubectl("annotate", a.owner, "addons.example.com/switchover="+a.member(2))
+		a.Kubectl("wait", a.owner, "--for=jsonpath={.status.components[0].primary}="+a.member(2), patiently)
+	})
+	members := a.podUIDs()
+	p.stop(member(0))
+	p.start(member(0))
+	if a.serves(3); !maps.Equal(a.podUIDs(), members) {
+		t.Errorf("the Cluster's stop restarted a member of etcd")
+	}
+
+	p.writer.NoneFails(func() { a.Kubectl("delete", a.owner, patiently) })
+	p.WaitOnly(slices.Collect(maps.Keys(postgres))...)
+	p.waitServing()
 }

@@ -43,6 +43,8 @@ type postgres struct {
 	*harness.Cluster
 	operator *harness.Operator
 	writer   *harness.Writer
+	// login is nil if the component's Secret holds it.
+	login *url.Userinfo
 }
 
 // newPostgres starts an operator in a new namespace, and returns once the cluster is Ready and takes writes.
@@ -65,8 +67,13 @@ func newLonePostgres(t testing.TB, edits ...harness.Edit) *postgres {
 func applyPostgres(e *harness.Env, o *harness.Operator, edits ...harness.Edit) *postgres {
 	e.Helper()
 	p := &postgres{Cluster: e.Apply("postgres.yaml", edits...), operator: o}
+	p.startWriter()
+	return p
+}
+
+func (p *postgres) startWriter() {
 	var conn *pgx.Conn
-	p.writer = e.StartWriter(func(ctx context.Context, row int) (err error) {
+	p.writer = p.StartWriter(func(ctx context.Context, row int) (err error) {
 		if conn == nil {
 			if conn, err = p.connectToService(ctx); err != nil {
 				return err
@@ -79,8 +86,10 @@ func applyPostgres(e *harness.Env, o *harness.Operator, edits ...harness.Edit) *
 		}
 		return err
 	})
-	return p
 }
+
+// setName returns the name of the StatefulSet, and of the primary's Service.
+func (p *postgres) setName() string { return cmp.Or(p.Spec.Components[0].Names.StatefulSet, workload) }
 
 // quick shortens Patroni's timings.
 func quick(s *topology.Spec) {
@@ -124,20 +133,20 @@ func (p *postgres) password() string {
 }
 
 func (p *postgres) connect(ctx context.Context, address string) (*pgx.Conn, error) {
-	var secret corev1.Secret
-	if err := p.Get(p.secretName(), &secret); err != nil {
-		return nil, err
-	}
-	target := url.URL{
-		Scheme: "postgres", Host: net.JoinHostPort(address, "5432"), Path: "postgres", RawQuery: "connect_timeout=3",
-		User: url.UserPassword(string(secret.Data["username"]), string(secret.Data["password"])),
+	target := url.URL{Scheme: "postgres", Host: net.JoinHostPort(address, "5432"), Path: "postgres", RawQuery: "connect_timeout=3", User: p.login}
+	if p.login == nil {
+		var secret corev1.Secret
+		if err := p.Get(p.secretName(), &secret); err != nil {
+			return nil, err
+		}
+		target.User = url.UserPassword(string(secret.Data["username"]), string(secret.Data["password"]))
 	}
 	return pgx.Connect(ctx, target.String())
 }
 
 // connectToService goes where the Service would send it, as the Service's own address works only from pods.
 func (p *postgres) connectToService(ctx context.Context) (*pgx.Conn, error) {
-	backends, err := p.Backends(workload)
+	backends, err := p.Backends(p.setName())
 	if err != nil {
 		return nil, err
 	}
@@ -199,7 +208,7 @@ func (p *postgres) leads(pod string) error { return p.holds(pod, "SELECT NOT pg_
 func (p *postgres) primary() (pod string) {
 	p.Helper()
 	p.Eventually("the status to name the primary", func() error {
-		if pod = p.Component("postgres").Primary; pod == "" {
+		if pod = p.Component(p.Spec.Components[0].Name).Primary; pod == "" {
 			return fmt.Errorf("it names none")
 		}
 		return p.leads(pod)
@@ -280,7 +289,7 @@ func alone(pod string) window { return window{int32(ordinalOf(pod)), 1} }
 
 func (p *postgres) window() (window, error) {
 	var set appsv1.StatefulSet
-	if err := p.Get(workload, &set); err != nil {
+	if err := p.Get(p.setName(), &set); err != nil {
 		return window{}, err
 	}
 	w := window{replicas: *set.Spec.Replicas}

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -55,14 +57,13 @@ func (s store) scale(replicas int) {
 	s.change(`[{"op": "replace", "path": "/spec/components/0/replicas", "value": %d}]`, replicas)
 }
 
-// incarnations tells, by pod, one run of its containers from another.
+// incarnations tells, by member of any StatefulSet, one run of its containers from another.
 func (s store) incarnations() map[string]string {
 	s.Helper()
 	runs := map[string]string{}
-	for _, pod := range s.Pods() {
-		if pod.Labels[topology.ComponentLabel] == "" {
-			continue
-		}
+	var pods corev1.PodList
+	s.Must(s.Client.List(s.Context(), &pods, client.HasLabels{appsv1.StatefulSetPodNameLabel}))
+	for _, pod := range pods.Items {
 		runs[pod.Name] = fmt.Sprint(pod.UID, " terminating=", pod.DeletionTimestamp != nil)
 		for _, c := range pod.Status.ContainerStatuses {
 			runs[pod.Name] += fmt.Sprint(" restarts=", c.RestartCount)

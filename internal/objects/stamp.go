@@ -37,9 +37,19 @@ const (
 	// it. After a restore from a backup, it no longer matches the owner's UID.
 	ManagedAs = "ballast.dev/managed-as"
 
-	// renderedAnnotation holds NAME@HASH. It includes the name so that a user's copy of an object
+	// ChildrenIn and LabelDomain, on the owner, hold the cluster's namespace and domain unless they are the defaults.
+	ChildrenIn  = "ballast.dev/children-in"
+	LabelDomain = "ballast.dev/domain"
+	// Relabelled, on a pod, says that it ran the StatefulSet's template when only that template's metadata changed.
+	Relabelled = "ballast.dev/relabelled"
+	// Generation, on an adopted StatefulSet, is the highest generation that Ballast's last write can have led to.
+	Generation = "ballast.dev/generation"
+	// WithMembers marks a Deployment that stops and starts with its component.
+	WithMembers = "ballast.dev/with-members"
+
+	// Rendered holds NAME@HASH. It includes the name so that a user's copy of an object
 	// does not count as managed.
-	renderedAnnotation = "ballast.dev/rendered"
+	Rendered = "ballast.dev/rendered"
 	// keysAnnotation lists the rendered labels and annotations, so that they can be removed once they
 	// are no longer rendered.
 	keysAnnotation = "ballast.dev/keys"
@@ -77,18 +87,18 @@ func Stamp(o plan.Object, owner types.UID) {
 		slices.Sort(foreign)
 		Annotate(o, keysAnnotation, strings.Join(slices.Compact(foreign), ","))
 	}
-	Annotate(o, renderedAnnotation, o.GetName()+"@"+Hash(o))
+	Annotate(o, Rendered, o.GetName()+"@"+Hash(o))
 	Annotate(o, OwnerUID, string(owner))
 }
 
 // StampLike gives an object the stamp of its live counterpart, so that only drift calls for a write.
 func StampLike(o, live plan.Object) {
-	Annotate(o, renderedAnnotation, live.GetAnnotations()[renderedAnnotation])
+	Annotate(o, Rendered, live.GetAnnotations()[Rendered])
 }
 
 // Stamped reports whether Ballast rendered this object under its current name, for any owner.
 func Stamped(o plan.Object) bool {
-	return strings.HasPrefix(o.GetAnnotations()[renderedAnnotation], o.GetName()+"@")
+	return strings.HasPrefix(o.GetAnnotations()[Rendered], o.GetName()+"@")
 }
 
 // OwnerOf returns the UID of the owner that an object was written for.
@@ -112,7 +122,7 @@ type Change struct {
 func ChangeFor(want, live plan.Object) Change {
 	has := live.GetAnnotations()
 	switch {
-	case has[renderedAnnotation] != want.GetAnnotations()[renderedAnnotation]:
+	case has[Rendered] != want.GetAnnotations()[Rendered]:
 		return Change{Reason: plan.UpdateObject, Message: "apply the spec"}
 	case OwnerOf(live) != OwnerOf(want):
 		return Change{Reason: plan.AdoptObject, Message: "adopt it from an earlier owner of this name"}
@@ -141,7 +151,7 @@ func (c Change) Apply(want, live plan.Object) plan.Object {
 		account.Secrets, account.ImagePullSecrets = slices.Clone(l.Secrets), slices.Clone(l.ImagePullSecrets)
 	}
 	labels, annotations := maps.Clone(live.GetLabels()), maps.Clone(live.GetAnnotations())
-	for _, key := range append(strings.Split(annotations[keysAnnotation], ","), keysAnnotation, fieldsAnnotation, Repaired) {
+	for _, key := range append(strings.Split(annotations[keysAnnotation], ","), keysAnnotation, fieldsAnnotation, commonAnnotation, Repaired) {
 		delete(labels, key)
 		delete(annotations, key)
 	}

@@ -26,7 +26,7 @@ func (c Component) Clone() Component {
 	c.Sizes, c.PVCUIDs, c.Restart = slices.Clone(c.Sizes), maps.Clone(c.PVCUIDs), slices.Clone(c.Restart)
 	c.Images.Names, c.Rollback.Template = slices.Clone(c.Images.Names), slices.Clone(c.Rollback.Template)
 	c.Settings.Pods, c.Rebuild.UIDs = slices.Clone(c.Settings.Pods), slices.Clone(c.Rebuild.UIDs)
-	c.Credentials.Pods = slices.Clone(c.Credentials.Pods)
+	c.Credentials.Pods, c.Adoption.Found, c.Adoption.Marks = slices.Clone(c.Credentials.Pods), slices.Clone(c.Adoption.Found), maps.Clone(c.Adoption.Marks)
 	h := &c.Hooks
 	h.Due, h.Done, h.Runs, h.BeforeDelete = slices.Clone(h.Due), slices.Clone(h.Done), maps.Clone(h.Runs), slices.Clone(h.BeforeDelete)
 	return c

@@ -26,8 +26,13 @@ const (
 	recordKey  = "record.json"
 )
 
-// Name returns the name of a cluster's record.
-func Name(cluster string) string { return cluster + "-ballast" }
+// Name returns the name of a cluster's record. Clusters of one name in different domains have one each.
+func Name(cluster string, domain topology.Domain) string {
+	if domain == "" {
+		return cluster + "-ballast"
+	}
+	return cluster + "." + string(domain)
+}
 
 // Record is what is known about one cluster. It holds facts, not a program counter.
 type Record struct {
@@ -37,6 +42,8 @@ type Record struct {
 	// OwnerKind tells apart owners that share a name. It is Kind.group.
 	OwnerKind string    `json:"ownerKind"`
 	OwnerUID  types.UID `json:"ownerUID"`
+	// OwnerNamespace is set if the owner is in another namespace than the record.
+	OwnerNamespace string `json:"ownerNamespace,omitempty"`
 	// Termination is the last valid policy, for a deletion that finds the spec broken.
 	Termination topology.TerminationPolicy `json:"termination,omitempty"`
 	// Kinds are those that were written beyond the usual ones. A teardown lists them too.
@@ -60,6 +67,13 @@ type Request struct {
 type Component struct {
 	Engine  string   `json:"engine,omitempty"`
 	Volumes []string `json:"volumes,omitempty"`
+	// Names and OwnTemplate are the spec's.
+	Names       topology.ObjectNames `json:"names,omitzero"`
+	OwnTemplate bool                 `json:"ownTemplate,omitempty"`
+	Adoption    Adoption             `json:"adoption,omitzero"`
+	// RecommendedLabels says that the objects carry app.kubernetes.io labels. An earlier release's get none unasked,
+	// as a NetworkPolicy may select by them.
+	RecommendedLabels bool `json:"recommendedLabels,omitempty"`
 	// Ordered says that the primary starts first and stops last.
 	Ordered bool  `json:"ordered,omitempty"`
 	Roles   Roles `json:"roles,omitzero"`
@@ -181,19 +195,22 @@ func (r Record) check() error {
 		if c.Preset.Previous < 0 || c.Preset.Previous >= c.Preset.Current() || c.Preset.Revision < 0 {
 			return errors.New("a component's preset.revision or preset.previous is not valid")
 		}
+		if c.Adoption.Begun() && c.Adoption.Originals().Set.Spec.Selector == nil {
+			return errors.New("a component's adoption.found is not valid")
+		}
 	}
 	_, err := json.Marshal(r) // some times can be read but not written, and Store would then erase the record
 	return err
 }
 
 // Store returns the ConfigMap that succeeds stored, which is nil at first.
-func (r Record) Store(namespace, cluster string, stored *corev1.ConfigMap) *corev1.ConfigMap {
-	out := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: Name(cluster)}}
+func (r Record) Store(namespace, cluster string, domain topology.Domain, stored *corev1.ConfigMap) *corev1.ConfigMap {
+	out := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: Name(cluster, domain)}}
 	if stored != nil {
 		out = stored.DeepCopy()
 	}
 	r.Sequence++
-	out.Labels = objects.Merged(out.Labels, map[string]string{topology.ClusterLabel: cluster})
+	out.Labels = objects.Merged(out.Labels, map[string]string{domain.Key(topology.ClusterLabel): cluster})
 	objects.Annotate(out, objects.OwnerUID, string(r.OwnerUID))
 	data, _ := json.Marshal(r) // strings, numbers and times of this era
 	if v, _ := strconv.Atoi(out.Data[versionKey]); v >= 2 {

@@ -23,9 +23,13 @@ import (
 // mesh sidecars, which would keep the pod from finishing.
 func helperMeta(names topology.Names) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
-		Labels:      map[string]string{topology.ClusterLabel: names.Cluster, objects.HelperOf: names.Component, "sidecar.istio.io/inject": "false"},
+		Labels:      objects.Merged(helperLabels(names), map[string]string{"sidecar.istio.io/inject": "false"}),
 		Annotations: map[string]string{"linkerd.io/inject": "disabled"},
 	}
+}
+
+func helperLabels(names topology.Names) map[string]string {
+	return map[string]string{names.Domain.Key(topology.ClusterLabel): names.Cluster, names.Domain.Key(objects.HelperOf): names.Component}
 }
 
 // helperPodMeta is helperMeta with the labels and annotations that the spec gives such pods.
@@ -134,6 +138,9 @@ func (in Input) hook(h topology.Hook, member *corev1.PodSpec) batchv1.JobSpec {
 		}
 	}
 	pod.Containers = []corev1.Container{c}
+	if !in.wired() {
+		in.readVariables(&pod)
+	}
 
 	deadline, retries := h.Limits()
 	return batchv1.JobSpec{

@@ -19,14 +19,19 @@ func patch(base corev1.PodTemplateSpec, raw *runtime.RawExtension, at *field.Pat
 	if raw == nil || len(raw.Raw) == 0 && raw.Object == nil {
 		return base, nil
 	}
-	var out corev1.PodTemplateSpec
 	merged, err := merge(base, raw)
+	return decode(merged, err, at)
+}
+
+// decode reads a pod template, or reports the error with which its text came.
+func decode(text []byte, err error, at *field.Path) (corev1.PodTemplateSpec, field.ErrorList) {
+	var out corev1.PodTemplateSpec
 	var unknown []error
 	if err == nil {
-		unknown, err = strictjson.UnmarshalStrict(merged, &out)
+		unknown, err = strictjson.UnmarshalStrict(text, &out)
 	}
 	if err != nil {
-		return base, field.ErrorList{field.Invalid(at, field.OmitValueType{}, err.Error())}
+		return out, field.ErrorList{field.Invalid(at, field.OmitValueType{}, err.Error())}
 	}
 	var errs field.ErrorList
 	for _, err := range unknown {

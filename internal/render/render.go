@@ -33,9 +33,13 @@ import (
 type Input struct {
 	Site   ha.Site
 	Preset ha.Preset
+	// ValidateTemplate is the engine's, or nil.
+	ValidateTemplate func(corev1.Container, *field.Path) field.ErrorList
 	// Extra holds additional objects from the operator that embeds Ballast.
 	Extra []plan.Object
 	Owner types.UID
+	// Common is the metadata for every object. It is no part of the revision.
+	Common topology.Metadata
 	// Sources is a digest of the content of the restartOn objects.
 	Sources      string
 	Dependencies []Dependency
@@ -52,6 +56,8 @@ type Component struct {
 	// Template is the pod template, annotated with Revision.
 	Template corev1.PodTemplateSpec
 	Revision string
+	// Selector is the StatefulSet's. An adopted one keeps its own.
+	Selector *metav1.LabelSelector
 	// Objects are stamped, and ready to write.
 	Objects []plan.Object
 	// Secrets are created once, and never written again.
@@ -77,6 +83,7 @@ type Secret struct {
 // Render renders a component, or returns all of its errors.
 func Render(in Input) (Component, field.ErrorList) {
 	c := Component{Secrets: in.secrets(), Hooks: map[topology.Event]batchv1.JobSpec{}, in: in, vars: in.variables()}
+	c.Selector = &metav1.LabelSelector{MatchLabels: in.Site.Names().Labels()}
 	var errs field.ErrorList
 	if c.Bytes, errs = in.measure(c.vars); len(errs) > 0 {
 		return c, errs
@@ -140,6 +147,7 @@ func (in Input) check(o plan.Object) error {
 func (in Input) finish(o plan.Object) {
 	o.SetNamespace(in.Site.Namespace)
 	o.SetLabels(objects.Merged(o.GetLabels(), in.Site.Names().Labels()))
+	objects.SetCommon(o, in.Common)
 	objects.Stamp(o, in.Owner)
 }
 
@@ -169,7 +177,7 @@ func (c Component) Budget(minAvailable int32, protectUnready bool) *policyv1.Pod
 	}
 	names := c.in.Site.Names()
 	budget := &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{Name: names.Workload()},
+		ObjectMeta: metav1.ObjectMeta{Name: names.PodDisruptionBudget()},
 		Spec: policyv1.PodDisruptionBudgetSpec{
 			Selector:                   &metav1.LabelSelector{MatchLabels: names.Labels()},
 			MinAvailable:               new(intstr.FromInt32(minAvailable)),
@@ -199,7 +207,12 @@ func (c Component) StatefulSet() *appsv1.StatefulSet {
 			},
 		},
 	}
+	if spec := c.in.Site.Component; spec.OwnTemplate { // the selector may be anyone's, and stays out of the hash
+		set.Spec.ServiceName, set.Spec.Selector = spec.Names.HeadlessService, nil
+	}
+	objects.SetCommon(&set.Spec.Template, c.in.Common)
 	c.in.finish(set)
+	set.Spec.Selector = c.Selector.DeepCopy()
 	return set
 }
 
@@ -222,24 +235,31 @@ func (c Component) ClaimTemplates(dataID string) []corev1.PersistentVolumeClaim 
 		if v.StorageClassName == nil {
 			claim.Annotations[objects.DefaultClass] = "true"
 		}
+		objects.SetCommon(&claim, c.in.Common)
 		out = append(out, *claim.DeepCopy())
 	}
 	return out
 }
 
 // MarkerName returns the name of a cluster's [Marker].
-func MarkerName(cluster string) string { return cluster + "-ballast-marker" }
+func MarkerName(cluster string, domain topology.Domain) string {
+	if domain == "" {
+		return cluster + "-ballast-marker"
+	}
+	return cluster + ".marker." + string(domain)
+}
 
-// Marker returns the ConfigMap that detects `kubectl delete --cascade=orphan`. It is the only
-// long-lived object with an ownerReference. An orphan deletion removes that reference, and leaves
+// Marker returns the ConfigMap that detects `kubectl delete --cascade=orphan`. It has an
+// ownerReference whatever the options say. An orphan deletion removes that reference, and leaves
 // no other trace once the garbage collector is done.
-func Marker(owner *metav1.PartialObjectMetadata) *corev1.ConfigMap {
+func Marker(namespace string, owner *metav1.PartialObjectMetadata, domain topology.Domain, common topology.Metadata) *corev1.ConfigMap {
 	marker := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
-		Namespace:       owner.Namespace,
-		Name:            MarkerName(owner.Name),
-		Labels:          map[string]string{topology.ClusterLabel: owner.Name},
+		Namespace:       namespace,
+		Name:            MarkerName(owner.Name, domain),
+		Labels:          map[string]string{domain.Key(topology.ClusterLabel): owner.Name},
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: owner.UID}},
 	}}
+	objects.SetCommon(marker, common)
 	objects.Stamp(marker, owner.UID)
 	return marker
 }

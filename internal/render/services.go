@@ -38,6 +38,9 @@ func (in Input) services(pod *corev1.PodSpec) ([]plan.Object, field.ErrorList) {
 }
 
 func (in Input) standardServices(pod *corev1.PodSpec) []plan.Object {
+	if in.Site.Component.OwnTemplate {
+		return nil
+	}
 	names, roles := in.Site.Names(), in.Preset.Roles
 	headless := in.service(names.HeadlessService(), "")
 	if in.Site.Component.PublishPeerPorts {
@@ -49,7 +52,7 @@ func (in Input) standardServices(pod *corev1.PodSpec) []plan.Object {
 		return []plan.Object{headless}
 	}
 
-	main := in.service(names.Workload(), roles.Primary)
+	main := in.service(names.MainService(), roles.Primary)
 	if in.Preset.OwnEndpoints {
 		main.Spec.Selector = nil
 	}

@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
@@ -13,10 +14,32 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// template merges the spec's fields over the preset, and the spec's raw template over both.
+// template returns the pod template, with the variables and the files that Ballast adds.
 func (in Input) template(vars map[string]string) (corev1.PodTemplateSpec, fileMaps, field.ErrorList) {
-	spec := in.Site.Component.DeepCopy()
-	t := in.Preset.Template.DeepCopy()
+	build := in.overPreset
+	if in.Site.Component.OwnTemplate {
+		build = in.ownTemplate
+	}
+	t, errs, usable := build()
+	if n := len(containers(&t.Spec)); n > maxContainers {
+		return corev1.PodTemplateSpec{}, fileMaps{}, append(errs, field.TooMany(in.Path.Child("template", "spec", "containers"), n, maxContainers))
+	}
+	if !usable {
+		return t, fileMaps{}, errs
+	}
+	if in.Sources != "" {
+		t.Annotations = objects.Merged(t.Annotations, map[string]string{objects.Sources: in.Sources})
+	}
+	if in.wired() {
+		in.injectVariables(&t)
+	}
+	files, fileErrs := in.files(&t.Spec, vars)
+	return t, files, slices.Concat(errs, fileErrs, in.validate(&t))
+}
+
+// overPreset merges the spec's fields over the preset, and the spec's raw template over both.
+func (in Input) overPreset() (_ corev1.PodTemplateSpec, errs field.ErrorList, usable bool) {
+	spec, t := in.Site.Component, in.Preset.Template.DeepCopy()
 	t.Labels = objects.Merged(t.Labels, in.Site.Names().Labels())
 	if t.Spec.EnableServiceLinks == nil { // engines read variables that a Service's name can produce
 		t.Spec.EnableServiceLinks = new(false)
@@ -24,8 +47,42 @@ func (in Input) template(vars map[string]string) (corev1.PodTemplateSpec, fileMa
 	if containerNamed(&t.Spec, spec.Name) == nil {
 		t.Spec.Containers = slices.Insert(t.Spec.Containers, 0, corev1.Container{Name: spec.Name})
 	}
-
 	main := containerNamed(&t.Spec, spec.Name)
+	in.setFields(main)
+	errs = in.openPorts(main)
+	in.mountVolumes(&t.Spec, main)
+
+	patched, patchErrs := patch(*t, spec.Template, in.Path.Child("template"))
+	if len(patchErrs) > 0 {
+		return *t, append(errs, patchErrs...), false
+	}
+	return patched, errs, true
+}
+
+// ownTemplate puts the spec's fields over its raw template, and adds only the component's labels.
+func (in Input) ownTemplate() (t corev1.PodTemplateSpec, errs field.ErrorList, usable bool) {
+	spec, at := in.Site.Component, in.Path.Child("template")
+	if spec.Template == nil {
+		return t, nil, false // the spec's validation reports it
+	}
+	text, err := spec.Template.MarshalJSON()
+	if t, errs = decode(text, err, at); len(errs) > 0 {
+		return corev1.PodTemplateSpec{}, errs, false
+	}
+	main := containerNamed(&t.Spec, spec.Name)
+	if main == nil {
+		return t, field.ErrorList{field.Invalid(in.Path.Child("name"), spec.Name, "must be the name of the template's main container")}, false
+	}
+	in.setFields(main)
+	t.Labels = objects.Merged(t.Labels, in.Site.Names().Labels())
+	if in.ValidateTemplate != nil {
+		errs = in.ValidateTemplate(*main.DeepCopy(), at.Child("spec", "containers").Key(main.Name))
+	}
+	return t, append(errs, in.openPorts(main.DeepCopy())...), true // the ports are only for the Services
+}
+
+func (in Input) setFields(main *corev1.Container) {
+	spec := in.Site.Component.DeepCopy()
 	main.Image = cmp.Or(spec.Image, main.Image)
 	if len(spec.Command) > 0 {
 		main.Command, main.Args = spec.Command, nil
@@ -36,22 +93,6 @@ func (in Input) template(vars map[string]string) (corev1.PodTemplateSpec, fileMa
 	for _, v := range spec.Env {
 		setEnv(main, v)
 	}
-	errs := in.openPorts(main)
-	in.mountVolumes(&t.Spec, main)
-
-	patched, patchErrs := patch(*t, spec.Template, in.Path.Child("template"))
-	if n := len(containers(&patched.Spec)); n > maxContainers {
-		patchErrs = append(patchErrs, field.TooMany(in.Path.Child("template", "spec", "containers"), n, maxContainers))
-	}
-	if len(patchErrs) > 0 {
-		return *t, fileMaps{}, append(errs, patchErrs...)
-	}
-	if in.Sources != "" {
-		patched.Annotations = objects.Merged(patched.Annotations, map[string]string{objects.Sources: in.Sources})
-	}
-	in.injectVariables(&patched)
-	files, fileErrs := in.files(&patched.Spec, vars)
-	return patched, files, slices.Concat(errs, fileErrs, in.validate(&patched))
 }
 
 func containerNamed(pod *corev1.PodSpec, name string) *corev1.Container {
@@ -108,12 +149,13 @@ func (in Input) mountVolumes(pod *corev1.PodSpec, main *corev1.Container) {
 func (in Input) validate(t *corev1.PodTemplateSpec) field.ErrorList {
 	spec, at := in.Site.Component, in.Path.Child("template")
 	errs := in.validateChoices(&t.Spec)
-	for _, key := range []string{topology.ClusterLabel, topology.ComponentLabel} {
-		if t.Labels[key] != in.Site.Names().Labels()[key] {
+	labels := in.Site.Names().Labels()
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		if t.Labels[key] != labels[key] {
 			errs = append(errs, field.Forbidden(at.Child("metadata", "labels").Key(key), "it selects the members, and cannot change"))
 		}
 	}
-	if key := in.Preset.Roles.Key; key != "" && t.Labels[key] != in.Preset.Template.Labels[key] {
+	if key := in.Preset.Roles.Key; key != "" && !spec.OwnTemplate && t.Labels[key] != in.Preset.Template.Labels[key] {
 		errs = append(errs, field.Forbidden(at.Child("metadata", "labels").Key(key), "members publish their role in it"))
 	}
 	if containerNamed(&t.Spec, spec.Name) == nil {
@@ -125,7 +167,7 @@ func (in Input) validate(t *corev1.PodTemplateSpec) field.ErrorList {
 		volumes[v.Name] = true
 	}
 	for i, v := range spec.AllVolumes() {
-		if volumes[v.Name] {
+		if volumes[v.Name] && !spec.OwnTemplate { // there, the PVC replaces it
 			errs = append(errs, field.Invalid(in.volumePath(i), v.Name, "the pod template has a volume of this name"))
 		}
 		volumes[v.Name] = true

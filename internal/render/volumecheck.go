@@ -34,7 +34,7 @@ func VolumeCheck(set *appsv1.StatefulSet, names topology.Names, own topology.Met
 	for _, template := range set.Spec.VolumeClaimTemplates {
 		pvc := &corev1.PersistentVolumeClaim{Spec: *template.Spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
 			Namespace: set.Namespace, Name: template.Name + "-" + pod.Name,
-			Labels: map[string]string{topology.ClusterLabel: names.Cluster, objects.HelperOf: names.Component},
+			Labels: helperLabels(names),
 		}}
 		objects.Stamp(pvc, owner)
 		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: pvc.Name}}

@@ -23,6 +23,7 @@ type Dependency struct {
 	// External is the address of a dependency that runs outside the cluster. If it is set, the fields
 	// below are empty.
 	External string
+	Names    topology.ObjectNames
 	Members  int32
 	Ports    []topology.Port
 }
@@ -30,7 +31,7 @@ type Dependency struct {
 // variables returns the environment variables that every container gets. docs/spec.md lists them.
 func (in Input) variables() map[string]string {
 	vars := map[string]string{"BALLAST_CLUSTER": in.Site.Cluster, "BALLAST_COMPONENT": in.Site.Component.Name, "BALLAST_NAMESPACE": in.Site.Namespace}
-	in.addresses(vars, "BALLAST_", Dependency{Name: in.Site.Component.Name, Members: in.Site.Members, Ports: in.ports()})
+	in.addresses(vars, "BALLAST_", Dependency{Name: in.Site.Component.Name, Names: in.Site.Component.Names, Members: in.Site.Members, Ports: in.ports()})
 	for _, d := range in.Dependencies {
 		prefix := "BALLAST_" + variable(d.Name) + "_"
 		if d.External == "" {
@@ -47,7 +48,7 @@ func (in Input) variables() map[string]string {
 
 func (in Input) addresses(vars map[string]string, prefix string, d Dependency) {
 	site := in.Site
-	site.Component.Name = d.Name
+	site.Component.Name, site.Component.Names = d.Name, d.Names
 	hosts := make([]string, d.Members)
 	for i := range hosts {
 		hosts[i] = site.Host(int32(i))
@@ -60,24 +61,34 @@ func (in Input) addresses(vars map[string]string, prefix string, d Dependency) {
 	for _, p := range d.Ports {
 		vars[prefix+"PORT_"+variable(p.Name)] = strconv.Itoa(int(p.Port))
 	}
-	host, port := site.Names().Workload()+"."+site.Namespace+".svc", strconv.Itoa(int(d.Ports[0].Port))
+	host, port := site.Names().MainService()+"."+site.Namespace+".svc", strconv.Itoa(int(d.Ports[0].Port))
 	vars[prefix+"HOST"], vars[prefix+"PORT"], vars[prefix+"ADDRESS"] = host, port, host+":"+port
 	vars[prefix+"ADDRESSES"] = strings.Join(hosts, ":"+port+",") + ":" + port
 }
 
 func variable(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "-", "_")) }
 
-// injectVariables gives every container the variables. They come from a ConfigMap, which is read
+// wired reports whether the members get the variables. A template of its own gets them only for a field that needs them.
+func (in Input) wired() bool {
+	c := in.Site.Component
+	return !c.OwnTemplate || len(c.DependsOn) > 0 || c.RoleLabel != nil && c.RoleLabel.Assigned
+}
+
+// readVariables gives every container the variables. They come from a ConfigMap, which is read
 // only when a container starts, so a change in the number of members restarts no pod.
-func (in Input) injectVariables(t *corev1.PodTemplateSpec) {
+func (in Input) readVariables(spec *corev1.PodSpec) {
 	source := corev1.EnvFromSource{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: WiringName(in.Site.Names())}}}
 	pod := corev1.EnvVar{Name: "BALLAST_POD", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "metadata.name"}}}
-	for _, c := range containers(&t.Spec) {
+	for _, c := range containers(spec) {
 		c.EnvFrom = slices.Insert(c.EnvFrom, 0, source)
 		if !slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == pod.Name }) {
 			c.Env = slices.Insert(c.Env, 0, pod)
 		}
 	}
+}
+
+func (in Input) injectVariables(t *corev1.PodTemplateSpec) {
+	in.readVariables(&t.Spec)
 	// Members learn of a new or moved dependency only by restarting, so make it change the template.
 	var stable []string
 	for _, d := range in.Dependencies {

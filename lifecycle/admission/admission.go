@@ -6,19 +6,22 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -40,15 +43,17 @@ func For[T any, P reconciler.Owner[T]](mgr manager.Manager, desired func(context
 	if err != nil {
 		return err
 	}
-	return builder.WebhookManagedBy(mgr, P(new(T))).WithValidator(New(kind, mgr.GetAPIReader(), desired, status, planner)).Complete()
+	path := fmt.Sprintf("/validate-%s-%s-%s", strings.ReplaceAll(kind.Group, ".", "-"), kind.Version, strings.ToLower(kind.Kind))
+	mgr.GetWebhookServer().Register(path, admission.WithCustomValidator(mgr.GetScheme(), P(new(T)), New(kind, mgr.GetAPIReader(), desired, status, planner)))
+	return nil
 }
 
 // New returns the validator that [For] installs, to call from a webhook of your own. It reads the cluster's record
 // through live, as that says which edits the data allows.
 func New[T any, P reconciler.Owner[T]](kind schema.GroupVersionKind, live client.Reader,
 	desired func(context.Context, P) (lifecycle.Desired, error), status func(P) *topology.Status, planner lifecycle.Planner,
-) admission.Validator[P] {
-	return validator[P]{kind, live, desired, status, blueprint.Builder{Engines: planner.Engines, Images: planner.Images}}
+) admission.CustomValidator {
+	return validator[P]{kind, live, desired, status, blueprint.Builder{Engines: planner.Engines, Images: planner.Images, Domain: planner.Domain}}
 }
 
 type validator[P client.Object] struct {
@@ -59,19 +64,21 @@ type validator[P client.Object] struct {
 	builder blueprint.Builder
 }
 
-func (v validator[P]) ValidateCreate(ctx context.Context, owner P) (admission.Warnings, error) {
+func (v validator[P]) ValidateCreate(ctx context.Context, created runtime.Object) (admission.Warnings, error) {
+	owner := created.(P)
 	want, err := v.desired(ctx, owner)
 	if err != nil {
 		return unchecked(err), nil
 	}
-	history, err := v.history(ctx, owner)
+	history, err := v.history(ctx, owner, want)
 	if err != nil {
 		return unchecked(err), nil
 	}
 	return nil, v.refusal(owner, v.errors(owner, want, history))
 }
 
-func (v validator[P]) ValidateUpdate(ctx context.Context, old, owner P) (admission.Warnings, error) {
+func (v validator[P]) ValidateUpdate(ctx context.Context, before, after runtime.Object) (admission.Warnings, error) {
+	old, owner := before.(P), after.(P)
 	// Whatever holds a deletion up may need an edit, so none is refused then.
 	if owner.GetDeletionTimestamp() != nil {
 		return nil, nil
@@ -84,7 +91,7 @@ func (v validator[P]) ValidateUpdate(ctx context.Context, old, owner P) (admissi
 	if oldErr == nil && reflect.DeepEqual(was, want) {
 		return nil, nil
 	}
-	history, err := v.history(ctx, owner)
+	history, err := v.history(ctx, owner, want)
 	if err != nil {
 		return unchecked(err), nil
 	}
@@ -95,12 +102,14 @@ func (v validator[P]) ValidateUpdate(ctx context.Context, old, owner P) (admissi
 	}
 	// Only Ready says that the PVCs have the old sizes. One that could not be had may be corrected downwards.
 	if ready := meta.FindStatusCondition(v.status(old).Conditions, topology.ConditionReady); ready != nil && ready.Status == "True" && ready.ObservedGeneration == old.GetGeneration() {
-		errs = append(errs, shrunk(was.Spec, want.Spec)...)
+		errs = append(errs, blueprint.Fields(want.Fields).Rename(shrunk(was.Spec, want.Spec))...)
 	}
 	return nil, v.refusal(owner, errs)
 }
 
-func (validator[P]) ValidateDelete(context.Context, P) (admission.Warnings, error) { return nil, nil }
+func (validator[P]) ValidateDelete(context.Context, runtime.Object) (admission.Warnings, error) {
+	return nil, nil
+}
 
 // unchecked admits an object whose spec cannot be judged now. What it lacks may be next in the same apply.
 func unchecked(why error) admission.Warnings {
@@ -108,9 +117,13 @@ func unchecked(why error) admission.Warnings {
 }
 
 // history returns the cluster's record, if it has one.
-func (v validator[P]) history(ctx context.Context, owner P) ([]plan.Object, error) {
+func (v validator[P]) history(ctx context.Context, owner P, want lifecycle.Desired) ([]plan.Object, error) {
 	var stored corev1.ConfigMap
-	err := v.live.Get(ctx, client.ObjectKey{Namespace: owner.GetNamespace(), Name: record.Name(owner.GetName())}, &stored)
+	key := client.ObjectKey{Namespace: cmp.Or(want.Namespace, owner.GetNamespace()), Name: record.Name(owner.GetName(), v.builder.Domain)}
+	if len(validation.IsDNS1123Label(key.Namespace)) > 0 {
+		return nil, nil // the validation reports it
+	}
+	err := v.live.Get(ctx, key, &stored)
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
@@ -121,7 +134,7 @@ func (v validator[P]) errors(owner P, want lifecycle.Desired, history []plan.Obj
 	if want.Err != nil {
 		return field.ErrorList{field.Invalid(field.NewPath("spec"), field.OmitValueType{}, want.Err.Error())}
 	}
-	in := snapshot.Input{Builder: v.builder, Spec: want.Spec, Owner: *meta.AsPartialObjectMetadata(owner), Objects: history}
+	in := snapshot.Input{Builder: v.builder, Spec: want.Spec, Namespace: want.Namespace, Fields: want.Fields, Owner: *meta.AsPartialObjectMetadata(owner), Objects: history}
 	in.Owner.SetGroupVersionKind(v.kind)
 	return snapshot.Validate(in)
 }

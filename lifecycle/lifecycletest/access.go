@@ -14,7 +14,7 @@ import (
 )
 
 // cachedClient makes cached reads behave as in a real process: it enforces Operator.Forbidden, and
-// starts a watch on each Secret or ConfigMap that is read.
+// starts a watch on each object that is read by name.
 type cachedClient struct {
 	client.Client
 	env     *Env
@@ -32,8 +32,8 @@ func (c cachedClient) Get(ctx context.Context, key client.ObjectKey, obj client.
 	if err != nil {
 		return err
 	}
-	// The reconciler watches an individual Secret or ConfigMap from the first time that it reads it.
-	if p := c.process; p.labelledOnly && (k == apiserver.Secrets || k == apiserver.ConfigMaps) {
+	// The reconciler watches an individual object from the first time that it reads it.
+	if p := c.process; p.labelledOnly && k.Namespaced && k != p.owner {
 		if f := (watchedObject{k, key}); !slices.Contains(p.watchers[f], p.current.Request) {
 			p.watchers[f] = append(p.watchers[f], p.current.Request)
 		}

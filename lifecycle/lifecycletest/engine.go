@@ -118,7 +118,7 @@ func (e *Env) consult(engine ha.Engine, site ha.Site) {
 		return
 	}
 	e.consulted[s] = true
-	if hasRoster(engine) {
+	if hasRoster(engine) && !s.FixedMembers() {
 		s.KeepRoster(engine.Admit != nil)
 	}
 }
@@ -126,7 +126,7 @@ func (e *Env) consult(engine ha.Engine, site ha.Site) {
 // simulateMembers returns an engine without Interpret and Amend, whose pods run the model and whose I/O
 // functions reach it.
 func (e *Env) simulateMembers(engine ha.Engine, traits model.Traits) ha.Engine {
-	out := ha.Engine{Name: engine.Name, Validate: engine.Validate, PresetChanges: engine.PresetChanges}
+	out := ha.Engine{Name: engine.Name, Validate: engine.Validate, ValidateTemplate: engine.ValidateTemplate, PresetChanges: engine.PresetChanges}
 	if engine.Preset == nil {
 		return out
 	}

@@ -44,6 +44,8 @@ type Options struct {
 
 	// Scheme must include your own kinds. The default has only the built-in Kubernetes kinds.
 	Scheme *runtime.Scheme
+	// ClusterScoped holds an object of each of your kinds that has no namespace.
+	ClusterScoped []client.Object
 	// Nodes is the number of nodes, which are named node-0, node-1 and so on. The default is 3.
 	Nodes int
 	// Seed determines the order of the items in cached lists.
@@ -112,11 +114,15 @@ func New(t TB, o Options) *Env {
 	api := apiserver.New(cmp.Or(o.Scheme, clientgoscheme.Scheme), time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC))
 	cluster := kube.New(api, nodes...)
 	api.Mutate = o.Mutate
-	return &Env{
+	e := &Env{
 		t: t, api: api, cluster: cluster, model: model.New(cluster), random: rand.New(rand.NewPCG(o.Seed, 0)),
 		consulted: map[*model.System]bool{},
 		made:      map[types.UID]bool{}, began: map[*model.System]int{}, versions: map[client.ObjectKey][]ownerVersion{},
 	}
+	for _, k := range e.kindsOf(o.ClusterScoped...) {
+		k.Namespaced = false
+	}
+	return e
 }
 
 // Client returns the test's own client. It bypasses the cache, and its requests do not count as the

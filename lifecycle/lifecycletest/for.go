@@ -18,7 +18,7 @@ import (
 // owner.
 func For[T any, P reconciler.Owner[T]](desired func(context.Context, P) (lifecycle.Desired, error), status func(P) *topology.Status, o reconciler.Options) Operator {
 	return Operator{
-		For: P(new(T)), reconcilesWithBallast: true,
+		For: P(new(T)), reconcilesWithBallast: true, domain: o.Planner.Domain,
 		New: func(p Process) (reconcile.Reconciler, error) {
 			// Parallel requests would arrive in a different order in each run.
 			o.LiveReader, o.Now, o.Parallelism = p.LiveReader, p.Now, 1

@@ -19,7 +19,8 @@ import (
 type history struct {
 	versions []ownerVersion
 	// since is the position in the server's log at which the running reconcile began.
-	since int
+	since  int
+	domain topology.Domain
 }
 
 // ownerVersion is one version of an owner.
@@ -41,7 +42,7 @@ func (e *Env) history(namespace, name string) history {
 			e.recordVersion(event)
 		}
 	}
-	h := history{versions: e.versions[client.ObjectKey{Namespace: namespace, Name: name}], since: len(log)}
+	h := history{versions: e.versions[client.ObjectKey{Namespace: namespace, Name: name}], since: len(log), domain: e.operator.domain}
 	if e.reconciling != nil {
 		h.since = e.reconciling.current.began
 	}
@@ -49,7 +50,7 @@ func (e *Env) history(namespace, name string) history {
 }
 
 func (e *Env) recordVersion(event apiserver.Event) {
-	key := client.ObjectKeyFromObject(event.Object())
+	key := client.ObjectKey{Namespace: homeOf(event.Object()), Name: event.Object().GetName()}
 	w := ownerVersion{at: e.historyRead, owner: event.Object(), gone: event.New == nil}
 	spec, err := e.operator.Spec(apiserver.Copy(w.owner))
 	// While the spec is invalid, the last valid one applies.
@@ -81,7 +82,7 @@ func (h history) recently(allows func(ownerVersion) bool) bool {
 func (h history) askedSince(at int, key, prefix string) bool {
 	var before string
 	for _, w := range h.versions {
-		value := w.owner.GetAnnotations()[key]
+		value := w.owner.GetAnnotations()[h.domain.Key(key)]
 		if w.at >= at && value != "" && value != before && strings.HasPrefix(value, prefix) {
 			return true
 		}

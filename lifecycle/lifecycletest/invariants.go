@@ -73,7 +73,7 @@ func deletes(e apiserver.Event) bool {
 }
 
 func (e *Env) foreign(k *apiserver.Kind, obj client.Object) bool {
-	_, labelled := obj.GetLabels()[topology.ClusterLabel]
+	_, labelled := obj.GetLabels()[e.operator.domain.Key(topology.ClusterLabel)]
 	return !labelled && len(obj.GetOwnerReferences()) == 0 && !e.made[obj.GetUID()] && k != e.ownerKind && e.holderOf(k, obj) == nil
 }
 
@@ -93,8 +93,8 @@ func (e *Env) holderOf(k *apiserver.Kind, obj client.Object) *model.System {
 }
 
 func (e *Env) checkData(k *apiserver.Kind, obj client.Object) {
-	if _, backup := obj.GetLabels()[topology.BackupLabel]; backup {
-		h := e.history(obj.GetNamespace(), obj.GetLabels()[topology.ClusterLabel])
+	if _, backup := obj.GetLabels()[e.operator.domain.Key(topology.BackupLabel)]; backup {
+		h := e.history(obj.GetNamespace(), obj.GetLabels()[e.operator.domain.Key(topology.ClusterLabel)])
 		if !h.recently(func(w ownerVersion) bool { return w.spec.TerminationPolicy == topology.WipeOut }) {
 			e.violate(deletedData, "%s/%s is a backup, and the policy is not WipeOut", k.GVK.Kind, obj.GetName())
 		}

@@ -39,6 +39,8 @@ type Operator struct {
 	// reconcilesWithBallast is set by [For]. It limits the cache to the objects that the reconciler's own watches
 	// would see, and holds the operator to what Ballast promises of its status.
 	reconcilesWithBallast bool
+	// domain is the planner's, under [For].
+	domain topology.Domain
 }
 
 // Process holds the clients and the clock for one run of an operator.
@@ -62,7 +64,9 @@ type process struct {
 	cache        *apiserver.Cache
 	forbidden    []*apiserver.Kind
 	labelledOnly bool
-	watchers     map[watchedObject][]reconcile.Request
+	// label is the cluster label's key.
+	label    string
+	watchers map[watchedObject][]reconcile.Request
 
 	current reconciliation
 	// holds counts the faults that make its cache lag.
@@ -108,6 +112,7 @@ func (e *Env) start(o Operator, n int, stale []*apiserver.Kind) {
 	}
 	p := &process{
 		owner: e.kindsOf(o.For)[0], forbidden: e.kindsOf(o.Forbidden...), watch: o.Watch, labelledOnly: o.reconcilesWithBallast,
+		label: o.domain.Key(topology.ClusterLabel),
 		cache: apiserver.NewCache(e.api), watchers: map[watchedObject][]reconcile.Request{}, failures: map[reconcile.Request]int{},
 	}
 	p.cache.Filter = p.sees
@@ -166,7 +171,7 @@ func (e *Env) hold(p *process, kinds []*apiserver.Kind) (resume func()) {
 
 // sees reports whether any of the process's watches shows the object.
 func (p *process) sees(k *apiserver.Kind, obj client.Object) bool {
-	_, labelled := obj.GetLabels()[topology.ClusterLabel]
+	_, labelled := obj.GetLabels()[p.label]
 	return !slices.Contains(p.forbidden, k) && (!p.labelledOnly || labelled || k == p.owner || k == apiserver.Nodes ||
 		p.watchers[watchedObject{k, client.ObjectKeyFromObject(obj)}] != nil)
 }

@@ -3,11 +3,14 @@ package lifecycletest
 import (
 	"errors"
 	"fmt"
+	"path"
 	"runtime/debug"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/samber/lo"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
@@ -161,7 +164,7 @@ func (r *run) checkExpectations(blocked *metav1.Condition) error {
 // startsMember reports whether an event shows a running pod, other than that of a hook or an image pull check.
 func startsMember(event apiserver.Event) bool {
 	pod, isPod := event.New.(*corev1.Pod)
-	return isPod && pod.Labels[objects.HelperOf] == "" && len(pod.Status.ContainerStatuses) > 0 && pod.Status.ContainerStatuses[0].State.Running != nil
+	return isPod && !lo.SomeBy(lo.Keys(pod.Labels), func(key string) bool { return path.Base(key) == path.Base(objects.HelperOf) }) && len(pod.Status.ContainerStatuses) > 0 && pod.Status.ContainerStatuses[0].State.Running != nil
 }
 
 func (r *run) describe(lines int) string {

@@ -1,20 +1,22 @@
 package lifecycletest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
 	"github.com/ballast-k8s/ballast/internal/task"
-	"github.com/ballast-k8s/ballast/topology"
 )
 
 // notify turns one watch event into reconciles. Both sides of an update count, as they do for
@@ -25,8 +27,8 @@ func (p *process) notify(event apiserver.Event) {
 	}
 	if event.Kind == apiserver.Nodes {
 		for _, obj := range p.cache.List(apiserver.Pods) {
-			if name := obj.GetLabels()[topology.ClusterLabel]; name != "" && obj.(*corev1.Pod).Spec.NodeName == event.Object().GetName() {
-				p.enqueue(obj.GetNamespace(), name)
+			if name := obj.GetLabels()[p.label]; name != "" && obj.(*corev1.Pod).Spec.NodeName == event.Object().GetName() {
+				p.enqueueOwners(obj.GetNamespace(), name)
 			}
 		}
 	}
@@ -36,11 +38,11 @@ func (p *process) notify(event apiserver.Event) {
 		}
 		if event.Kind == p.owner {
 			p.enqueue(obj.GetNamespace(), obj.GetName())
-		} else if name := obj.GetLabels()[topology.ClusterLabel]; name != "" {
-			p.enqueue(obj.GetNamespace(), name)
+		} else if name := obj.GetLabels()[p.label]; name != "" {
+			p.enqueueOwners(obj.GetNamespace(), name)
 		}
 		if ref := metav1.GetControllerOfNoCopy(obj); ref != nil && ref.Kind == p.owner.GVK.Kind {
-			p.enqueue(obj.GetNamespace(), ref.Name)
+			p.enqueue(lo.Ternary(p.owner.Namespaced, obj.GetNamespace(), ""), ref.Name)
 		}
 		if p.watch != nil {
 			for _, r := range p.watch(obj) {
@@ -48,6 +50,23 @@ func (p *process) notify(event apiserver.Event) {
 			}
 		}
 	}
+}
+
+// enqueueOwners wakes the owners of the objects in a namespace that have a cluster's label.
+func (p *process) enqueueOwners(namespace, name string) {
+	for _, owner := range p.cache.List(p.owner) {
+		if owner.GetName() == name && homeOf(owner) == namespace {
+			p.enqueue(owner.GetNamespace(), name)
+		}
+	}
+	if p.owner.Namespaced {
+		p.enqueue(namespace, name)
+	}
+}
+
+// homeOf returns the namespace of an owner's objects.
+func homeOf(owner client.Object) string {
+	return cmp.Or(owner.GetAnnotations()[objects.ChildrenIn], owner.GetNamespace())
 }
 
 func (p *process) enqueue(namespace, name string) {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -37,11 +38,11 @@ func (e *Env) untruth() string {
 			meta.IsStatusConditionTrue(conditions, topology.ConditionWarning) {
 			continue
 		}
-		for _, c := range e.history(owner.GetNamespace(), owner.GetName()).latest().spec.Components {
-			names := topology.Names{Cluster: owner.GetName(), Component: c.Name}
+		for _, c := range e.history(homeOf(owner), owner.GetName()).latest().spec.Components {
+			names := c.NamesIn(owner.GetName(), e.operator.domain)
 			var fault string
 			e.locked(func() {
-				fault = cmp.Or(e.workloadFault(owner.GetNamespace(), names, c), e.systemFault(owner.GetNamespace(), names, c))
+				fault = cmp.Or(e.workloadFault(homeOf(owner), names, c), e.systemFault(homeOf(owner), names, c))
 			})
 			if fault != "" {
 				return owner.GetName() + " is Ready with no warning, but " + fault
@@ -60,7 +61,7 @@ func (e *Env) workloadFault(namespace string, names topology.Names, c topology.C
 	for ordinal := range c.Size() {
 		member := names.Member(ordinal)
 		pod, found := e.api.Get(apiserver.Pods, namespace, member).(*corev1.Pod)
-		if !found || pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision {
+		if !found || !e.cluster.RunsPodSpec(pod, set) || pod.Annotations[objects.Revision] != set.Spec.Template.Annotations[objects.Revision] {
 			return member + " does not run the StatefulSet's template"
 		}
 		for _, v := range c.AllVolumes() {

@@ -79,12 +79,12 @@ func describe(c *metav1.Condition) string {
 func (e *Env) checkLeaks() {
 	for _, k := range e.api.Kinds() {
 		for _, obj := range e.api.List(k) {
-			h := e.history(obj.GetNamespace(), obj.GetLabels()[topology.ClusterLabel])
+			h := e.history(obj.GetNamespace(), obj.GetLabels()[e.operator.domain.Key(topology.ClusterLabel)])
 			if len(h.versions) == 0 || !h.latest().gone || h.orphaned() {
 				continue
 			}
 			last := h.latest()
-			_, backup := obj.GetLabels()[topology.BackupLabel]
+			_, backup := obj.GetLabels()[e.operator.domain.Key(topology.BackupLabel)]
 			runs := k == apiserver.Pods || k == apiserver.StatefulSets
 			if runs || !last.keepsData() && (!backup || last.spec.TerminationPolicy == topology.WipeOut) {
 				e.violate(leaked, "%s/%s outlives %s", k.GVK.Kind, obj.GetName(), last.owner.GetName())

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,7 +23,8 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// Owner is a pointer to a namespaced API type of yours that has a status subresource.
+// Owner is a pointer to an API type of yours that has a status subresource. A cluster-scoped one needs
+// [lifecycle.Desired.Namespace].
 type Owner[T any] interface {
 	*T
 	client.Object
@@ -40,7 +43,10 @@ func For[T any, P Owner[T]](mgr manager.Manager, desired func(context.Context, P
 		o.LiveReader = mgr.GetAPIReader()
 	}
 	if o.Recorder == nil {
-		o.Recorder = mgr.GetEventRecorder("ballast")
+		var err error
+		if o.Recorder, err = NewRecorder(mgr, "ballast"); err != nil {
+			return err
+		}
 	}
 	r, err := New(mgr.GetClient(), o)
 	if err != nil {
@@ -83,6 +89,11 @@ func Func[T any, P Owner[T]](r *Reconciler, desired func(context.Context, P) (li
 		result, err := r.Reconcile(ctx, owner, d)
 		gone := owner.GetDeletionTimestamp() != nil && len(owner.GetFinalizers()) == 0
 		changed := r.Report(owner, result, status(owner))
+		if own := r.options.Status; own != nil && len(result.Plan.Status.Conditions) > 0 {
+			before := owner.DeepCopyObject()
+			own(ctx, owner, result)
+			changed = changed || !equality.Semantic.DeepEqual(before, runtime.Object(owner))
+		}
 		if changed && !gone {
 			err = errors.Join(err, r.updateStatus(ctx, owner))
 		}

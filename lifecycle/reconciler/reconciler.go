@@ -16,6 +16,7 @@ import (
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/lifecycle"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/blueprint"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/events"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/gate"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/memory"
@@ -34,7 +35,7 @@ type Options struct {
 	Planner lifecycle.Planner
 	// LiveReader must read from the API server, never from a cache. [For] fills it in.
 	LiveReader client.Reader
-	// Recorder takes events. [For] fills it in; without one, there are none.
+	// Recorder takes events. [For] fills it in, from [NewRecorder]; without one, there are none.
 	Recorder toolsevents.EventRecorder
 	// Namespaces confines the watches. Give the same as to the manager's cache; none means all.
 	Namespaces []string
@@ -55,6 +56,10 @@ type Options struct {
 
 	// Now tells the time. The default is [time.Now].
 	Now func() time.Time
+	// Status sets your own fields of an owner's status, under [For]. It is called once Ballast's are up to date, and
+	// both are written together if either has changed.
+	Status func(ctx context.Context, owner client.Object, r Result)
+
 	// OnPlan is shown each plan before it is applied. It must not modify it.
 	OnPlan func(owner client.Object, p plan.Plan)
 }
@@ -79,6 +84,9 @@ func New(c client.Client, o Options) (*Reconciler, error) {
 	case o.LiveReader == nil:
 		return nil, errors.New("reconciler: Options.LiveReader is nil; give it the manager's GetAPIReader()")
 	}
+	if err := (blueprint.Builder{Domain: o.Planner.Domain}).DomainErr(); err != nil {
+		return nil, fmt.Errorf("reconciler: Options.%w", err)
+	}
 	named := map[string]bool{}
 	for i, e := range o.Planner.Engines {
 		if named[e.Name] {
@@ -95,7 +103,7 @@ func New(c client.Client, o Options) (*Reconciler, error) {
 	sources := observe.Sources{
 		Planner: o.Planner,
 		Kinds:   c,
-		Cache:   reader.Client{From: c, Scheme: c.Scheme()},
+		Cache:   reader.Client{From: c, Scheme: c.Scheme(), Domain: o.Planner.Domain},
 		Live:    o.LiveReader,
 		Dial:    o.Dial,
 		Probes:  &probe.Runner{},

@@ -17,11 +17,11 @@ import (
 // objects, its pods, the engine's state and its pods' nodes. Call it once, before the manager starts.
 //
 // The watches have a cache of their own, which holds only objects with
-// [github.com/ballast-k8s/ballast/topology.ClusterLabel]. The manager's cache is left as it is.
+// [github.com/ballast-k8s/ballast/topology.ClusterLabel], in the planner's domain. The manager's cache is left as it is.
 func (r *Reconciler) Watch(mgr manager.Manager, b *builder.Builder) *builder.Builder {
 	cache := watch.New(watch.Config{
 		REST: mgr.GetConfig(), HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
-		Live: r.options.LiveReader, Namespaces: r.options.Namespaces,
+		Live: r.options.LiveReader, Namespaces: r.options.Namespaces, Domain: r.options.Planner.Domain,
 	})
 	r.sources.Cache = cache
 	start := func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {

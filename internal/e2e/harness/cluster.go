@@ -33,6 +33,8 @@ type Edit func(*topology.Spec)
 type Cluster struct {
 	*Env
 	Name string
+	// Domain is that of its pods' labels.
+	Domain topology.Domain
 	// Spec is the spec as first applied.
 	Spec topology.Spec
 

@@ -23,7 +23,7 @@ func (c *Cluster) Pods() []corev1.Pod {
 }
 
 func (c *Cluster) selector() client.MatchingLabels {
-	return client.MatchingLabels{"ballast.dev/cluster": c.Name}
+	return client.MatchingLabels{c.Domain.Key("ballast.dev/cluster"): c.Name}
 }
 
 // HasPods returns nil if the cluster has the named pods and no others.

@@ -15,6 +15,7 @@ type Writer struct {
 	mu           sync.Mutex
 	next         int
 	acknowledged []int
+	failures     int
 	lastError    error
 	lastStored   time.Time
 	longestPause time.Duration
@@ -45,7 +46,7 @@ func (w *Writer) note(err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err != nil {
-		w.lastError = err
+		w.failures, w.lastError = w.failures+1, err
 		return
 	}
 	if !w.lastStored.IsZero() {
@@ -66,6 +67,24 @@ func (w *Writer) LongestPause(during func()) time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.longestPause
+}
+
+// NoneFails requires that every write is acknowledged, from the start of during until writes have gone on after it.
+func (w *Writer) NoneFails(during func()) {
+	w.env.Helper()
+	w.WaitProgress()
+	w.mu.Lock()
+	w.failures = 0
+	before := len(w.acknowledged)
+	w.mu.Unlock()
+	during()
+	w.WaitProgress()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.failures > 0 {
+		w.env.Fatalf("%d writes failed, the last with %v", w.failures, w.lastError)
+	}
+	w.env.Step("none of %d writes failed", len(w.acknowledged)-before)
 }
 
 // Reserve returns n unused numbers, for rows that the test stores itself.

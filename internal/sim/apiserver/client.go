@@ -251,7 +251,9 @@ func (c *Client) DeleteAllOf(ctx context.Context, obj client.Object, opts ...cli
 func (c *Client) Status() client.SubResourceWriter { return c.SubResource("status") }
 
 // SubResource implements [client.SubResourceClientConstructor] for status and eviction.
-func (c *Client) SubResource(name string) client.SubResourceClient { return subresource{c, name} }
+func (c *Client) SubResource(name string) client.SubResourceClient {
+	return subresource{c, name}.asClient()
+}
 
 // Scheme implements [client.Client].
 func (c *Client) Scheme() *runtime.Scheme { return c.Server.scheme }

@@ -45,6 +45,7 @@ var (
 	Namespaces      = builtin(&corev1.Namespace{})
 	Nodes           = builtin(&corev1.Node{})
 	StatefulSets    = builtin(&appsv1.StatefulSet{})
+	Deployments     = builtin(&appsv1.Deployment{})
 	Revisions       = builtin(&appsv1.ControllerRevision{})
 	Jobs            = builtin(&batchv1.Job{})
 	StorageClasses  = builtin(&storagev1.StorageClass{})
@@ -54,7 +55,7 @@ var (
 
 	builtins = []*Kind{
 		Pods, Claims, ConfigMaps, Secrets, Services, Endpoints, ServiceAccounts, Namespaces, Nodes,
-		StatefulSets, Revisions, Jobs, StorageClasses, Budgets, Roles, RoleBindings,
+		StatefulSets, Deployments, Revisions, Jobs, StorageClasses, Budgets, Roles, RoleBindings,
 	}
 )
 

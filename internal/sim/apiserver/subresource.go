@@ -3,11 +3,13 @@ package apiserver
 import (
 	"context"
 	"fmt"
+	"reflect"
 
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 )
 
 type subresource struct {
@@ -61,9 +63,42 @@ func (s subresource) Patch(ctx context.Context, obj client.Object, patch client.
 	return s.client.patch(ctx, s.name, obj, patch, &new(client.SubResourcePatchOptions).ApplyOptions(opts).PatchOptions)
 }
 
-func (s subresource) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.SubResourceApplyOption) error {
+// asClient returns a client that has Apply too, where controller-runtime does. That came with 0.23, and the types
+// of its options cannot be named in code that must compile with 0.22.
+func (s subresource) asClient() client.SubResourceClient {
+	funcs := interceptor.Funcs{
+		SubResourceGet: func(ctx context.Context, _ client.Client, _ string, obj, out client.Object, o ...client.SubResourceGetOption) error {
+			return s.Get(ctx, obj, out, o...)
+		},
+		SubResourceCreate: func(ctx context.Context, _ client.Client, _ string, obj, body client.Object, o ...client.SubResourceCreateOption) error {
+			return s.Create(ctx, obj, body, o...)
+		},
+		SubResourceUpdate: func(ctx context.Context, _ client.Client, _ string, obj client.Object, o ...client.SubResourceUpdateOption) error {
+			return s.Update(ctx, obj, o...)
+		},
+		SubResourcePatch: func(ctx context.Context, _ client.Client, _ string, obj client.Object, p client.Patch, o ...client.SubResourcePatchOption) error {
+			return s.Patch(ctx, obj, p, o...)
+		},
+	}
+	if apply := reflect.ValueOf(&funcs).Elem().FieldByName("SubResourceApply"); apply.IsValid() {
+		apply.Set(reflect.MakeFunc(apply.Type(), func(args []reflect.Value) []reflect.Value {
+			err := s.apply(args[0].Interface().(context.Context), args[3].Interface().(runtime.ApplyConfiguration), args[4])
+			return []reflect.Value{reflect.ValueOf(&err).Elem()}
+		}))
+	}
+	return interceptor.NewClient(nil, funcs).SubResource(s.name)
+}
+
+// apply takes a slice of options. Those that mean anything here are options of an object's Apply too.
+func (s subresource) apply(ctx context.Context, config runtime.ApplyConfiguration, opts reflect.Value) error {
 	if s.name != "status" {
 		return s.unsupported("apply")
 	}
-	return s.client.apply(ctx, s.name, config, &new(client.SubResourceApplyOptions).ApplyOpts(opts).ApplyOptions)
+	var o client.ApplyOptions
+	for _, opt := range opts.Seq2() {
+		if opt, is := opt.Interface().(client.ApplyOption); is {
+			opt.ApplyToApply(&o)
+		}
+	}
+	return s.client.apply(ctx, s.name, config, &o)
 }

@@ -75,6 +75,7 @@ func New(api *apiserver.Server, nodes ...string) *Cluster {
 	watch(c.collectGarbage)
 	watch(c.syncNodes, apiserver.Nodes, apiserver.Pods)
 	watch(c.syncStatefulSets, apiserver.StatefulSets, apiserver.Pods, apiserver.Claims, apiserver.Revisions, apiserver.ServiceAccounts)
+	watch(c.syncDeployments, apiserver.Deployments)
 	watch(c.syncJobs, apiserver.Jobs, apiserver.Pods, apiserver.ServiceAccounts)
 	watch(c.syncPVCs, apiserver.Claims, apiserver.Pods)
 	watch(c.schedule, apiserver.Pods, apiserver.Claims, apiserver.Nodes)

@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -92,4 +93,10 @@ func (c *Cluster) adoptRevisions(set *appsv1.StatefulSet) (history []*appsv1.Con
 	}
 	slices.SortFunc(history, func(a, b *appsv1.ControllerRevision) int { return cmp.Compare(a.Revision, b.Revision) })
 	return history
+}
+
+// RunsPodSpec reports whether a pod was made from a template with the same pod spec as the StatefulSet's has now.
+func (c *Cluster) RunsPodSpec(pod *corev1.Pod, set *appsv1.StatefulSet) bool {
+	made := c.templates[pod.Labels[appsv1.StatefulSetRevisionLabel]]
+	return made != nil && equality.Semantic.DeepEqual(made.Spec, set.Spec.Template.Spec)
 }

@@ -82,9 +82,16 @@ func (m *Model) Register(site ha.Site, preset ha.Preset, traits Traits) {
 	}
 	s.names, s.size = site.Names(), int(cmp.Or(site.Current, site.Members, site.Component.Size()))
 	s.order, s.roles, s.ownEndpoints = preset.Start, preset.Roles, preset.OwnEndpoints
-	s.together, s.confirms = preset.Update == ha.Together, preset.ConfirmsSettings
+	s.together, s.confirms, s.fixed = preset.Update == ha.Together, preset.ConfirmsSettings, preset.FixedMembers
 	s.traits, s.wanted, s.probeInterval = traits, settingsOf(site.Component.Parameters), preset.ProbeInterval
-	s.store.refs = slices.Clone(preset.State)
+	s.store.refs, s.store.labels = slices.Clone(preset.State), s.names.Labels()
+	if c := site.Component; c.OwnTemplate { // such members know nothing of Ballast's labels
+		s.store.labels, s.roles = nil, ha.RoleLabel{}
+		if c.RoleLabel != nil {
+			s.roles.Key = c.RoleLabel.Key
+			s.roles.Primary, s.roles.Replica = c.RoleLabel.Values()
+		}
+	}
 }
 
 // System returns the system whose StatefulSet has that name, or nil.

@@ -59,6 +59,8 @@ type state struct {
 // store is where a system's state lives.
 type store struct {
 	refs []plan.Ref
+	// labels are those that the members give the objects which they create.
+	labels map[string]string
 	// inMemory is the state of a system whose preset names no state objects.
 	inMemory state
 }
@@ -187,7 +189,7 @@ func (s *System) newStateObject(k *apiserver.Kind, ref plan.Ref) client.Object {
 	obj.GetObjectKind().SetGroupVersionKind(k.GVK)
 	obj.SetNamespace(s.namespace)
 	obj.SetName(ref.Name)
-	obj.SetLabels(s.names.Labels())
+	obj.SetLabels(maps.Clone(s.store.labels))
 	if service, ok := obj.(*corev1.Service); ok {
 		service.Spec.ClusterIP = corev1.ClusterIPNone
 	}

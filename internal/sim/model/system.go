@@ -39,7 +39,9 @@ type System struct {
 	roster       roster
 	// together says that members of different revisions cannot work with each other.
 	together bool
-	traits   Traits
+	// fixed says that the template lists the members, so that no roster is kept.
+	fixed  bool
+	traits Traits
 	// wanted are the settings in the spec.
 	wanted settings
 	// confirms says that a probe tells whether a member has taken the settings up.
@@ -126,6 +128,9 @@ func (s *System) acknowledge(n int64) {
 	s.acknowledged += n
 	s.kept = s.leader.disk.position
 }
+
+// FixedMembers returns [ha.Preset.FixedMembers].
+func (s *System) FixedMembers() bool { return s.fixed }
 
 // Probed reports whether the system's engine has a probe.
 func (s *System) Probed() bool { return s.traits.Probed }

@@ -9,10 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/images"
+	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/render"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -24,6 +27,7 @@ const MaxMembers = 1 << 10
 type Builder struct {
 	Engines []ha.Engine
 	Images  images.Policy
+	Domain  topology.Domain
 }
 
 // Component is a component as it should be.
@@ -43,6 +47,21 @@ func (b Builder) Engine(name string) (ha.Engine, bool) {
 		return generic(), true
 	}
 	return ha.Engine{}, false
+}
+
+// DomainErr says why the domain is not valid. It must fit in a label's value too.
+func (b Builder) DomainErr() error {
+	domain := string(b.Domain)
+	problems := slices.Concat(validation.IsDNS1123Subdomain(domain), validation.IsValidLabelValue(domain))
+	switch {
+	case domain == "":
+		return nil
+	case len(problems) > 0:
+		return fmt.Errorf("Planner.Domain: %q is not valid: %s", domain, problems[0])
+	case b.Domain.Key(topology.ClusterLabel) == topology.ClusterLabel:
+		return fmt.Errorf("Planner.Domain: leave it empty for %s", domain)
+	}
+	return nil
 }
 
 // NewestPreset returns the newest revision of the named engine's preset.
@@ -72,9 +91,12 @@ func (b Builder) Build(cluster string, spec topology.Spec, inputs []render.Input
 		var found field.ErrorList
 		in.Preset, found = b.preset(in.Site, in.Path)
 		errs, accepted[i] = append(errs, found...), len(found) == 0
+		engine, _ := b.Engine(in.Site.Component.Engine)
+		in.ValidateTemplate = engine.ValidateTemplate
+		errs = append(errs, b.validateLabels(spec.CommonMetadata, *in, at.Child("commonMetadata", "labels"))...)
 		c := in.Site.Component
 		dependencies[c.Name] = render.Dependency{
-			Name: c.Name, Members: min(max(c.Size(), 1), in.Site.Members), Ports: slices.Concat(in.Preset.Ports, c.Ports),
+			Name: c.Name, Names: c.Names, Members: min(max(c.Size(), 1), in.Site.Members), Ports: slices.Concat(in.Preset.Ports, c.Ports),
 		}
 	}
 
@@ -122,6 +144,9 @@ func (b Builder) preset(site ha.Site, at *field.Path) (ha.Preset, field.ErrorLis
 		slices.Sort(names)
 		return ha.Preset{}, field.ErrorList{field.NotSupported(at.Child("engine"), site.Component.Engine, names)}
 	}
+	if site.Component.OwnTemplate && engine.Preset != nil && engine.Name != "" && engine.ValidateTemplate == nil {
+		return ha.Preset{}, field.ErrorList{field.Forbidden(at.Child("ownTemplate"), fmt.Sprintf("the engine %q runs only on its own preset", engine.Name))}
+	}
 	if engine.Validate != nil {
 		if errs := engine.Validate(site, at); len(errs) > 0 {
 			return ha.Preset{}, errs
@@ -130,7 +155,34 @@ func (b Builder) preset(site ha.Site, at *field.Path) (ha.Preset, field.ErrorLis
 	if engine.Preset == nil {
 		return ha.Preset{}, nil
 	}
-	return engine.Preset(site), nil
+	preset := engine.Preset(site)
+	if c := site.Component; c.OwnTemplate {
+		preset.Template, preset.DataPath, preset.Objects = corev1.PodTemplateSpec{}, "", nil
+		preset.Username, preset.InternalKeys, preset.Roles = "", nil, ha.RoleLabel{}
+		if c.RoleLabel != nil {
+			preset.Roles.Key = c.RoleLabel.Key
+			preset.Roles.Primary, preset.Roles.Replica = c.RoleLabel.Values()
+		}
+	}
+	return preset, nil
+}
+
+// validateLabels refuses the common and the helpers' labels by which pods and objects are selected.
+func (b Builder) validateLabels(common topology.Metadata, in render.Input, at *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	if _, set := common.Labels[in.Preset.Roles.Key]; set {
+		errs = append(errs, field.Forbidden(at.Key(in.Preset.Roles.Key), "the members of "+in.Site.Component.Name+" publish their role in it"))
+	}
+	for _, key := range []string{topology.ClusterLabel, topology.ComponentLabel, topology.BackupLabel, objects.HelperOf} {
+		key = b.Domain.Key(key)
+		if _, set := common.Labels[key]; set && b.Domain != "" { // the spec's validation knows the default domain
+			errs = append(errs, field.Forbidden(at.Key(key), "the operator selects objects by it"))
+		}
+		if _, set := in.Site.Component.HelperMetadata.Labels[key]; set && b.Domain != "" {
+			errs = append(errs, field.Forbidden(in.Path.Child("helperMetadata", "labels").Key(key), "the operator selects objects by it"))
+		}
+	}
+	return errs
 }
 
 // imagePolicy puts a cluster's policy under the site's. With an error, it is the zero policy.

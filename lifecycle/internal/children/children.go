@@ -20,12 +20,17 @@ import (
 
 // Sync returns the writes for a component's objects. c is the component as the rules' decision leaves it.
 func Sync(c snapshot.Component, decided decision.Decision) decision.Decision {
-	if !decided.WriteTemplate {
+	switch {
+	case c.ChangingHands():
+		return decision.Pass()
+	case c.Contested(): // a repair would only begin a fight
+		return keepPDB(c)
+	case !decided.WriteTemplate:
 		c = c.WithTemplateHeld()
 	}
 	d := decision.Decision{Waits: rolledBack(c), Warnings: slices.Concat(drainWarnings(c), acceptedDrift(c.Cluster, c.SetRef(), c.SetChange()))}
 	for _, o := range c.RenderedObjects() {
-		kept := keep(c.Cluster, o, purpose(o))
+		kept := keep(c.Cluster, o, purpose(c, o))
 		if c.StartsWithout(o.Ref()) {
 			kept.Actions = decision.Alone(kept.Actions...)
 		}
@@ -35,13 +40,17 @@ func Sync(c snapshot.Component, decided decision.Decision) decision.Decision {
 		And(write(secrets(c)...)).And(write(amendments(c, decided.Scale)...)).And(staleRoles(c)).And(assignRoles(c)).
 		And(spentJobs(c, decided.Jobs)).And(write(decision.Alone(prune(c)...)...)).And(write(surplusPVCs(c)...)).
 		And(write(spentVolumeChecks(c)...)).And(write(WriteSet(c, decided.Scale)...))
+	d = d.And(write(commonMetadata(c, slices.Concat(decided.Actions, d.Actions))...))
+	d = d.And(write(ownerReferences(c, d.Actions)...))
 	if c.Discarding() {
 		return d
 	}
 	if decided.Scale == nil && len(decided.Actions) == 0 {
 		d = d.And(replaceSet(c))
 	}
-	return d.And(GrowVolumes(c))
+	grown := GrowVolumes(c)
+	grown.Actions = slices.DeleteFunc(grown.Actions, func(a plan.Action) bool { return writes(d.Actions, a.Target) })
+	return d.And(grown)
 }
 
 // write passes with actions: syncing children holds no rule up.
@@ -97,7 +106,7 @@ func awaitAddress(c snapshot.Component, ref plan.Ref) decision.Decision {
 }
 
 // purpose says what a rendered object is created for.
-func purpose(o snapshot.Object) string {
+func purpose(c snapshot.Component, o snapshot.Object) string {
 	switch o.Kind() {
 	case objects.Service:
 		return "give the members an address"
@@ -106,7 +115,7 @@ func purpose(o snapshot.Object) string {
 	case objects.ConfigMap:
 		return "give the members their configuration"
 	default:
-		return "add the " + o.Ref().Kind + " that the operator supplies for " + o.Component()
+		return "add the " + o.Ref().Kind + " that the operator supplies for " + c.Name()
 	}
 }
 
@@ -151,6 +160,7 @@ func amendments(c snapshot.Component, scale *decision.Scale) []plan.Action {
 		live := c.Object(objects.RefOf(o))
 		switch {
 		case !live.Exists():
+			objects.SetCommon(o, forState(c))
 			actions = append(actions, decision.Create(decision.StageChildren, o, plan.ConfigureEngine, message))
 		case c.Binding().Selects(live):
 			actions = append(actions, decision.Update(decision.StageChildren, o, plan.ConfigureEngine, message))

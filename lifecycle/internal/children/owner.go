@@ -1,6 +1,8 @@
 package children
 
 import (
+	"github.com/samber/lo"
+
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
@@ -14,11 +16,16 @@ func Own(c snapshot.Cluster) decision.Decision {
 	if c.Deleting() {
 		return d
 	}
-	if owner := c.Owner(); !c.HasFinalizer() || owner.Annotation(objects.ManagedAs) != c.ManagedAs() {
-		metadata := decision.Fields{"annotations": decision.Fields{objects.ManagedAs: c.ManagedAs()}}
-		if !c.HasFinalizer() {
-			metadata["finalizers"] = append(owner.Finalizers(), topology.Finalizer)
-		}
+	owner := c.Owner()
+	want := owner.Metadata()
+	want.Annotations = lo.OmitBy(objects.Merged(want.Annotations, c.OwnerAnnotations()), func(key, value string) bool {
+		return value == "" && lo.HasKey(c.OwnerAnnotations(), key)
+	})
+	metadata := decision.MetadataChanges(owner.Metadata(), want)
+	if !c.HasFinalizer() {
+		metadata["finalizers"] = append(owner.Finalizers(), c.Key(topology.Finalizer))
+	}
+	if len(metadata) > 0 {
 		d = write(decision.Patch(decision.StageOwner, owner, metadata, nil, plan.AddFinalizer, "hold its deletion until the teardown is done"))
 	}
 	if marker := c.Object(c.MarkerRef()); marker.Exists() && !c.Manages(marker) {

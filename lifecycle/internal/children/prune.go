@@ -19,8 +19,8 @@ func prune(c snapshot.Component) []plan.Action {
 	wanted := lo.Keyify(c.RenderedRefs())
 	unwanted := lo.Filter(c.Labelled(c.Name()), func(o snapshot.Object, _ int) bool {
 		_, isWanted := wanted[o.Ref()]
-		isData := o.Kind() == objects.Claim || o.Backup() || c.IsGeneratedSecret(o)
-		return !isWanted && !isData && c.Manages(o) && !o.Helper() && !o.Terminating()
+		isData := o.Kind() == objects.Claim || c.IsBackup(o) || c.IsGeneratedSecret(o)
+		return !isWanted && !isData && c.Manages(o) && !c.IsHelper(o) && !o.Terminating()
 	})
 	if len(unwanted) == 0 {
 		return nil

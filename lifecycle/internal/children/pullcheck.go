@@ -18,7 +18,7 @@ func pullCheck(c snapshot.Component) decision.Decision {
 	check, pending := c.PullCheck()
 	wanted := pending && !c.WantsStop()
 	spent := lo.Filter(c.HelperPods(), func(pod snapshot.Pod, _ int) bool {
-		return c.Manages(pod.Object) && !ofVolumeCheck(pod.Object) && (!wanted || pod.Name() != check.Want.Name() || pod.Phase() == corev1.PodFailed)
+		return c.Manages(pod.Object) && !ofVolumeCheck(c, pod.Object) && (!wanted || pod.Name() != check.Want.Name() || pod.Phase() == corev1.PodFailed)
 	})
 	d := write(decision.DeleteAll(decision.StageMember, spent, plan.Safe, plan.RemoveObject, "its image pull check is over").Actions...)
 	switch {
@@ -26,7 +26,7 @@ func pullCheck(c snapshot.Component) decision.Decision {
 		return d
 	case !check.Live.Exists():
 		const message = "check that the new images pull, before any member is restarted for them"
-		return d.And(write(decision.CreateHelper(c.Cluster, check.Want.Object, plan.ProvePull, message)))
+		return d.And(write(decision.CreateHelper(c, check.Want.Object, plan.ProvePull, message)))
 	}
 	for _, pull := range check.Pending() {
 		d.Waits = append(d.Waits, awaitPull(c, check.Live, pull))

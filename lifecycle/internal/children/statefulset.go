@@ -5,6 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 
+	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ordinals"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
@@ -53,6 +54,9 @@ func updateSet(c snapshot.Component, scale decision.Scale) plan.Action {
 	if at, found := live.Spec.Template.Annotations[snapshot.RestartedAt]; found {
 		set.Spec.Template.Annotations[snapshot.RestartedAt] = at
 	}
+	if _, adopted := c.Set().NotedGeneration(); adopted {
+		set.Annotations[objects.Generation] = c.Set().NextGeneration()
+	}
 	ordinals.SetRange(set, scale.To)
 	return decision.Update(decision.StageWorkload, set, scale.Reason, scale.Message)
 }
@@ -65,9 +69,8 @@ func replaceSet(c snapshot.Component) decision.Decision {
 	if set.Terminating() || !c.TemplateCurrent() || !c.NeedsNewPVCTemplates() {
 		return decision.Pass()
 	}
-	a := decision.Delete(decision.StageWorkload, set.Object, plan.Safe, plan.GrowVolume, "make way for one with the new PVC templates; its pods stay")
-	// With no pod to keep, an orphan deletion would only leave its revisions behind.
-	a.Orphan, a.Preconditions.ResourceVersion = !c.Workload().Stopped(), set.ResourceVersion()
+	a := decision.Orphan(set.Object, plan.GrowVolume, "make way for one with the new PVC templates; its pods stay")
+	a.Orphan = !c.Workload().Stopped() // with no pod to keep, an orphan deletion would only leave its revisions behind
 	return writeLive(a)
 }
 

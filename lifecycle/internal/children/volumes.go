@@ -64,13 +64,13 @@ func resizePVC(c snapshot.Component, v snapshot.Volume, pvc snapshot.PVC) decisi
 // spentVolumeChecks removes the trial PVCs, and their pods, that no rebuild waits for any more.
 func spentVolumeChecks(c snapshot.Component) []plan.Action {
 	check, _ := c.VolumeCheck()
-	spent := lo.Filter(c.Labelled(c.Name()), func(o snapshot.Object, _ int) bool { return ofVolumeCheck(o) && c.Manages(o) && !check.Includes(o) })
+	spent := lo.Filter(c.Labelled(c.Name()), func(o snapshot.Object, _ int) bool { return ofVolumeCheck(c, o) && c.Manages(o) && !check.Includes(o) })
 	return decision.DeleteAll(decision.StageMember, spent, plan.Safe, plan.RemoveObject, "its volume check is over").Actions
 }
 
 // ofVolumeCheck tells a volume check's PVCs and pod from other helpers, none of which has a PVC.
-func ofVolumeCheck(o snapshot.Object) bool {
-	if !o.Helper() {
+func ofVolumeCheck(c snapshot.Component, o snapshot.Object) bool {
+	if !c.IsHelper(o) {
 		return false
 	}
 	pod, isPod := o.Copy().(*corev1.Pod)

@@ -149,7 +149,7 @@ func (d *Draft) Seal() (plan.Plan, []plan.Reason) {
 func pause(c snapshot.Cluster, all decision.Decision) decision.Decision {
 	w := plan.Wait{
 		Reason: plan.Paused, Target: c.Owner().Ref(), Message: "the cluster is paused",
-		Remedy: "Resume it with " + remedy.Unannotate(c, topology.PausedAnnotation) + ".",
+		Remedy: "Resume it with " + remedy.Unannotate(c, c.Key(topology.PausedAnnotation)) + ".",
 	}
 	if len(all.Actions) == 0 {
 		return all.And(decision.Warn(w))

@@ -7,9 +7,9 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/plan"
-	"github.com/ballast-k8s/ballast/topology"
 )
 
 // writeRecord returns the write of the record, if something was decided about a component and the record
@@ -21,6 +21,7 @@ func (d *Draft) writeRecord() decision.Decision {
 	c := d.cluster
 	stored, next := c.StoredRecord(), c.StoredRecord()
 	next.OwnerKind, next.OwnerUID, next.Termination = c.OwnerKind(), c.Owner().UID(), c.Termination()
+	next.OwnerNamespace = c.OwnerNamespace()
 	next.Kinds, next.Requests = c.Kinds(), c.Answers().Recorded
 	var news []string
 	for _, name := range d.saved {
@@ -34,7 +35,11 @@ func (d *Draft) writeRecord() decision.Decision {
 	}
 
 	configMap := c.RecordConfigMap()
-	if configMap.Label(topology.ClusterLabel) != "" && next.Equal(stored) {
+	metadata := configMap.Metadata()
+	if c.SpecErr() == nil {
+		objects.SetCommon(metadata, c.SpecMetadata())
+	}
+	if c.HasLabel(configMap) && next.Equal(stored) && len(decision.MetadataChanges(configMap.Metadata(), metadata)) == 0 {
 		return decision.Pass()
 	}
 	var old *corev1.ConfigMap
@@ -42,7 +47,11 @@ func (d *Draft) writeRecord() decision.Decision {
 		old = configMap.Copy().(*corev1.ConfigMap)
 	}
 	message := "record " + cmp.Or(strings.Join(lo.Uniq(news), "; "), "what a teardown needs")
-	a := decision.Update(decision.StageRecord, next.Store(c.Namespace(), c.Owner().Name(), old), plan.Remember, message)
+	written := next.Store(c.Namespace(), c.Owner().Name(), c.Domain(), old)
+	if c.SpecErr() == nil {
+		objects.SetCommon(written, c.SpecMetadata())
+	}
+	a := decision.Update(decision.StageRecord, written, plan.Remember, message)
 	if !configMap.Exists() {
 		a.Verb = plan.Create
 	}

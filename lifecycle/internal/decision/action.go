@@ -57,11 +57,10 @@ func Create(stage int, o plan.Object, reason plan.Reason, message string) plan.A
 
 // CreateHelper creates a short-lived object, with the cluster's owner as its controller. One pod without a
 // controller makes `kubectl drain` refuse its whole node, and keeps autoscalers off it.
-func CreateHelper(c snapshot.Cluster, want snapshot.Object, reason plan.Reason, message string) plan.Action {
-	o, owner := want.Copy(), c.Owner().Ref()
-	o.SetOwnerReferences([]metav1.OwnerReference{{
-		APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: c.Owner().UID(), Controller: new(true),
-	}})
+func CreateHelper(c snapshot.Component, want snapshot.Object, reason plan.Reason, message string) plan.Action {
+	o := want.Copy()
+	o.SetOwnerReferences([]metav1.OwnerReference{c.ControllerReference()})
+	objects.SetCommon(o, c.Common())
 	return Create(StageMember, o, reason, message)
 }
 
@@ -97,6 +96,13 @@ func Delete(stage int, o snapshot.Object, risk plan.Risk, reason plan.Reason, me
 		Stage: stage, Verb: plan.Delete, Target: o.Ref(), Risk: risk, Reason: reason, Message: message,
 		Preconditions: plan.Preconditions{UID: o.UID()},
 	}
+}
+
+// Orphan deletes a StatefulSet, if nothing has changed it since it was observed, and leaves its pods running.
+func Orphan(set snapshot.Object, reason plan.Reason, message string) plan.Action {
+	a := Delete(StageWorkload, set, plan.Safe, reason, message)
+	a.Orphan, a.Preconditions.ResourceVersion = true, set.ResourceVersion()
+	return a
 }
 
 // DeleteAll deletes objects, and waits for those that are terminating. It passes if there are none.

@@ -31,6 +31,14 @@ func NameTaken(ref plan.Ref) plan.Wait {
 	}
 }
 
+// SourceMissing is the wait for an object that a restartOn field lists.
+func SourceMissing(ref plan.Ref, field string) plan.Wait {
+	return plan.Wait{
+		Reason: plan.SourceMissing, Target: ref,
+		Message: fmt.Sprintf("%s, which %s lists, is missing", ref, field), Remedy: "Create it, or take it off the list.",
+	}
+}
+
 // Count returns "1 replica" or "2 replicas", for a message.
 func Count[N int | int32](n N, noun string) string {
 	if n == 1 {

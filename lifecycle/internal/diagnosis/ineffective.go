@@ -78,7 +78,7 @@ func ClusterWarnings(c snapshot.Cluster) []plan.Wait {
 				Reason: plan.DataNotServed, Target: pvcs[0].Ref(),
 				Message: fmt.Sprintf("%s has left the spec, and its data is kept in %s that nothing serves", component.Name(), decision.Count(len(pvcs), "PVC")),
 				Remedy: "Put it back under that name to get the data back. To destroy the data for good, run " +
-					remedy.Kubectl(c, "delete pvc -l", labels.Set(component.Binding().Selector()).String()+",'!"+topology.BackupLabel+"'") + ".",
+					remedy.Kubectl(c, "delete pvc -l", labels.Set(component.Binding().Selector()).String()+",'!"+c.Key(topology.BackupLabel)+"'") + ".",
 			})
 		}
 	}

@@ -47,7 +47,7 @@ func acceptRebuild(c snapshot.Component, r Asked) (decision.Decision, error) {
 		return decision.Pass(), err
 	}
 	for _, pvc := range pvcsOf(c, job.Member) {
-		if pvc.Backup() {
+		if c.IsBackup(pvc.Object) {
 			return decision.Pass(), fmt.Errorf("its PVC %s is marked as a backup", pvc.Name())
 		}
 		job.UIDs = append(job.UIDs, pvc.UID())
@@ -128,7 +128,7 @@ func checkVolumes(c snapshot.Component, member snapshot.Member) decision.Decisio
 	for _, want := range check.Want {
 		if !c.Object(want.Ref()).Exists() {
 			message := "check that new volumes bind, before " + member.Name + " gives up its own"
-			d.Actions = append(d.Actions, decision.CreateHelper(c.Cluster, want, plan.CheckVolume, message))
+			d.Actions = append(d.Actions, decision.CreateHelper(c, want, plan.CheckVolume, message))
 		}
 	}
 	for _, pvc := range lo.Reject(check.PVCs, func(pvc snapshot.PVC, _ int) bool { return pvc.Bound() }) {

@@ -14,7 +14,7 @@ import (
 // reinitialize destroys a component's data, and leaves the component as if it were new.
 func reinitialize() Operation {
 	accept := func(c snapshot.Component, _ Asked) (decision.Decision, error) {
-		return adopt(c).And(beginDiscard(c)), nil
+		return recoverEntry(c).And(beginDiscard(c)), nil
 	}
 	return Operation{
 		Name:     "reinitialization",

@@ -3,6 +3,7 @@ package ops
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/record"
-	"github.com/ballast-k8s/ballast/internal/render"
+	"github.com/ballast-k8s/ballast/internal/spelling"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
@@ -56,6 +57,7 @@ func PresentRequests(c snapshot.Cluster) []Present {
 	var present []Present
 	for _, op := range table() {
 		for _, r := range op.Requests {
+			r.Key = c.Key(r.Key)
 			if value, asked := c.Owner().LookupAnnotation(r.Key); asked {
 				present = append(present, Present{r, value, objects.Digest(r.Key, value)})
 			}
@@ -122,20 +124,27 @@ func Refusals(c snapshot.Cluster) []plan.Wait {
 }
 
 // misspelt warns of annotations under Ballast's prefix that are no request. Those of a later release are among them.
+// In an embedder's domain, which has other uses too, it warns only of what is nearly one.
 func misspelt(c snapshot.Cluster) []plan.Wait {
 	const prefix = "ballast.dev/"
-	known := []string{topology.PausedAnnotation, objects.ManagedAs}
+	known := []string{c.Key(topology.PausedAnnotation)}
 	for _, op := range table() {
-		known = append(known, lo.Map(op.Requests, func(r Request, _ int) string { return r.Key })...)
+		known = append(known, lo.Map(op.Requests, func(r Request, _ int) string { return c.Key(r.Key) })...)
 	}
+	names := lo.Map(known, func(key string, _ int) string { return path.Base(key) })
 	return lo.FilterMap(c.Owner().AnnotationKeys(), func(key string, _ int) (plan.Wait, bool) {
-		if !strings.HasPrefix(key, prefix) || slices.Contains(known, key) {
+		ours := strings.HasPrefix(key, prefix)
+		if _, written := c.OwnerAnnotations()[key]; written || slices.Contains(known, key) || !ours && !strings.HasPrefix(key, c.Key(prefix)) {
 			return plan.Wait{}, false
 		}
-		return plan.Wait{
+		w := plan.Wait{
 			Reason: plan.RequestRefused, Target: c.Owner().Ref(),
-			Message: strings.TrimSuffix(key+" is no request, and has no effect; "+render.Suggest(key, known), "; "),
-			Remedy:  "Remove it with " + remedy.Unannotate(c, key) + ".",
-		}, true
+			Message: key + " is no request, and has no effect", Remedy: "Remove it with " + remedy.Unannotate(c, key) + ".",
+		}
+		near := spelling.Nearest(path.Base(key), names)
+		if near != "" {
+			w.Message += fmt.Sprintf("; did you mean %q?", c.Key(prefix+near))
+		}
+		return w, ours || near != ""
 	})
 }

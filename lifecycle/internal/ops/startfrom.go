@@ -27,7 +27,7 @@ func acceptStartFrom(c snapshot.Component, r Asked) (decision.Decision, error) {
 	if err := checkStartFrom(c, member); err != nil {
 		return decision.Pass(), err
 	}
-	d := adopt(c).And(decision.Record("to accept the data of "+member, func(e *record.Component) {
+	d := recoverEntry(c).And(decision.Record("to accept the data of "+member, func(e *record.Component) {
 		e.EngineID, e.PVCUIDs = cmp.Or(c.Group().DataID(), e.EngineID), nil
 	}))
 	if c.Ordered() && c.Group().HasPrimary() || !c.Ordered() && !d.Result(c).Down() {
@@ -58,8 +58,8 @@ func checkStartFrom(c snapshot.Component, member string) error {
 	return nil
 }
 
-// adopt gives a component that has lost its entry in the record a new one, from what is there.
-func adopt(c snapshot.Component) decision.Decision {
+// recoverEntry gives a component that has lost its entry in the record a new one, from what is there.
+func recoverEntry(c snapshot.Component) decision.Decision {
 	if !c.Unrecorded() {
 		return decision.Pass()
 	}

@@ -20,6 +20,8 @@ import (
 // table lists the operations. Requests that arrive together are answered in this order.
 func table() []Operation {
 	return []Operation{
+		handBack(),
+		adoption(),
 		reinitialize(),
 		startFrom(),
 		rebuild(),

@@ -18,7 +18,9 @@ import (
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
@@ -58,10 +60,14 @@ func ScaleTo(w snapshot.Workload, to snapshot.Range, reason plan.Reason, message
 
 // Patch writes the ordinal range and nothing else. Both fields go together, zeros included.
 func Patch(set snapshot.StatefulSet, s decision.Scale) plan.Action {
-	var metadata decision.Fields
+	have, want := set.Metadata(), set.Metadata()
 	if s.Reason == plan.CheckOrdinals {
-		metadata = decision.Fields{"annotations": decision.Fields{checkedAnnotation: strconv.FormatInt(set.Generation(), 10)}}
+		metav1.SetMetaDataAnnotation(want, checkedAnnotation, strconv.FormatInt(set.Generation(), 10))
 	}
+	if _, adopted := set.NotedGeneration(); adopted {
+		want.Annotations[objects.Generation] = set.NextGeneration()
+	}
+	metadata := decision.MetadataChanges(have, want)
 	spec := decision.Fields{"replicas": s.To.Replicas, "ordinals": decision.Fields{"start": s.To.Start}}
 	a := decision.Patch(decision.StageWorkload, set.Object, metadata, spec, s.Reason, s.Message)
 	if set.Range().Drops(s.To) {

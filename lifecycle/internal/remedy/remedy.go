@@ -21,27 +21,31 @@ func Kubectl(c snapshot.Cluster, arguments ...string) string {
 	return KubectlIn(c.Namespace(), arguments...)
 }
 
-// KubectlIn returns a kubectl command that works in a namespace.
+// KubectlIn returns a kubectl command that works in a namespace, or with none, on a cluster-scoped object.
 func KubectlIn(namespace string, arguments ...string) string {
+	if namespace == "" {
+		return "`kubectl " + strings.Join(arguments, " ") + "`"
+	}
 	return fmt.Sprintf("`kubectl -n %s %s`", namespace, strings.Join(arguments, " "))
 }
 
 // OnOwner returns a kubectl command, such as describe or edit, for the cluster's owner.
-func OnOwner(c snapshot.Cluster, verb string) string { return Kubectl(c, verb, owner(c)) }
+func OnOwner(c snapshot.Cluster, verb string, arguments ...string) string {
+	return KubectlIn(c.Owner().Ref().Namespace, append([]string{verb, strings.ToLower(c.OwnerKind()), c.Owner().Name()}, arguments...)...)
+}
 
 // Unannotate returns the command that takes an annotation off the owner.
 func Unannotate(c snapshot.Cluster, key string) string {
-	return Kubectl(c, "annotate --overwrite", owner(c), key+"-")
+	return OnOwner(c, "annotate --overwrite", key+"-")
 }
-
-func owner(c snapshot.Cluster) string { return strings.ToLower(c.OwnerKind()) + " " + c.Owner().Name() }
 
 // Request returns the command for a request, with a value that has not had its answer yet.
 func Request(c snapshot.Cluster, key, subject string) string {
+	key = c.Key(key)
 	answers, value := c.Answers(), subject
 	for n := 2; ; n++ {
 		if _, answered := answers.To(objects.Digest(key, value)); !answered {
-			return Kubectl(c, "annotate --overwrite", owner(c), key+"="+value)
+			return OnOwner(c, "annotate --overwrite", key+"="+value)
 		}
 		value = fmt.Sprintf("%s#%d", subject, n)
 	}

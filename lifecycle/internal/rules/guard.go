@@ -74,10 +74,7 @@ func missingSources(c snapshot.Component) decision.Decision {
 	missing, field := c.MissingSources()
 	d := decision.ReadLive(missing...)
 	for _, ref := range missing {
-		d = d.And(decision.WaitFor(plan.Wait{
-			Reason: plan.SourceMissing, Target: ref,
-			Message: fmt.Sprintf("%s, which %s lists, is missing", ref, field), Remedy: "Create it, or take it off the list.",
-		}))
+		d = d.And(decision.WaitFor(decision.SourceMissing(ref, field)))
 	}
 	return d
 }

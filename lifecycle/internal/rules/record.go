@@ -15,6 +15,17 @@ import (
 
 // The decisions here are about the whole cluster, and are made instead of asking the rules.
 
+// RefuseHome blocks on a cluster whose objects cannot be looked for. That holds a deletion up too, which would leave them behind.
+func RefuseHome(c snapshot.Cluster) decision.Decision {
+	if c.HomeErr() == nil {
+		return decision.Pass()
+	}
+	return decision.WaitFor(plan.Wait{
+		Reason: plan.InvalidSpec, Target: c.Owner().Ref(), Blocked: true,
+		Message: c.HomeErr().Error(), Remedy: "Nothing is changed or deleted until that is mended.",
+	})
+}
+
 // RefuseRecord blocks on a record that cannot be used.
 func RefuseRecord(c snapshot.Cluster) decision.Decision {
 	w := plan.Wait{
@@ -44,14 +55,16 @@ func RefuseSpec(c snapshot.Cluster) decision.Decision {
 // bring one, and anything that is generated now would be in its way.
 func LacksRecord(c snapshot.Cluster) bool {
 	answered := len(c.Answers().Recorded) > 0 && slices.ContainsFunc(c.Wanted(), snapshot.Component.Initialized)
-	return !c.RecordConfigMap().Exists() && !answered && (c.OwnerRestored() || slices.ContainsFunc(c.Wanted(), snapshot.Component.Unrecorded))
+	return !c.RecordConfigMap().Exists() && !answered && (c.OwnerRestored() || slices.ContainsFunc(c.Wanted(), lostEntry))
 }
+
+func lostEntry(c snapshot.Component) bool { return c.Unrecorded() && !c.AwaitsAdoption() }
 
 // AwaitRecord blocks on a cluster that lacks its record.
 func AwaitRecord(c snapshot.Cluster) decision.Decision {
 	d := decision.ReadLive(c.RecordRef())
 	for _, component := range c.Wanted() {
-		if component.Unrecorded() {
+		if lostEntry(component) {
 			d = d.And(recordMissing(component))
 		}
 	}

@@ -26,6 +26,9 @@ func Rollout(c snapshot.Component) decision.Decision {
 		return finishRollout(c)
 	}
 
+	if c.FixedMembers() && c.Size() != c.DesiredSize() && c.TemplateCurrent() {
+		return decision.Pending() // the new template lists the members of the new size, so Scale comes first
+	}
 	unasked := c.AnyMember(func(m snapshot.Member) bool { return c.Outdated(m) && !c.RestartRequested(m) })
 	check := safety.MayRollOut(c, lo.Ternary(unasked, safety.Operator, safety.Person))
 	if check.OK {

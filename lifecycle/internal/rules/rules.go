@@ -36,7 +36,7 @@ func inOrder() []rule {
 		operations(ops.BeforeScaling),
 		[]rule{{decide: RepairRange}},
 		operations(ops.WithScaling),
-		[]rule{{Scale, ops.PreviewResize}, {Rollout, previewRollout}, {decide: Watch}},
+		[]rule{{Scale, ops.PreviewResize}, {Rollout, previewRollout}, {decide: Watch}, {decide: WatchDeployments}},
 	)
 }
 
@@ -46,11 +46,17 @@ func operations(p ops.Priority) []rule {
 
 // Decide asks the rules about a component of a valid spec.
 func Decide(c snapshot.Component) decision.Decision {
-	if c.Unrecorded() {
+	switch {
+	case c.AwaitsAdoption():
+		return ops.AwaitAdoption(c)
+	case c.Unrecorded():
 		return recordMissing(c)
 	}
 	d := decision.InOrder(c, lo.Map(inOrder(), func(r rule, _ int) decision.Rule { return r.decide })...)
 	after := d.Result(c)
+	if after.ChangingHands() {
+		return d
+	}
 	if after.HoldsSlot(after.Entry()) { // whichever rule has won, the rollout is not over
 		d = d.And(safety.RolloutSlot(c.Cluster))
 	}

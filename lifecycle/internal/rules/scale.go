@@ -11,6 +11,11 @@ import (
 // join and leave one at a time, and otherwise all at once.
 func Scale(c snapshot.Component) decision.Decision {
 	e, want := c.Entry(), c.DesiredSize()
+	if c.FixedMembers() && want != c.Size() && e.Joining+e.Leaving == "" {
+		if check := safety.MayResizeFixed(c); !check.OK {
+			return check.Wait()
+		}
+	}
 	switch {
 	case e.Joining != "" || e.Leaving != "":
 		return decision.Pass() // that operation has been asked already

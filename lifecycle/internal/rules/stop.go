@@ -20,7 +20,7 @@ func Stop(c snapshot.Component) decision.Decision {
 	if !c.WantsStop() {
 		return decision.Pass()
 	}
-	ready := prepareStop(c)
+	ready := decision.InOrder(c, awaitDeploymentsStopped, prepareStop)
 	if !ready.Passed() {
 		return ready.In(plan.Stopping)
 	}

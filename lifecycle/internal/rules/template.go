@@ -28,6 +28,9 @@ func allowTemplate(c snapshot.Component) (d decision.Decision, allowed bool) {
 	if !c.Set().Exists() {
 		return decision.Pass(), true
 	}
+	if c.FixedMembers() && safety.ResizeRefused(c) { // a pod that restarts must not get a list of another size
+		return decision.Pass(), false
+	}
 	atOnce := safety.MayReplaceTemplateAtOnce(c)
 	if atOnce.OK || c.AnyMember(c.RestartRequested) && safety.MayRollOut(c, safety.Person).OK {
 		return atOnce.Before(decision.Pass()), true

@@ -130,7 +130,7 @@ func (s *Scene) Input() snapshot.Input {
 	if s.entry != nil {
 		stored := record.Record{
 			OwnerKind: "Database.example.com", OwnerUID: "owner", Termination: topology.Halt, Components: map[string]record.Component{"db": *s.entry},
-		}.Store("default", "shop", nil)
+		}.Store("default", "shop", "", nil)
 		in.Objects = append(in.Objects, stored)
 	}
 	for {

@@ -85,7 +85,7 @@ func MayDestroyRetired(c snapshot.Component, retired []snapshot.PVC) Check {
 	if !c.Serves() || len(Irreplaceable(c.Workload())) > 0 { // the retired copies may be the best ones left
 		return notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" grows once it is ready")
 	}
-	if backup, found := lo.Find(retired, snapshot.PVC.Backup); found {
+	if backup, found := lo.Find(snapshot.Objects(retired), c.IsBackup); found {
 		return no(decision.Pending(decision.NameTaken(backup.Ref())))
 	}
 	return yes()
@@ -99,6 +99,6 @@ func SurplusPVCs(c snapshot.Component) []snapshot.PVC {
 	}
 	beyond := c.DataPVCs(max(c.Size(), c.Entry().Retired, c.DesiredSize()), math.MaxInt32)
 	return lo.Filter(beyond, func(pvc snapshot.PVC, _ int) bool {
-		return !c.Pod(c.Binding().Member(pvc.Ordinal())).Exists() && !pvc.Backup()
+		return !c.Pod(c.Binding().Member(pvc.Ordinal())).Exists() && !c.IsBackup(pvc.Object)
 	})
 }

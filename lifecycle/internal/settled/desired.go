@@ -5,7 +5,10 @@ import (
 	"reflect"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/samber/lo"
 
 	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/plan"
@@ -13,7 +16,10 @@ import (
 
 // copyDesired returns a copy that shares nothing with want.
 func copyDesired(want lifecycle.Desired) lifecycle.Desired {
-	out := lifecycle.Desired{Spec: *want.Spec.DeepCopy()}
+	out := lifecycle.Desired{Spec: *want.Spec.DeepCopy(), Namespace: want.Namespace, Fields: maps.Clone(want.Fields)}
+	out.Deployments = lo.MapValues(want.Deployments, func(list []*appsv1.Deployment, _ string) []*appsv1.Deployment {
+		return lo.Map(list, func(d *appsv1.Deployment, _ int) *appsv1.Deployment { return d.DeepCopy() })
+	})
 	if len(want.Objects) > 0 {
 		out.Objects = make(map[string][]plan.Object, len(want.Objects))
 	}
@@ -34,7 +40,10 @@ func copyDesired(want lifecycle.Desired) lifecycle.Desired {
 func sameDesired(was, is lifecycle.Desired) bool {
 	sameObject := func(a, b plan.Object) bool { return reflect.DeepEqual(a, b) }
 	sameList := func(a, b []plan.Object) bool { return slices.EqualFunc(a, b, sameObject) }
-	return is.Err == nil && reflect.DeepEqual(&was.Spec, &is.Spec) && maps.EqualFunc(was.Objects, is.Objects, sameList)
+	sameDeployments := func(a, b []*appsv1.Deployment) bool { return len(a)+len(b) == 0 || reflect.DeepEqual(a, b) }
+	return is.Err == nil && was.Namespace == is.Namespace && maps.Equal(was.Fields, is.Fields) &&
+		maps.EqualFunc(was.Deployments, is.Deployments, sameDeployments) &&
+		reflect.DeepEqual(&was.Spec, &is.Spec) && maps.EqualFunc(was.Objects, is.Objects, sameList)
 }
 
 // ownerMetadata leaves out the managed fields, which are large and which no rule reads.

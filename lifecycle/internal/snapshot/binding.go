@@ -16,9 +16,8 @@ type Binding struct {
 	selector map[string]string
 }
 
-// defaultBinding is that of a component whose objects Ballast has created.
-func defaultBinding(names topology.Names) Binding {
-	return Binding{StatefulSet: names.Workload(), PDB: names.Workload(), selector: names.Labels()}
+func bindingOf(names topology.Names) Binding {
+	return Binding{StatefulSet: names.Workload(), PDB: names.PodDisruptionBudget(), selector: names.Labels()}
 }
 
 // Member returns the name of a member, which is also its pod's.

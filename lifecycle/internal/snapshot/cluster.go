@@ -102,9 +102,6 @@ func (c Cluster) UntilDeadline(since time.Time) time.Duration {
 // Overdue reports whether something that began at since has outlasted the progress deadline.
 func (c Cluster) Overdue(since time.Time) bool { return c.UntilDeadline(since) <= 0 }
 
-// Namespace returns the owner's.
-func (c Cluster) Namespace() string { return c.in.Owner.Namespace }
-
 // Ref names an object in the cluster's namespace. With no name, it stands for a listing.
 func (c Cluster) Ref(kind objects.Kind, name string) plan.Ref { return kind.Ref(c.Namespace(), name) }
 
@@ -121,7 +118,7 @@ func (c Cluster) Manages(o Object) bool {
 
 // belongs goes by the cluster's label, or by the owner's UID if someone has taken that off.
 func (c Cluster) belongs(o Object) bool {
-	cluster := o.Label(topology.ClusterLabel)
+	cluster := o.Label(c.Key(topology.ClusterLabel))
 	return cluster == c.in.Owner.Name || cluster == "" && o.WrittenFor() == c.in.Owner.UID
 }
 

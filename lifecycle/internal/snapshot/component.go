@@ -96,6 +96,9 @@ func (c Component) SetRef() plan.Ref { return c.Ref(objects.StatefulSet, c.bindi
 // Set returns the component's StatefulSet. It does not exist if another has its name.
 func (c Component) Set() StatefulSet { return c.set }
 
+// MainService returns the name of the Service that reaches the primary.
+func (c Component) MainService() string { return c.names.MainService() }
+
 // PDBRef names the component's PodDisruptionBudget.
 func (c Component) PDBRef() plan.Ref { return c.Ref(objects.Budget, c.binding.PDB) }
 
@@ -110,7 +113,7 @@ func (c Component) PodRef(member string) plan.Ref { return c.Ref(objects.Pod, me
 // Pod returns a member's pod.
 func (c Component) Pod(member string) Pod {
 	pod := PodOf(find[*corev1.Pod](c.Cluster, c.PodRef(member)))
-	if !c.binding.Selects(pod.Object) {
+	if !c.binding.Selects(pod.Object) && !slices.Contains(c.pods, pod) {
 		return Pod{}
 	}
 	return pod

@@ -11,7 +11,6 @@ import (
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/render"
 	"github.com/ballast-k8s/ballast/plan"
-	"github.com/ballast-k8s/ballast/topology"
 )
 
 // GeneratedSecret is a Secret that is created once, with random values for some keys.
@@ -63,7 +62,7 @@ func (c Component) credentialNeeds() []plan.Need {
 		return nil
 	}
 	return lo.FilterMap(c.Credentials(), func(secret Credential, _ int) (plan.Need, bool) {
-		listed := c.Object(secret.Ref).Label(topology.ClusterLabel) == c.in.Owner.Name
+		listed := c.HasLabel(c.Object(secret.Ref))
 		return plan.Need{Ref: secret.Ref, From: plan.Cached}, !listed && (secret.Users || !c.MayGenerate())
 	})
 }

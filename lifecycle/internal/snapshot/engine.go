@@ -19,6 +19,9 @@ type Abilities struct{ Probe, Switchover, Restart, Admit, Join, Leave bool }
 // Engine returns what the component's engine can do.
 func (c Component) Engine() Abilities {
 	e := c.engine
+	if c.FixedMembers() {
+		e.Admit, e.Join, e.Leave = nil, nil, nil
+	}
 	return Abilities{
 		Probe: e.Probe != nil, Switchover: e.Switchover != nil, Restart: e.Restart != nil,
 		Admit: e.Admit != nil, Join: e.Join != nil, Leave: e.Leave != nil,
@@ -57,6 +60,9 @@ func (c Component) preset() ha.Preset {
 // Quorum returns [ha.Preset.Quorum].
 func (c Component) Quorum() int32 { return c.preset().Quorum }
 
+// FixedMembers returns [ha.Preset.FixedMembers].
+func (c Component) FixedMembers() bool { return c.preset().FixedMembers }
+
 // SoleCopies returns [ha.Preset.SoleCopies].
 func (c Component) SoleCopies() string { return c.preset().SoleCopies }
 
@@ -80,7 +86,7 @@ func (c Component) Amendments() []Object {
 func (c Component) site() ha.Site {
 	members := max(c.Size(), c.DesiredSize())
 	return ha.Site{
-		Namespace: c.Namespace(), Cluster: c.in.Owner.Name, Component: c.spec, Members: members, PresetRevision: c.presetRevision,
+		Namespace: c.Namespace(), Cluster: c.in.Owner.Name, Component: c.spec, LabelDomain: c.Domain(), Members: members, PresetRevision: c.presetRevision,
 		Current: c.Size(), Initialized: c.entry.Initialized, Sizes: slices.Compact(slices.Concat(c.entry.Sizes, []int32{c.Size(), members})),
 	}
 }

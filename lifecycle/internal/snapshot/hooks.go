@@ -9,6 +9,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/render"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -96,5 +97,8 @@ func (c Component) RenderedJob(call HookCall) Object {
 	}
 	spec, _ := c.hookSpec(call.Event)
 	run := render.Run{Names: c.names, Namespace: c.Namespace(), Owner: c.in.Owner.UID, Event: call.Event, ID: c.HookRun(call.Event), Env: env}
-	return ObjectOf(run.Job(spec))
+	job := run.Job(spec)
+	objects.SetCommon(job, c.Common()) // after it has its name, so that a change runs no hook again
+	objects.SetCommon(&job.Spec.Template, c.Common())
+	return ObjectOf(job)
 }

@@ -21,10 +21,15 @@ type Input struct {
 	Builder     blueprint.Builder
 	DrainTaints []string
 	BackupKinds []schema.GroupVersionKind
+	// OwnerReferences is Planner.OwnerReferences.
+	OwnerReferences bool
 
 	Spec topology.Spec
 	// Extra are the embedder's own objects, by component.
 	Extra map[string][]plan.Object
+	// Namespace is that of the children, or empty for the owner's.
+	Namespace string
+	Fields    blueprint.Fields
 	// SpecErr says that the spec could not be built.
 	SpecErr error
 

@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -110,18 +109,9 @@ func (o Object) OwnerReferences() []metav1.OwnerReference {
 // WrittenFor returns the UID of the owner that Ballast wrote the object for.
 func (o Object) WrittenFor() types.UID { return types.UID(o.Annotation(objects.OwnerUID)) }
 
-// Component returns the name of the component that the object is labelled with.
-func (o Object) Component() string {
-	return cmp.Or(o.Label(topology.ComponentLabel), o.Label(objects.HelperOf))
-}
-
-// Helper reports whether the object is a hook's or an image pull check's, and so no member.
-func (o Object) Helper() bool { return o.Label(objects.HelperOf) != "" }
-
-// Backup reports whether the object is marked as a backup.
-func (o Object) Backup() bool {
-	_, marked := o.meta().GetLabels()[topology.BackupLabel]
-	return marked
+// Metadata returns a copy of the labels, the annotations and the ownerReferences.
+func (o Object) Metadata() *metav1.ObjectMeta {
+	return &metav1.ObjectMeta{Labels: maps.Clone(o.meta().GetLabels()), Annotations: maps.Clone(o.meta().GetAnnotations()), OwnerReferences: o.OwnerReferences()}
 }
 
 // ChangeTo says why the object must be written to match a rendered one, if it must.

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -21,18 +22,23 @@ func (c Cluster) Owner() Object { return ObjectOf(&c.in.Owner) }
 // OwnerKind returns the owner's Kind.group.
 func (c Cluster) OwnerKind() string { return c.in.Owner.GroupVersionKind().GroupKind().String() }
 
-// Subject returns the owner's namespace and name.
-func (c Cluster) Subject() string { return c.in.Owner.Namespace + "/" + c.in.Owner.Name }
+// OwnerNamespace returns the owner's namespace as the record keeps it: empty unless the owner is elsewhere.
+func (c Cluster) OwnerNamespace() string {
+	return lo.Ternary(c.OwnerElsewhere(), c.in.Owner.Namespace, "")
+}
+
+// Subject returns the owner's namespace, if it has one, and name.
+func (c Cluster) Subject() string { return path.Join(c.in.Owner.Namespace, c.in.Owner.Name) }
 
 // Paused reports whether a person has stopped every write but the status.
 func (c Cluster) Paused() bool {
-	value, set := c.Owner().LookupAnnotation(topology.PausedAnnotation)
+	value, set := c.Owner().LookupAnnotation(c.Key(topology.PausedAnnotation))
 	return set && !strings.EqualFold(value, "false")
 }
 
 // HasFinalizer reports whether the owner has Ballast's finalizer.
 func (c Cluster) HasFinalizer() bool {
-	return slices.Contains(c.in.Owner.Finalizers, topology.Finalizer)
+	return slices.Contains(c.in.Owner.Finalizers, c.Key(topology.Finalizer))
 }
 
 // ManagedAs returns the value that the owner's managed-as annotation should have.
@@ -44,13 +50,32 @@ func (c Cluster) OwnerRestored() bool {
 	return strings.HasPrefix(was, c.in.Owner.Name+"/") && was != c.ManagedAs()
 }
 
-// MarkerRef names the ConfigMap that detects an orphan deletion.
+// MarkerRef names the ConfigMap that detects an orphan deletion. It is where its ownerReference reaches the owner.
 func (c Cluster) MarkerRef() plan.Ref {
-	return c.Ref(objects.ConfigMap, render.MarkerName(c.in.Owner.Name))
+	return objects.ConfigMap.Ref(cmp.Or(c.in.Owner.Namespace, c.Namespace()), render.MarkerName(c.in.Owner.Name, c.Domain()))
+}
+
+// markerNeeds asks by name for a marker that no listing shows.
+func (c Cluster) markerNeeds() []plan.Need {
+	if !c.OwnerElsewhere() {
+		return nil
+	}
+	return []plan.Need{{Ref: c.MarkerRef(), From: lo.Ternary(c.Deleting(), plan.Live, plan.Cached)}}
 }
 
 // RenderedMarker returns the marker as it should be.
-func (c Cluster) RenderedMarker() Object { return ObjectOf(render.Marker(&c.in.Owner)) }
+func (c Cluster) RenderedMarker() Object {
+	return ObjectOf(render.Marker(c.MarkerRef().Namespace, &c.in.Owner, c.Domain(), c.in.Spec.CommonMetadata))
+}
+
+// WantsOwnerReferences reports whether the objects that are safe to collect are to have the owner as theirs.
+func (c Cluster) WantsOwnerReferences() bool { return c.in.OwnerReferences && !c.OwnerElsewhere() }
+
+// ControllerReference returns an ownerReference to the owner. Where that could not reach it, it is to the record.
+func (c Cluster) ControllerReference() metav1.OwnerReference {
+	o := lo.Ternary(c.OwnerElsewhere() && c.configMap.Exists(), c.configMap, c.Owner())
+	return metav1.OwnerReference{APIVersion: o.Ref().APIVersion, Kind: o.Ref().Kind, Name: o.Name(), UID: o.UID(), Controller: new(true)}
+}
 
 // Termination returns the spec's policy whenever that one field can be trusted, and otherwise the record's.
 func (c Cluster) Termination() topology.TerminationPolicy {

@@ -12,7 +12,9 @@ import (
 )
 
 // RecordRef names the ConfigMap that holds the record.
-func (c Cluster) RecordRef() plan.Ref { return c.Ref(objects.ConfigMap, record.Name(c.in.Owner.Name)) }
+func (c Cluster) RecordRef() plan.Ref {
+	return c.Ref(objects.ConfigMap, record.Name(c.in.Owner.Name, c.Domain()))
+}
 
 // RecordConfigMap returns the ConfigMap that holds the record.
 func (c Cluster) RecordConfigMap() Object { return c.configMap }
@@ -109,7 +111,7 @@ func (c Component) Discarding() bool { return c.entry.Discard }
 // Identity names the data as it is held now. It takes in the UIDs of the owner and the record, so
 // that no restore or Git revert brings back a request together with an identity that it fits.
 func (c Component) Identity() string {
-	if !c.recorded && !c.unrecorded {
+	if !c.recorded && (!c.unrecorded || c.adoptable()) {
 		return ""
 	}
 	data := c.stored.Components[c.name].DataID

@@ -34,8 +34,8 @@ func (c Component) RenderedRefs() []plan.Ref {
 func (c Component) RenderedObjects() []Object {
 	var out []Object
 	for _, o := range c.built.Objects {
-		if c.target.pullCheck == nil || !runsPods(o) {
-			out = append(out, ObjectOf(o))
+		if c.target.pullCheck == nil || !runsPods(o) || withMembers(o) && !c.deploymentRuns(o) {
+			out = append(out, ObjectOf(c.scaled(o)))
 		}
 	}
 	return append(out, ObjectOf(c.target.rendered.Wiring(c.AnnouncedPrimary())))
@@ -55,6 +55,9 @@ func (c Component) RenderedPDB(minAvailable int32, protectUnready bool) Object {
 func (c Component) RenderedSet() *appsv1.StatefulSet {
 	set := c.setWithoutPVCTemplates()
 	set.Spec.VolumeClaimTemplates = c.target.rendered.ClaimTemplates(c.entry.DataID)
+	if c.entry.Adoption.Begun() && !c.set.Exists() {
+		succeed(set, c.entry.Adoption.Originals().Set)
+	}
 	return set
 }
 
@@ -63,7 +66,29 @@ func (c Component) MissingSources() (missing []plan.Ref, field string) {
 	if len(c.missingSources) == 0 {
 		return nil, ""
 	}
-	return slices.Clone(c.missingSources), c.path.Child("restartOn").String()
+	return slices.Clone(c.missingSources), c.Field("restartOn")
+}
+
+// Field returns the embedder's name for one of the component's fields.
+func (c Component) Field(name string, more ...string) string {
+	return c.in.Fields.Of(c.path.Child(name, more...).String())
+}
+
+// IsEmbedders reports whether an object is one that the embedder has added to the component.
+func (c Component) IsEmbedders(ref plan.Ref) bool { return slices.Contains(c.embeddersRefs(), ref) }
+
+// RendersOwnerReferences reports whether the embedder has given one of its objects ownerReferences itself.
+func (c Component) RendersOwnerReferences(ref plan.Ref) bool {
+	return slices.ContainsFunc(c.built.Objects, func(o plan.Object) bool { return objects.RefOf(o) == ref && len(o.GetOwnerReferences()) > 0 })
+}
+
+func (c Component) embeddersRefs() []plan.Ref {
+	return lo.FilterMap(c.in.Extra[c.name], func(o plan.Object, _ int) (plan.Ref, bool) {
+		if o == nil { // the spec's validation reports it
+			return plan.Ref{}, false
+		}
+		return c.Ref(objects.KindOf(o), o.GetName()), true
+	})
 }
 
 // StartsWithout reports whether members can start while one of the component's objects is missing. That holds

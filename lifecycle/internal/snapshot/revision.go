@@ -37,18 +37,18 @@ func (c Component) TemplateCurrent() bool {
 // Updated reports whether a pod runs the template that it should. It goes by the hash of what was rendered,
 // as webhooks and runtimes rewrite a pod's own fields.
 func (c Component) Updated(pod Pod) bool {
-	if c.built == nil || !c.set.Exists() {
+	if c.built == nil || !c.set.Exists() || c.ChangingHands() {
 		return true
 	}
-	return pod.Revision() == c.target.rendered.Revision && (!c.TemplateCurrent() || !c.fromOtherTemplate(pod))
+	return pod.Revision() == c.target.rendered.Revision && (!c.TemplateCurrent() || !c.FromOtherTemplate(pod))
 }
 
-// fromOtherTemplate finds a pod that was made while someone had tampered with the template, which our hash knows
+// FromOtherTemplate finds a pod that was made while someone had tampered with the template, which our hash knows
 // nothing of. The controller's hash does, but an upgrade of Kubernetes may change that one for every pod. So the
 // pod must also lack something that the template has. A webhook may have moved its images to another registry.
-func (c Component) fromOtherTemplate(pod Pod) bool {
+func (c Component) FromOtherTemplate(pod Pod) bool {
 	has := pod.Label(appsv1.StatefulSetRevisionLabel)
-	if !pod.Exists() || has == cmp.Or(c.set.set.Status.UpdateRevision, has) {
+	if !pod.Exists() || !c.set.Exists() || has == cmp.Or(c.set.set.Status.UpdateRevision, has) || pod.Annotation(objects.Relabelled) != "" {
 		return false
 	}
 	withoutRegistries := func(spec *corev1.PodSpec) *corev1.Pod {
@@ -113,7 +113,7 @@ func (c Component) RevisionBeforeGrowth() string {
 
 // GrowthAwaitsTemplate reports whether new members could not work on the template that the StatefulSet has.
 func (c Component) GrowthAwaitsTemplate() bool {
-	return c.TemplateOutdated() && c.RevisionBeforeGrowth() != c.SpecRevision()
+	return c.TemplateOutdated() && (c.FixedMembers() || c.RevisionBeforeGrowth() != c.SpecRevision())
 }
 
 // PlacementChanges reports whether the target template may fit on other nodes than the StatefulSet's.

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -64,16 +65,20 @@ func joinErrors(errs field.ErrorList) error {
 // record, if there is one.
 func Validate(in Input) field.ErrorList {
 	c := Cluster{scope: index(in)}
+	if err := c.HomeErr(); err != nil {
+		return field.ErrorList{field.Invalid(field.NewPath("spec"), field.OmitValueType{}, err.Error())}
+	}
 	c.openRecord()
 	_, errs := c.render(field.NewPath("spec"))
 	return errs
 }
 
 func (c *Cluster) add(name string) Component {
-	names := topology.Names{Cluster: c.in.Owner.Name, Component: name}
-	p := &part{name: name, index: len(c.parts), names: names, binding: defaultBinding(names), spec: topology.Component{Name: name}}
-	s := &state{}
+	p, s := &part{name: name, index: len(c.parts)}, &state{}
 	s.entry, p.recorded = c.stored.Components[name]
+	p.spec = topology.Component{Name: name, Names: s.entry.Names, OwnTemplate: s.entry.OwnTemplate}
+	p.names = p.spec.NamesIn(c.in.Owner.Name, c.Domain())
+	p.binding = bindingOf(p.names)
 	p.presetRevision = s.entry.Preset.Current()
 	c.position[name], c.parts, c.states = p.index, append(c.parts, p), append(c.states, s)
 	return c.at(p.index)
@@ -88,7 +93,7 @@ func (c *Cluster) render(at *field.Path) ([]plan.Need, field.ErrorList) {
 		}
 		component := c.add(spec.Name)
 		component.want(spec, at.Child("components").Index(i))
-		in := render.Input{Site: component.site(), Path: component.path, Extra: c.in.Extra[spec.Name], Owner: c.in.Owner.UID}
+		in := render.Input{Site: component.site(), Path: component.path, Extra: c.in.Extra[spec.Name], Owner: c.in.Owner.UID, Common: component.Common()}
 		in.Sources, component.missingSources = component.digestSources()
 		c.inputs = append(c.inputs, in)
 		for _, ref := range component.sourceRefs() {
@@ -105,13 +110,16 @@ func (c *Cluster) render(at *field.Path) ([]plan.Need, field.ErrorList) {
 			errs = append(errs, component.validateEdit()...)
 		}
 	}
-	return sources, append(errs, c.validateObjects(at.Child("components"))...)
+	return sources, c.in.Fields.Rename(append(errs, c.validateObjects(at.Child("components"))...))
 }
 
 func (c Component) want(spec topology.Component, at *field.Path) {
 	c.spec, c.path = spec, at
 	if !c.recorded {
-		c.entry = record.Component{DataID: c.newDataID(), Memo: record.Memo{Down: true}}
+		// What is adopted has conventions of its own.
+		c.entry = record.Component{DataID: c.newDataID(), Memo: record.Memo{Down: true}, RecommendedLabels: !spec.OwnTemplate}
+		c.names = spec.NamesIn(c.in.Owner.Name, c.Domain())
+		c.binding = bindingOf(c.names)
 	}
 	if !c.entry.Initialized && c.entry.Step.Reason == "" && spec.Size() > 0 {
 		c.entry.Memo.Members = spec.Size() // nothing has run, so there is nothing to scale
@@ -161,6 +169,13 @@ func (c Component) validateEdit() field.ErrorList {
 	if c.spec.Engine != c.entry.Engine {
 		return field.ErrorList{field.Invalid(c.path.Child("engine"), c.spec.Engine, fmt.Sprintf("cannot change from %q", c.entry.Engine))}
 	}
+	if c.spec.Names != c.entry.Names {
+		was, _ := json.Marshal(c.entry.Names) // strings
+		return field.ErrorList{field.Forbidden(c.path.Child("names"), "cannot change from "+string(was))}
+	}
+	if c.spec.OwnTemplate != c.entry.OwnTemplate {
+		return field.ErrorList{field.Invalid(c.path.Child("ownTemplate"), c.spec.OwnTemplate, "cannot change, as a preset keeps its data and its passwords in places of its own")}
+	}
 	var errs field.ErrorList
 	if volumes := volumeNames(c.spec); !slices.Equal(volumes, c.entry.Volumes) {
 		errs = append(errs, field.Invalid(c.path.Child("volumes"), volumes,
@@ -199,6 +214,7 @@ func (c Cluster) validateObjects(at *field.Path) field.ErrorList {
 // FreshEntry returns the entry in the record that the component would have if it were new.
 func (c Component) FreshEntry() record.Component {
 	fresh := record.Component{DataID: c.newDataID(), Memo: record.Memo{Members: c.spec.Size(), Down: true}, Preset: record.PresetAt(c.presetRevision)}
+	fresh.RecommendedLabels = c.entry.RecommendedLabels
 	if newer, found := c.NewerPreset(); found {
 		fresh.Preset = record.PresetAt(newer.Revision)
 	}
@@ -209,6 +225,7 @@ func (c Component) FreshEntry() record.Component {
 func (c Component) described(e record.Component) record.Component {
 	preset := c.built.Preset
 	e.Engine, e.Volumes, e.State, e.Kept = c.spec.Engine, volumeNames(c.spec), stateOf(preset), false
+	e.Names, e.OwnTemplate = c.spec.Names, c.spec.OwnTemplate
 	e.Ordered, e.Outlives, e.Roles = preset.Start == ha.PrimaryFirst, slices.Clone(c.outlives[c.name]), record.Roles{}
 	if engine, _ := c.in.Builder.Engine(e.Engine); engine.Interpret == nil {
 		assigned := c.spec.RoleLabel != nil && c.spec.RoleLabel.Assigned

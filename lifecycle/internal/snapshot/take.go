@@ -16,7 +16,6 @@ import (
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/plan"
-	"github.com/ballast-k8s/ballast/topology"
 )
 
 // Take returns the snapshot of a cluster. If it also returns needs, the snapshot is incomplete: meet
@@ -25,6 +24,9 @@ import (
 // This file and spec.go fill a snapshot in. Nothing writes to it once Take has returned.
 func Take(in Input) (Cluster, []plan.Need) {
 	c := Cluster{scope: index(in)}
+	if c.HomeErr() != nil {
+		return c, nil
+	}
 	if needs := c.Unmet(c.listings(UsualKinds())); len(needs) > 0 {
 		return c, needs
 	}
@@ -35,6 +37,9 @@ func Take(in Input) (Cluster, []plan.Need) {
 	}
 	sources := c.readSpec()
 	if needs := c.Unmet(slices.Concat(sources, c.listings(c.kinds))); len(needs) > 0 {
+		return c, needs
+	}
+	if needs := c.Unmet(slices.Concat(c.markerNeeds(), lo.FlatMap(c.Components(), func(c Component, _ int) []plan.Need { return c.adoptionNeeds() }))); len(needs) > 0 {
 		return c, needs
 	}
 	for _, component := range c.Components() {
@@ -49,8 +54,8 @@ func index(in Input) *scope {
 	for _, object := range in.Objects {
 		o := ObjectOf(object)
 		s.byRef[o.Ref()] = o
-		if o.Label(topology.ClusterLabel) == in.Owner.Name && object.GetNamespace() == in.Owner.Namespace {
-			s.labelled[o.Component()] = append(s.labelled[o.Component()], o)
+		if s.HasLabel(o) && object.GetNamespace() == cmp.Or(in.Namespace, in.Owner.Namespace) {
+			s.labelled[s.ComponentOf(o)] = append(s.labelled[s.ComponentOf(o)], o)
 		}
 	}
 	for name, list := range s.labelled {
@@ -92,6 +97,10 @@ func (c Cluster) openRecord() {
 	if c.recordErr == nil && c.stored.OwnerKind != c.OwnerKind() {
 		c.stored, c.recordErr = record.Record{}, fmt.Errorf("%w, but that of a %s of the same name", ErrForeignRecord, c.stored.OwnerKind)
 	}
+	if c.recordErr == nil && c.stored.OwnerNamespace != c.OwnerNamespace() && c.stored.OwnerUID != c.in.Owner.UID {
+		c.stored, c.recordErr = record.Record{}, fmt.Errorf("%w, but that of a %s of the same name in namespace %s",
+			ErrForeignRecord, c.stored.OwnerKind, cmp.Or(c.stored.OwnerNamespace, c.Namespace()))
+	}
 	c.kinds = slices.Clone(c.stored.Kinds)
 }
 
@@ -110,13 +119,13 @@ func (c Component) gather() {
 	for _, o := range c.labelled[c.name] {
 		switch typed := o.object.(type) {
 		case *corev1.Pod:
-			if o.Helper() {
+			if c.IsHelper(o) {
 				c.helperPods = append(c.helperPods, PodOf(typed))
 			} else if c.binding.IsMember(o.Name()) {
 				c.pods = append(c.pods, PodOf(typed))
 			}
 		case *batchv1.Job:
-			if o.Helper() && c.Manages(o) {
+			if c.IsHelper(o) && c.Manages(o) {
 				c.jobs = append(c.jobs, Job{o, typed})
 			}
 		case *corev1.PersistentVolumeClaim:
@@ -124,14 +133,15 @@ func (c Component) gather() {
 				c.pvcs = append(c.pvcs, pvcOf(typed))
 			}
 		}
-		if slices.Contains(c.entry.State, record.Object{Kind: o.Kind(), Name: o.Name()}) {
+		if c.IsState(o) {
 			c.engineState = append(c.engineState, o)
 		}
 	}
+	c.gatherUnlabelled()
 	slices.SortFunc(c.pods, func(a, b Pod) int { return cmp.Compare(a.Ordinal(), b.Ordinal()) })
 	c.pvcsByName = lo.KeyBy(c.pvcs, PVC.Name)
 
 	c.group = c.interpret()
-	c.foundUnrecorded = !c.recorded && (c.set.Exists() || len(c.pvcs) > 0 || c.group.Initialized() == ha.Yes)
+	c.foundUnrecorded = !c.recorded && (c.adoptable() || c.set.Exists() || len(c.pvcs) > 0 || c.group.Initialized() == ha.Yes)
 	c.unrecorded = c.foundUnrecorded
 }

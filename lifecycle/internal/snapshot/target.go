@@ -44,7 +44,10 @@ func (c Component) nextTarget(before *state) target {
 		return before.target
 	}
 	t := target{rendered: c.built.Component}
-	if c.Valid() && len(c.missingSources) == 0 && !c.unrecorded && !c.entry.Discard {
+	if c.spec.OwnTemplate && c.set.Exists() {
+		t.rendered.Selector = c.set.set.Spec.Selector
+	}
+	if c.Valid() && len(c.missingSources) == 0 && !c.unrecorded && !c.entry.Discard && !c.ChangingHands() {
 		t.lastGood = c.savedTemplate()
 		if t.lastGood != nil && c.entry.Rollback.Failed == c.built.Revision {
 			t.rendered.Template, t.rendered.Revision, t.rolledBack = *t.lastGood, c.entry.LastGood, true
@@ -64,7 +67,8 @@ func (c Component) nextTarget(before *state) target {
 
 func (s *state) sameTargetAs(other *state) bool {
 	a, b := &s.entry, &other.entry
-	return s.unrecorded == other.unrecorded && a.Discard == b.Discard && a.LastGood == b.LastGood && a.Preset == b.Preset &&
+	return s.unrecorded == other.unrecorded && a.Discard == b.Discard && a.Adoption.Labelling == b.Adoption.Labelling && a.Adoption.HandingBack == b.Adoption.HandingBack &&
+		a.LastGood == b.LastGood && a.Preset == b.Preset &&
 		a.Rollback.Failed == b.Rollback.Failed && bytes.Equal(a.Rollback.Template, b.Rollback.Template) &&
 		a.Images.Secrets == b.Images.Secrets && slices.Equal(a.Images.Names, b.Images.Names)
 }

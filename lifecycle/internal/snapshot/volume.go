@@ -30,7 +30,7 @@ type Volume struct {
 // Volumes returns the spec's volumes.
 func (c Component) Volumes() []Volume {
 	return lo.Map(c.spec.AllVolumes(), func(want topology.Volume, i int) Volume {
-		v := Volume{Path: render.VolumePath(c.spec, i, c.path).String(), Size: want.Size.DeepCopy(), Class: lo.Ternary(want.StorageClassName == nil, nil, new(lo.FromPtr(want.StorageClassName)))}
+		v := Volume{Path: c.in.Fields.Of(render.VolumePath(c.spec, i, c.path).String()), Size: want.Size.DeepCopy(), Class: lo.Ternary(want.StorageClassName == nil, nil, new(lo.FromPtr(want.StorageClassName)))}
 		v.PVCs = lo.Filter(c.DataPVCs(0, c.Size()), func(pvc PVC, _ int) bool {
 			return pvc.Name() == c.binding.PVC(want.Name, pvc.Ordinal()) && !pvc.Terminating()
 		})

@@ -11,6 +11,7 @@ import (
 	"github.com/ballast-k8s/ballast/lifecycle/internal/children"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/diagnosis"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/ops"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ordinals"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/rules"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
@@ -50,6 +51,9 @@ func Skip(c snapshot.Cluster) decision.Decision {
 
 // Cluster returns the next step of the deletion of a cluster.
 func Cluster(c snapshot.Cluster) []decision.Scoped {
+	if steps := settleAdoptions(c, c.Components()); len(steps) > 0 {
+		return steps
+	}
 	for _, component := range c.Wanted() {
 		if d := takePodsBack(component); !d.Passed() {
 			return []decision.Scoped{{Component: component.Name(), Decision: d}}
@@ -64,7 +68,23 @@ func Cluster(c snapshot.Cluster) []decision.Scoped {
 	if marker.Exists() && marker.WrittenFor() == c.Owner().UID() && !marker.Terminating() && inv.removeParts().Passed() {
 		d = d.And(decision.Do(decision.Delete(decision.StageLast, marker, plan.Safe, plan.RemoveObject, "the deletion is no orphan deletion")))
 	}
+	// A record with no component, as after a hand-back, describes nothing that a policy would keep.
+	if len(inv.Records) > 0 && KeepsData(inv.Policy) && len(c.StoredRecord().Components) == 0 && len(c.Components()) == len(c.Wanted()) {
+		d = d.And(decision.DeleteAll(decision.StageLast, inv.Records, plan.Safe, plan.RemoveObject, "nothing that it describes is left"))
+	}
 	return []decision.Scoped{removal(c, d)}
+}
+
+// settleAdoptions returns the steps that decide whose a StatefulSet is, where that is open.
+func settleAdoptions(c snapshot.Cluster, components []snapshot.Component) []decision.Scoped {
+	if !mayDelete(c) {
+		return nil
+	}
+	steps := forEach(components, ops.BeforeTeardown)
+	for i := range steps {
+		steps[i].Phase = phase(c)
+	}
+	return steps
 }
 
 // takeBackTime bounds takePodsBack, so that a StatefulSet that cannot be created holds no deletion up.
@@ -87,6 +107,9 @@ func Removed(c snapshot.Cluster) []decision.Scoped {
 	removed := c.Removed()
 	if len(removed) == 0 {
 		return nil
+	}
+	if steps := settleAdoptions(c, removed); len(steps) > 0 {
+		return steps
 	}
 	inv := inventoryOf(c, removed)
 	if steps := prepare(c, inv, removed); len(steps) > 0 {
@@ -114,7 +137,7 @@ func removal(c snapshot.Cluster, d decision.Decision) decision.Scoped {
 	d.Waits = nil
 	for _, w := range waits {
 		wait := decision.WaitFor(w)
-		if component, found := c.Component(c.Object(w.Target).Component()); found && w.Reason == plan.MemberStopping {
+		if component, found := c.Component(c.ComponentOf(c.Object(w.Target))); found && w.Reason == plan.MemberStopping {
 			wait = diagnosis.Explain(component, wait)
 		}
 		d = d.And(wait)

@@ -19,13 +19,13 @@ func mayDelete(c snapshot.Cluster) bool {
 }
 
 func isBackup(c snapshot.Cluster, o snapshot.Object) bool {
-	return o.Backup() && o.Kind() != objects.Pod && o.Kind() != objects.StatefulSet && o != c.RecordConfigMap()
+	return c.IsBackup(o) && o.Kind() != objects.Pod && o.Kind() != objects.StatefulSet && o != c.RecordConfigMap()
 }
 
 // inventoryOf lists what the owner may delete of some components.
 func inventoryOf(c snapshot.Cluster, components []snapshot.Component) Inventory {
 	parts := lo.Map(components, func(c snapshot.Component, _ int) Part { return partOf(c) })
-	return Inventory{Owner: c.Owner(), Finalizer: topology.Finalizer, Policy: c.Termination(), Parts: parts}
+	return Inventory{Owner: c.Owner(), Finalizer: c.Key(topology.Finalizer), Policy: c.Termination(), Parts: parts}
 }
 
 // wholeInventory lists what the owner may delete of the cluster.
@@ -53,7 +53,7 @@ func partOf(c snapshot.Component) Part {
 	for _, o := range c.Labelled(c.Name()) {
 		own, kind := o.WrittenFor() == c.Owner().UID(), o.Kind()
 		switch {
-		case isBackup(c.Cluster, o), kind == objects.Pod && o.Helper():
+		case isBackup(c.Cluster, o), kind == objects.Pod && c.IsHelper(o):
 		case c.IsMemberPVC(o):
 			if own || inherited && o.Annotation(objects.Data) == entry.DataID {
 				p.Data = append(p.Data, o)
@@ -65,7 +65,7 @@ func partOf(c snapshot.Component) Part {
 		case !c.Manages(o) || !own && (!inherited || !c.Recorded()):
 		case kind == objects.StatefulSet || kind == objects.Deployment || kind == objects.Job:
 			p.Workloads = append(p.Workloads, o)
-		case kind == objects.Secret || kind == objects.Claim && !o.Helper():
+		case kind == objects.Secret || kind == objects.Claim && !c.IsHelper(o):
 			p.Data = append(p.Data, o)
 		default:
 			p.Support = append(p.Support, o)

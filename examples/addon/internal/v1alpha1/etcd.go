@@ -1,4 +1,4 @@
-// Package v1alpha1 holds Etcd, the addon's kind. It offers a few fields of its own, and none of Ballast's spec.
+// Package v1alpha1 holds Etcd and SharedEtcd, the addon's kinds. They offer a few fields of their own, and none of Ballast's spec.
 //
 // +kubebuilder:object:generate=true
 // +groupName=addons.example.com
@@ -84,7 +84,7 @@ type EtcdList struct {
 
 // AddToScheme registers this package's kinds.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion, &Etcd{}, &EtcdList{})
+	s.AddKnownTypes(GroupVersion, &Etcd{}, &EtcdList{}, &SharedEtcd{}, &SharedEtcdList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

@@ -75,6 +75,22 @@ spec:
                   ready on a new one by the progress deadline. The cluster is then Blocked until the spec
                   changes.
                 type: boolean
+              commonMetadata:
+                description: |-
+                  CommonMetadata is put on every object of the cluster, its pods and PVCs included. A change restarts no
+                  member. An object's own label or annotation of the same key stays.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations are added to the objects' own.
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels are added to the objects' own.
+                    type: object
+                type: object
               components:
                 description: Components are the parts of the system. Each becomes
                   one StatefulSet.
@@ -82,6 +98,25 @@ spec:
                   description: Component is a set of identically configured members,
                     run by one StatefulSet.
                   properties:
+                    adopt:
+                      description: |-
+                        Adopt takes over the StatefulSet in Names, which needs OwnTemplate. For as long as it is set, a change to
+                        that StatefulSet by anyone else blocks the cluster, and is not undone.
+                      properties:
+                        handBack:
+                          description: HandBack undoes the adoption, and leaves the
+                            members running. That is possible until they get another
+                            template.
+                          type: boolean
+                        uid:
+                          description: UID is the StatefulSet's metadata.uid. No other
+                            StatefulSet of that name is adopted.
+                          maxLength: 128
+                          minLength: 1
+                          type: string
+                      required:
+                      - uid
+                      type: object
                     blockDrains:
                       description: |-
                         BlockDrains prevents the eviction of the component's pod while the component has only one
@@ -143,9 +178,7 @@ spec:
                                 description: Selects a key of a ConfigMap.
                                 properties:
                                   key:
-                                    description: |-
-                                      The key to select from the ConfigMap's Data field.
-                                      Keys in the BinaryData field are not currently propagated to container env vars.
+                                    description: The key to select.
                                     type: string
                                   name:
                                     default: ""
@@ -367,9 +400,7 @@ spec:
                                       description: Selects a key of a ConfigMap.
                                       properties:
                                         key:
-                                          description: |-
-                                            The key to select from the ConfigMap's Data field.
-                                            Keys in the BinaryData field are not currently propagated to container env vars.
+                                          description: The key to select.
                                           type: string
                                         name:
                                           default: ""
@@ -538,6 +569,47 @@ spec:
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
+                    names:
+                      description: Names replaces the names of the component's objects.
+                        They cannot change once the component exists.
+                      properties:
+                        generatedSecret:
+                          description: GeneratedSecret holds the generated username
+                            and password. The default ends in -credentials.
+                          maxLength: 253
+                          type: string
+                        headlessService:
+                          description: HeadlessService is the StatefulSet's serviceName.
+                            The default ends in -headless; under ownTemplate, there
+                            is none.
+                          maxLength: 63
+                          type: string
+                        podDisruptionBudget:
+                          description: PodDisruptionBudget has the StatefulSet's name
+                            by default. An adoption takes over one that exists.
+                          maxLength: 253
+                          type: string
+                        replicasService:
+                          description: ReplicasService is the one that reaches the
+                            replicas. The default ends in -replicas.
+                          maxLength: 63
+                          type: string
+                        service:
+                          description: Service is the one that reaches the primary.
+                            The default is the StatefulSet's name.
+                          maxLength: 63
+                          type: string
+                        statefulSet:
+                          description: StatefulSet also names the pods, and gives
+                            the other defaults. Its own default is <cluster>-<component>.
+                          maxLength: 52
+                          type: string
+                      type: object
+                    ownTemplate:
+                      description: |-
+                        OwnTemplate says that Template is the whole pod template. The engine then only observes the members and
+                        calls them, and their Services, Secrets and RBAC are yours. It cannot change once the component exists.
+                      type: boolean
                     parameters:
                       description: Parameters are the engine's settings. Nested keys
                         are joined with dots.
@@ -670,7 +742,7 @@ spec:
                       type: array
                     roleLabel:
                       description: RoleLabel gives a generic component a primary and
-                        replicas.
+                        replicas. Under OwnTemplate, it tells an engine's label too.
                       properties:
                         assigned:
                           description: |-

@@ -28,7 +28,7 @@ type Connector struct {
 // Connect returns a client for one component of a cluster. It makes no request, and does not keep
 // the map of observed objects.
 func (c Connector) Connect(cluster types.NamespacedName, spec topology.Spec, component string, observed map[plan.Ref]plan.Object) Client {
-	conn := ha.Conn{Site: ha.Site{Namespace: cluster.Namespace, Cluster: cluster.Name}, Dial: c.Dial}
+	conn := ha.Conn{Site: ha.Site{Namespace: cluster.Namespace, Cluster: cluster.Name, LabelDomain: c.Planner.Domain}, Dial: c.Dial}
 	for _, candidate := range spec.Components {
 		if candidate.Name == component {
 			conn.Site.Component, conn.Site.Members = candidate, candidate.Size()

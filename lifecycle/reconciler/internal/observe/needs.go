@@ -12,6 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/samber/lo"
+
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/probe"
@@ -48,7 +50,7 @@ func (o *Observer) meet(ctx context.Context, needs []plan.Need) error {
 func (o *Observer) read(ctx context.Context, n plan.Need) error {
 	var from reader.Reader = o.sources.Cache
 	if n.From == plan.Live {
-		from = reader.Client{From: o.sources.Live, Scheme: o.sources.Kinds.Scheme()}
+		from = reader.Client{From: o.sources.Live, Scheme: o.sources.Kinds.Scheme(), Domain: o.sources.Planner.Domain}
 	}
 	var err error
 	switch {
@@ -71,7 +73,7 @@ func (o *Observer) read(ctx context.Context, n plan.Need) error {
 }
 
 func (o *Observer) get(ctx context.Context, from reader.Reader, ref plan.Ref) error {
-	object, err := from.Get(ctx, ref, o.seen.Owner.Name)
+	object, err := from.Get(ctx, ref, o.cluster())
 	switch {
 	case err != nil:
 		return err
@@ -85,14 +87,14 @@ func (o *Observer) get(ctx context.Context, from reader.Reader, ref plan.Ref) er
 
 // list replaces what an earlier listing of the kind has found.
 func (o *Observer) list(ctx context.Context, from reader.Reader, kind plan.Ref) error {
-	cluster := o.seen.Owner.Name
-	items, err := from.List(ctx, kind, cluster)
+	label := o.sources.Planner.Domain.Key(topology.ClusterLabel)
+	items, err := from.List(ctx, kind, o.cluster())
 	if err != nil {
 		return err
 	}
 	if o.seen.Read[kind] != "" {
 		maps.DeleteFunc(o.objects, func(ref plan.Ref, old plan.Object) bool {
-			return ref.APIVersion == kind.APIVersion && ref.Kind == kind.Kind && old.GetLabels()[topology.ClusterLabel] == cluster
+			return ref.GroupVersionKind() == kind.GroupVersionKind() && ref.Namespace == kind.Namespace && old.GetLabels()[label] == o.seen.Owner.Name
 		})
 	}
 	for _, object := range items {
@@ -141,12 +143,14 @@ func (o *Observer) readEvents(ctx context.Context, about plan.Ref) {
 func (o *Observer) probe(ctx context.Context, members []string) error {
 	var requests []probe.Request
 	for _, member := range members {
-		pod := o.objects[objects.Pod.Ref(o.seen.Owner.Namespace, member)]
+		pod := o.objects[objects.Pod.Ref(o.namespace(), member)]
 		if pod == nil {
 			o.seen.Reports[member] = ha.Report{Err: member + " has no pod"}
 			continue
 		}
-		engine := o.Engine(pod.GetLabels()[topology.ComponentLabel])
+		workload, _, _ := topology.Ordinal(member)
+		component, _ := lo.Find(o.desired.Spec.Components, func(c topology.Component) bool { return c.NamesIn(o.seen.Owner.Name, "").Workload() == workload })
+		engine := o.Engine(component.Name)
 		ask := func() ha.Report { return engine.Probe(context.WithoutCancel(ctx), member) }
 		requests = append(requests, probe.Request{Member: member, Pod: pod.GetUID(), Probe: ask})
 	}

@@ -9,6 +9,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,8 +71,8 @@ func New(sources *Sources, owner client.Object, d lifecycle.Desired, last *plan.
 	if err != nil {
 		return nil, err
 	}
-	if owner.GetNamespace() == "" || owner.GetUID() == "" {
-		return nil, fmt.Errorf("%s %q has no namespace or no UID: an owner must be a namespaced object, as read from the API server",
+	if owner.GetUID() == "" {
+		return nil, fmt.Errorf("%s %q has no UID: read it from the API server, or in a test, from a fake client that lifecycletest.WrapFake has wrapped",
 			gvk.Kind, owner.GetName())
 	}
 	seen := lifecycle.Observed{
@@ -162,10 +163,13 @@ func (o *Observer) ReleaseUnused() {
 // Engine returns a client for a component's engine, with the pods and Secrets that were observed.
 func (o *Observer) Engine(component string) engine.Client {
 	connector := engine.Connector{Planner: o.sources.Planner, Dial: o.sources.Dial, Live: o.sources.Live}
-	return connector.Connect(o.cluster(), o.desired.Spec, component, o.objects)
+	return connector.Connect(types.NamespacedName{Namespace: o.namespace(), Name: o.seen.Owner.Name}, o.desired.Spec, component, o.objects)
 }
 
 func (o *Observer) cluster() types.NamespacedName { return client.ObjectKeyFromObject(&o.seen.Owner) }
+
+// namespace returns that of the cluster's objects.
+func (o *Observer) namespace() string { return cmp.Or(o.desired.Namespace, o.seen.Owner.Namespace) }
 
 func (o *Observer) observed() lifecycle.Observed {
 	seen := o.seen

@@ -17,10 +17,11 @@ import (
 type Client struct {
 	From   client.Reader
 	Scheme *runtime.Scheme
+	Domain topology.Domain
 }
 
 // Get implements [Reader].
-func (c Client) Get(ctx context.Context, ref plan.Ref, _ string) (plan.Object, error) {
+func (c Client) Get(ctx context.Context, ref plan.Ref, _ types.NamespacedName) (plan.Object, error) {
 	object := NewObject(c.Scheme, ref.GroupVersionKind())
 	err := c.From.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, object, client.UnsafeDisableDeepCopy)
 	if err != nil {
@@ -31,10 +32,11 @@ func (c Client) Get(ctx context.Context, ref plan.Ref, _ string) (plan.Object, e
 }
 
 // List implements [Reader].
-func (c Client) List(ctx context.Context, kind plan.Ref, cluster string) ([]plan.Object, error) {
+func (c Client) List(ctx context.Context, kind plan.Ref, owner types.NamespacedName) ([]plan.Object, error) {
 	gvk := kind.GroupVersionKind()
 	list := newList(c.Scheme, gvk)
-	err := c.From.List(ctx, list, client.InNamespace(kind.Namespace), client.MatchingLabels{topology.ClusterLabel: cluster}, client.UnsafeDisableDeepCopy)
+	labels := client.MatchingLabels{c.Domain.Key(topology.ClusterLabel): owner.Name}
+	err := c.From.List(ctx, list, client.InNamespace(kind.Namespace), labels, client.UnsafeDisableDeepCopy)
 	if err != nil {
 		return nil, IgnoreUnserved(err)
 	}

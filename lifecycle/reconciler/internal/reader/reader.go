@@ -15,13 +15,13 @@ import (
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// Reader reads objects on behalf of the named cluster.
+// Reader reads objects on behalf of the cluster of an owner.
 type Reader interface {
 	// Get returns nil if the object does not exist.
-	Get(ctx context.Context, ref plan.Ref, cluster string) (plan.Object, error)
+	Get(ctx context.Context, ref plan.Ref, owner types.NamespacedName) (plan.Object, error)
 	// List returns the objects of a kind that have the cluster's label. A kind that the API server
 	// does not serve has none.
-	List(ctx context.Context, kind plan.Ref, cluster string) ([]plan.Object, error)
+	List(ctx context.Context, kind plan.Ref, owner types.NamespacedName) ([]plan.Object, error)
 }
 
 // Cache is a Reader that may lag behind the API server.

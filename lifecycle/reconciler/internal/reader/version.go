@@ -1,13 +1,11 @@
 package reader
 
-import "k8s.io/apimachinery/pkg/util/resourceversion"
+import "strconv"
 
-// Older reports whether resource version a comes before b. It is false if b is empty, or if the two
-// cannot be compared, as may happen with an aggregated API.
+// Older reports whether resource version a comes before b. It is false if the two cannot be compared,
+// as may happen with an aggregated API, or if b is empty.
 func Older(a, b string) bool {
-	if b == "" {
-		return false
-	}
-	order, err := resourceversion.CompareResourceVersion(a, b)
-	return err == nil && order < 0
+	x, errA := strconv.ParseUint(a, 10, 64)
+	y, errB := strconv.ParseUint(b, 10, 64)
+	return errA == nil && errB == nil && x < y
 }

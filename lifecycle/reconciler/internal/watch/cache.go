@@ -49,12 +49,14 @@ type Config struct {
 	Live client.Reader
 	// Namespaces confines the watches. None means all.
 	Namespaces []string
+	Domain     topology.Domain
 }
 
 // Cache is a [reader.Cache] that is fed by watches. Call [Cache.Start] before reading from it.
 type Cache struct {
 	config Config
 	index  *index
+	owners owners
 
 	// Start sets these three.
 	wake      func(cluster types.NamespacedName)
@@ -68,12 +70,12 @@ type Cache struct {
 
 // New returns a Cache that watches nothing yet.
 func New(config Config) *Cache {
-	return &Cache{config: config, index: newIndex(config.Namespaces), kinds: map[schema.GroupVersionKind]*kindWatch{}}
+	return &Cache{config: config, index: newIndex(config.Namespaces, config.Domain), kinds: map[schema.GroupVersionKind]*kindWatch{}}
 }
 
 // Start lets watches run until ctx ends. They call wake for each cluster that a change concerns.
 func (c *Cache) Start(ctx context.Context, wake func(cluster types.NamespacedName)) error {
-	hasClusterLabel, err := labels.Parse(topology.ClusterLabel)
+	hasClusterLabel, err := labels.Parse(c.index.label)
 	if err != nil {
 		return err
 	}
@@ -88,7 +90,7 @@ func (c *Cache) Start(ctx context.Context, wake func(cluster types.NamespacedNam
 		options.DefaultNamespaces[namespace] = cache.Config{}
 	}
 	run := func(o cache.Options) (cache.Cache, func(), error) { return runInformers(ctx, c.config, o) }
-	c.wake, c.named = wake, newNamedWatches(run, wake)
+	c.wake, c.named = c.owners.waking(wake), newNamedWatches(run, wake)
 	c.informers, _, err = run(options)
 	return err
 }
@@ -107,9 +109,9 @@ func (c *Cache) Prepare(ctx context.Context, needs []plan.Need) {
 func watchedByName(ref plan.Ref) bool { return ref.Name != "" && ref.Namespace != "" }
 
 // Get implements [reader.Reader]. The only objects without a namespace that it finds are Nodes.
-func (c *Cache) Get(ctx context.Context, ref plan.Ref, cluster string) (plan.Object, error) {
+func (c *Cache) Get(ctx context.Context, ref plan.Ref, owner types.NamespacedName) (plan.Object, error) {
 	if watchedByName(ref) {
-		return c.getByName(ctx, ref, cluster)
+		return c.getByName(ctx, ref, owner)
 	}
 	if _, err := c.syncedKind(ctx, ref); err != nil {
 		return nil, err
@@ -120,15 +122,15 @@ func (c *Cache) Get(ctx context.Context, ref plan.Ref, cluster string) (plan.Obj
 	return nil, nil
 }
 
-func (c *Cache) getByName(ctx context.Context, ref plan.Ref, cluster string) (plan.Object, error) {
+func (c *Cache) getByName(ctx context.Context, ref plan.Ref, owner types.NamespacedName) (plan.Object, error) {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 	kind := reader.NewObject(c.config.Scheme, ref.GroupVersionKind())
-	from, err := c.named.subscribe(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: cluster}, ref, kind)
+	from, err := c.named.subscribe(ctx, owner, ref, kind)
 	if err != nil {
 		return nil, err
 	}
-	object, err := reader.Client{From: from, Scheme: c.config.Scheme}.Get(ctx, ref, cluster)
+	object, err := reader.Client{From: from, Scheme: c.config.Scheme}.Get(ctx, ref, owner)
 	if apierrors.IsTimeout(err) {
 		return nil, errNeverSynced
 	}
@@ -136,12 +138,14 @@ func (c *Cache) getByName(ctx context.Context, ref plan.Ref, cluster string) (pl
 }
 
 // List implements [reader.Reader].
-func (c *Cache) List(ctx context.Context, kind plan.Ref, cluster string) ([]plan.Object, error) {
+func (c *Cache) List(ctx context.Context, kind plan.Ref, owner types.NamespacedName) ([]plan.Object, error) {
 	w, err := c.syncedKind(ctx, kind)
 	if err != nil {
 		return nil, reader.IgnoreUnserved(err)
 	}
-	return c.index.objectsOf(&w.kind, types.NamespacedName{Namespace: kind.Namespace, Name: cluster}), nil
+	cluster := types.NamespacedName{Namespace: kind.Namespace, Name: owner.Name}
+	c.owners.note(owner, cluster)
+	return c.index.objectsOf(&w.kind, cluster), nil
 }
 
 // Behind implements [reader.Cache].
@@ -150,4 +154,7 @@ func (c *Cache) Behind(ref plan.Ref, version string) bool { return c.index.behin
 // KeepOnly implements [reader.Cache].
 func (c *Cache) KeepOnly(cluster types.NamespacedName, read map[plan.Ref]plan.Source) {
 	c.named.keepOnly(cluster, read)
+	if read == nil {
+		c.owners.forget(cluster)
+	}
 }

@@ -20,6 +20,8 @@ import (
 type index struct {
 	// perNamespace says that a kind has a watch in each of several namespaces.
 	perNamespace bool
+	// label is the cluster label's key.
+	label string
 
 	mu        sync.RWMutex
 	byCluster map[types.NamespacedName][]entry
@@ -41,15 +43,15 @@ type stream struct {
 	namespace string
 }
 
-func newIndex(namespaces []string) *index {
+func newIndex(namespaces []string, domain topology.Domain) *index {
 	return &index{
-		perNamespace: len(namespaces) > 1,
-		byCluster:    map[types.NamespacedName][]entry{}, nodes: map[string]*corev1.Node{}, newest: map[stream]string{},
+		perNamespace: len(namespaces) > 1, label: domain.Key(topology.ClusterLabel),
+		byCluster: map[types.NamespacedName][]entry{}, nodes: map[string]*corev1.Node{}, newest: map[stream]string{},
 	}
 }
 
-func clusterOf(o client.Object) types.NamespacedName {
-	return types.NamespacedName{Namespace: o.GetNamespace(), Name: o.GetLabels()[topology.ClusterLabel]}
+func (x *index) clusterOf(o client.Object) types.NamespacedName {
+	return types.NamespacedName{Namespace: o.GetNamespace(), Name: o.GetLabels()[x.label]}
 }
 
 func (x *index) streamOf(kind schema.GroupVersionKind, namespace string) stream {
@@ -64,7 +66,7 @@ func (x *index) replace(kind *schema.GroupVersionKind, before, after client.Obje
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if before != nil {
-		cluster := clusterOf(before)
+		cluster := x.clusterOf(before)
 		x.byCluster[cluster] = slices.DeleteFunc(x.byCluster[cluster], func(e entry) bool {
 			return e.kind == kind && e.object.GetName() == before.GetName()
 		})
@@ -74,7 +76,7 @@ func (x *index) replace(kind *schema.GroupVersionKind, before, after client.Obje
 	}
 	last := before
 	if after != nil {
-		cluster := clusterOf(after)
+		cluster := x.clusterOf(after)
 		x.byCluster[cluster] = append(x.byCluster[cluster], entry{kind, after})
 		last = after
 	}

@@ -93,8 +93,8 @@ func (c *Cache) objectChanged(kind *schema.GroupVersionKind, before, after clien
 		return
 	}
 	for _, o := range []client.Object{before, after} {
-		if o != nil && clusterOf(o).Name != "" {
-			c.wake(clusterOf(o))
+		if o != nil && c.index.clusterOf(o).Name != "" {
+			c.wake(c.index.clusterOf(o))
 		}
 	}
 }
