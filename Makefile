@@ -15,7 +15,7 @@ MODULES := . internal/e2e internal/e2e/pulsar
 # go.mod names the oldest libraries that Ballast works with. Without optimization, a second set compiles sooner.
 NEWEST := $(addsuffix @v0.37.2,$(shell sed -n 's|^\t\(k8s.io/[a-z-]*\) v0\.34\..*|\1|p' go.mod)) sigs.k8s.io/controller-runtime@v0.25.3
 NEWEST_FLAGS := -gcflags='k8s.io/...=-N -l -dwarf=false' -gcflags='sigs.k8s.io/...=-N -l -dwarf=false'
-NEWEST_TESTS := ./lifecycle/reconciler/... ./lifecycle/executor ./lifecycle/admission ./internal/promise ./internal/sim/apiserver ./examples/addon ./examples/kubectl-ballast
+NEWEST_TESTS := ./lifecycle/reconciler/... ./plan/executor ./internal/promise ./internal/sim/apiserver ./examples/addon ./examples/kubectl-ballast
 
 # The packages that .golangci.yml holds to purity.
 PURE := images topology plan ha lifecycle lifecycle/internal/* internal/objects internal/record internal/render internal/spelling

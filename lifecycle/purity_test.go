@@ -119,7 +119,7 @@ func TestPlanTakesDamagedObjects(t *testing.T) {
 func TestPlanTakesADamagedRecord(t *testing.T) {
 	checkDamaged(t, func(t *rapid.T, m *moment) {
 		for _, o := range m.got.Objects {
-			if stored, ok := o.(*corev1.ConfigMap); ok && stored.Name == record.Name("shop") {
+			if stored, ok := o.(*corev1.ConfigMap); ok && stored.Name == record.Name("shop", "") {
 				damage(t, &stored.Data)
 			}
 		}
@@ -150,7 +150,7 @@ func checkDamaged(t *testing.T, harm func(*rapid.T, *moment)) {
 			if a.Reason == "" || a.Message == "" || a.Target.Name == "" {
 				t.Errorf("an action is not explained: %+v", a)
 			}
-			if stored, ok := a.Object.(*corev1.ConfigMap); ok && stored.Name == record.Name("shop") {
+			if stored, ok := a.Object.(*corev1.ConfigMap); ok && stored.Name == record.Name("shop", "") {
 				if _, err := record.Decode(stored); err != nil {
 					t.Errorf("it writes a record that it cannot read: %v\n%v", err, stored.Data)
 				}

@@ -51,18 +51,10 @@ func (r *EtcdReconciler) Reconcile(ctx context.Context, request ctrl.Request) (c
 
 func desired(e *v1alpha1.Etcd, home string) lifecycle.Desired {
 	return lifecycle.Desired{
-		Spec:    specOf(e.Spec),
-		Fields:  fields,
+		Spec: topology.Spec{
+			Stopped: e.Spec.Stopped, TerminationPolicy: e.Spec.TerminationPolicy,
+			Components: []topology.Component{{Name: "etcd", Engine: "etcd", Image: e.Spec.Image, Replicas: &e.Spec.Members, Storage: &e.Spec.Storage}},
+		},
 		Objects: map[string][]plan.Object{"etcd": {networkPolicy(topology.Names{Cluster: e.Name, Component: "etcd"}, e.Spec, home)}},
 	}
 }
-
-func specOf(e v1alpha1.EtcdSpec) topology.Spec {
-	return topology.Spec{
-		Stopped: e.Stopped, TerminationPolicy: e.TerminationPolicy,
-		Components: []topology.Component{{Name: "etcd", Engine: "etcd", Image: e.Image, Replicas: &e.Members, Storage: &e.Storage}},
-	}
-}
-
-// fields has errors name the addon's own fields.
-var fields = map[string]string{"spec.components[0]": "spec", "spec.components[0].replicas": "spec.members"}

@@ -21,14 +21,16 @@ const sharedDomain = "addons.example.com"
 
 // addSharedEtcds adds the controller for the cluster-scoped kind. The members of all of them run in one namespace.
 func addSharedEtcds(mgr ctrl.Manager, namespace, home string) error {
-	desired := func(_ context.Context, e *v1alpha1.SharedEtcd) (lifecycle.Desired, error) {
-		spec := specOf(e.Spec)
-		spec.Components[0].Names.StatefulSet = "etcd-" + e.Name
-		policy := networkPolicy(spec.Components[0].NamesIn(e.Name, sharedDomain), e.Spec, home)
-		return lifecycle.Desired{Spec: spec, Fields: fields, Namespace: namespace, Objects: map[string][]plan.Object{"etcd": {policy}}}, nil
+	shared := func(_ context.Context, e *v1alpha1.SharedEtcd) (lifecycle.Desired, error) {
+		want := desired(&v1alpha1.Etcd{ObjectMeta: e.ObjectMeta, Spec: e.Spec}, home)
+		c := &want.Spec.Components[0]
+		c.Names.StatefulSet, want.Namespace = "etcd-"+e.Name, namespace
+		want.Objects[c.Name] = []plan.Object{networkPolicy(c.NamesIn(e.Name, sharedDomain), e.Spec, home)}
+		want.Fields = map[string]string{"spec.components[0]": "spec", "spec.components[0].replicas": "spec.members"}
+		return want, nil
 	}
 	status := func(e *v1alpha1.SharedEtcd) *topology.Status { return &e.Status.Status }
-	return reconciler.For(mgr, desired, status, reconciler.Options{
+	return reconciler.For(mgr, shared, status, reconciler.Options{
 		Planner:    lifecycle.Planner{Engines: []ha.Engine{etcd.Engine()}, Domain: sharedDomain, OwnerReferences: true},
 		Namespaces: []string{namespace},
 		Status: func(_ context.Context, owner client.Object, _ reconciler.Result) {

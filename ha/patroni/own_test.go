@@ -13,6 +13,7 @@ import (
 func TestATemplateOfItsOwnGetsOnlyTheParametersThatAreNamed(t *testing.T) {
 	s := load(t, fresh)
 	s.annotate(configName, "config", `{"ttl":60,"postgresql":{"parameters":{"work_mem":"8MB"}}}`)
+	s.erase(configName, "ballast.dev/patroni-settings")
 	s.Site.Component.OwnTemplate = true
 	s.wantWrites()
 

@@ -91,7 +91,7 @@ func (s store) templateInUse() string {
 func (s store) wantPreset(revision int, recordVersion string) {
 	s.Helper()
 	var configMap corev1.ConfigMap
-	s.Must(s.Get(stored.Name(s.Name), &configMap))
+	s.Must(s.Get(stored.Name(s.Name, ""), &configMap))
 	r, err := stored.Decode(&configMap)
 	s.Must(err)
 	if got := r.Components[s.Spec.Components[0].Name].Preset.Current(); got != revision || configMap.Data["version"] != recordVersion {

@@ -77,7 +77,7 @@ func TestDecodeRefuses(t *testing.T) {
 func TestStore(t *testing.T) {
 	r := sample()
 	r.Sequence--
-	first := r.Store("prod", "shop", nil)
+	first := r.Store("prod", "shop", "", nil)
 	want := stored("1", formatOne)
 	want.Namespace, want.Name = "prod", "shop-ballast"
 	want.Labels, want.Annotations = map[string]string{topology.ClusterLabel: "shop"}, map[string]string{objects.OwnerUID: "owner"}
@@ -86,7 +86,7 @@ func TestStore(t *testing.T) {
 	}
 
 	first.ResourceVersion, first.Labels["backup"] = "9", "daily"
-	second := sample().Store("prod", "shop", first)
+	second := sample().Store("prod", "shop", "", first)
 	if second.ResourceVersion != "9" || second.Labels["backup"] != "daily" {
 		t.Errorf("the successor has lost its guard or a label: %+v", second.ObjectMeta)
 	}
@@ -119,7 +119,7 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			return
 		}
-		again, err := record.Decode(r.Store("prod", "shop", stored(version, text)))
+		again, err := record.Decode(r.Store("prod", "shop", "", stored(version, text)))
 		if r.Sequence++; err != nil || !again.Equal(r) {
 			t.Errorf("%+v came back as %+v, %v", r, again, err)
 		}

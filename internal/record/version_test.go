@@ -45,7 +45,7 @@ func TestAllOfVersionOneIsWrittenAsVersionOne(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	next := r.Store("prod", "shop", nil)
+	next := r.Store("prod", "shop", "", nil)
 	if next.Data["version"] != "1" {
 		t.Errorf("the version is %s; does a new field lack omitzero?", next.Data["version"])
 	}
@@ -84,10 +84,10 @@ func TestEachLaterFieldMakesVersionTwoOnlyWhileItIsSet(t *testing.T) {
 		}
 		tried++
 		r.Components["pg"] = pg
-		with := r.Store("prod", "shop", nil)
+		with := r.Store("prod", "shop", "", nil)
 		v.SetZero()
 		r.Components["pg"] = pg
-		if without := r.Store("prod", "shop", with); with.Data["version"] != "2" || without.Data["version"] != "1" {
+		if without := r.Store("prod", "shop", "", with); with.Data["version"] != "2" || without.Data["version"] != "1" {
 			t.Errorf("the version is %s with %s, and %s without", with.Data["version"], path, without.Data["version"])
 		}
 	}
@@ -114,7 +114,7 @@ func TestUnknownFieldsAreKeptFromVersionTwoOn(t *testing.T) {
 		pg := r.Components["pg"]
 		pg.Memo.Down, pg.Hooks.Due = false, nil
 		r.Components, r.Requests = map[string]record.Component{"pg": pg}, r.Requests[1:]
-		next := r.Store("prod", "shop", stored(version, text))
+		next := r.Store("prod", "shop", "", stored(version, text))
 		expectJSON(t, next.Data["record.json"], want)
 		if again, err := record.Decode(next); err != nil || again.Components["pg"].Memo.Down || next.Data["version"] != version {
 			t.Errorf("version %s became %s, and reads as %+v, %v", version, next.Data["version"], again, err)

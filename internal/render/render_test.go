@@ -134,7 +134,7 @@ func TestTheWorkloadLeavesEveryDisruptionToThePlanner(t *testing.T) {
 }
 
 func TestTheMarkerIsOwned(t *testing.T) {
-	marker := render.Marker(new(parse[metav1.PartialObjectMetadata](t, `{apiVersion: example.com/v1, kind: Database, metadata: {namespace: prod, name: shop, uid: owner}}`)))
+	marker := render.Marker("prod", new(parse[metav1.PartialObjectMetadata](t, `{apiVersion: example.com/v1, kind: Database, metadata: {namespace: prod, name: shop, uid: owner}}`)), "", topology.Metadata{})
 	expect(t, []string{marker.Namespace, marker.Name}, `[prod, shop-ballast-marker]`)
 	expect(t, marker.OwnerReferences, `[{apiVersion: example.com/v1, kind: Database, name: shop, uid: owner}]`)
 }

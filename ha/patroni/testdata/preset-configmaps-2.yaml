@@ -1,5 +1,6 @@
 ConfirmsSettings: true
 DataPath: /var/lib/postgresql/data
+FixedMembers: false
 InternalKeys:
 - api-password
 - replication-password

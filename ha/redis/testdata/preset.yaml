@@ -1,5 +1,6 @@
 ConfirmsSettings: false
 DataPath: /data
+FixedMembers: false
 InternalKeys:
 - admin-password
 Objects:

@@ -156,7 +156,7 @@ func (v vandal) argumentsFor(method reflect.Type, variant int) []reflect.Value {
 	for i := range method.NumIn() {
 		kind, offered := method.In(i), v.arguments[method.In(i)]
 		switch {
-		case method.IsVariadic():
+		case method.IsVariadic() && i == method.NumIn()-1:
 		case kind.Kind() == reflect.Func:
 			arguments = append(arguments, reflect.MakeFunc(kind, v.callback(kind)))
 		case len(offered) > 0:

@@ -18,6 +18,10 @@ import (
 
 var pods = objects.Pod.Ref("default", "")
 
+func ownerNamed(name string) types.NamespacedName {
+	return types.NamespacedName{Namespace: "default", Name: name}
+}
+
 // fixture is a started Cache. One watch delivers in order, so a test shows that a change wakes nobody
 // by making a second change and finding that one's cluster woken first.
 type fixture struct {
@@ -45,7 +49,7 @@ func (f fixture) expectWoken(clusters ...string) {
 
 func (f fixture) expectPods(cluster string, want ...string) {
 	f.t.Helper()
-	list, err := f.List(f.t.Context(), pods, cluster)
+	list, err := f.List(f.t.Context(), pods, ownerNamed(cluster))
 	if err != nil {
 		f.t.Fatal(err)
 	}
@@ -61,7 +65,7 @@ func (f fixture) expectPods(cluster string, want ...string) {
 
 func (f fixture) get(ref plan.Ref, cluster string) plan.Object {
 	f.t.Helper()
-	object, err := f.Get(f.t.Context(), ref, cluster)
+	object, err := f.Get(f.t.Context(), ref, ownerNamed(cluster))
 	if err != nil {
 		f.t.Fatal(err)
 	}
@@ -134,7 +138,7 @@ func TestACordonWakesTheClustersOnTheNodeAndAHeartbeatNone(t *testing.T) {
 
 func TestForbiddenNodesAreAnErrorAndNotAWait(t *testing.T) {
 	f := start(t, newServer(t, "nodes"))
-	if _, err := f.Get(t.Context(), objects.Node.Ref("", "left"), "shop"); !apierrors.IsForbidden(err) {
+	if _, err := f.Get(t.Context(), objects.Node.Ref("", "left"), ownerNamed("shop")); !apierrors.IsForbidden(err) {
 		t.Errorf("got %v", err)
 	}
 }
