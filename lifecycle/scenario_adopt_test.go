@@ -254,7 +254,7 @@ func TestAnOldManagerThatStillActsBlocksTheCluster(t *testing.T) {
 					act(s, original)
 					remedy := s.expectBlocked(plan.OldManagerActive, "StatefulSet/shop-pg", "someone else")
 					theirs := fetch[appsv1.StatefulSet](s, "shop-pg")
-					s.expectSilence("while it is blocked", func() {})
+					s.expectOnlyStatusWrites(func() {})
 					s.expectEqual("the command", strings.Contains(remedy, fmt.Sprintf("ballast.dev/generation=%d ballast.dev/rendered-`", theirs.Generation)), true)
 					s.must(takeBack(s.Env))
 					s.expectReady("shop-pg-1")

@@ -150,7 +150,8 @@ func TestAnOwnerNeedNotBeInItsObjectsNamespace(t *testing.T) {
 			}
 			create()
 			s.expectReady("shop-pg-0")
-			s.edit(func(spec *topology.Spec) { spec.Components[0].Image = "patroni:5" })
+			s.spec.Components[0].Image = "patroni:5"
+			s.edit(func(spec *topology.Spec) { *spec = s.spec })
 			s.expectReady("shop-pg-1")
 			s.expectSilence("once it has settled", func() {})
 

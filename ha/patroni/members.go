@@ -50,8 +50,8 @@ func interpret(e ha.Evidence) ha.Group {
 			if inDoubt(*m, published[m.Name], published[primary.Name]) {
 				g.Ask = []string{primary.Name}
 			}
-		} else if hasPrimary && m.Ready && m.Name != primary.Name && e.Site.Component.OwnTemplate {
-			g.Ask = []string{primary.Name} // without a readiness probe, a pod is ready before its server runs
+		} else if hasPrimary && m.Ready && m.Name != primary.Name && (r.Following != ha.No || e.Site.Component.OwnTemplate) {
+			g.Ask = []string{primary.Name} // a pod stays ready for a while after a demotion, and one without a readiness probe always is
 		}
 		if followers := e.Reports[primary.Name].Followers; hasPrimary && followers != nil && m.Name != primary.Name {
 			applyComparison(r, followers, m.Name)

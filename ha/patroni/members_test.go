@@ -71,13 +71,14 @@ func TestReplicas(t *testing.T) {
 		"not streaming, by a version that would say so": {
 			`{"version": "3.3.0"}`, replica(ha.Yes, ha.Unknown, nil, 2), true,
 		},
-		"starting":          {`{"state": "starting"}`, replica(ha.Unknown, ha.No, nil, 2), false},
-		"tagged nofailover": {`{"tags": {"nofailover": true}}`, replica(ha.No, ha.Yes, new(int64), 2), false},
-		"of priority 0":     {`{"tags": {"failover_priority": 0}}`, replica(ha.No, ha.Yes, new(int64), 2), false},
-		"empty":             {`{"role": "uninitialized", "state": "stopped"}`, empty, false},
-		"cloning":           {`{"state": "creating replica"}`, ha.Report{HasData: ha.No, Copying: true, CanLead: ha.No, Following: ha.No}, false},
-		"demoted":           {`{"role": "demoted", "state": "stopped"}`, ha.Report{HasData: ha.Yes, Epoch: 2}, false},
-		"unreadable":        {`{"timeline": "two"}`, ha.Report{}, false},
+		"starting":                    {`{"state": "starting"}`, replica(ha.Unknown, ha.No, nil, 2), false},
+		"tagged nofailover":           {`{"tags": {"nofailover": true}}`, replica(ha.No, ha.Yes, new(int64), 2), false},
+		"of priority 0":               {`{"tags": {"failover_priority": 0}}`, replica(ha.No, ha.Yes, new(int64), 2), false},
+		"empty":                       {`{"role": "uninitialized", "state": "stopped"}`, empty, false},
+		"cloning":                     {`{"state": "creating replica"}`, ha.Report{HasData: ha.No, Copying: true, CanLead: ha.No, Following: ha.No}, false},
+		"demoted":                     {`{"role": "demoted", "state": "stopped"}`, ha.Report{HasData: ha.Yes, Following: ha.No, Epoch: 2}, false},
+		"yet to publish its demotion": {`{"role": "master"}`, ha.Report{Role: ha.Primary, HasData: ha.Yes, CanLead: ha.Yes, Epoch: 2}, true},
+		"unreadable":                  {`{"timeline": "two"}`, ha.Report{}, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := load(t, restarted)

@@ -92,6 +92,8 @@ func (s status) report() ha.Report {
 		if !s.running() {
 			r.Following = ha.No
 		}
+	case s.Role == "demoted":
+		r.Following = ha.No
 	case s.running() && (s.Role == "master" || s.Role == "primary" || s.Role == standbyLeader):
 		r.Role = ha.Primary
 	}

@@ -80,7 +80,8 @@ func (e *Env) checkLeaks() {
 	for _, k := range e.api.Kinds() {
 		for _, obj := range e.api.List(k) {
 			h := e.history(obj.GetNamespace(), obj.GetLabels()[e.operator.domain.Key(topology.ClusterLabel)])
-			if len(h.versions) == 0 || !h.latest().gone || h.orphaned() {
+			inHistory := k == apiserver.Revisions && metav1.GetControllerOf(obj) != nil // of a StatefulSet, which is judged itself
+			if len(h.versions) == 0 || !h.latest().gone || h.orphaned() || inHistory {
 				continue
 			}
 			last := h.latest()

@@ -60,7 +60,7 @@ func AwaitAdoption(c snapshot.Component) decision.Decision {
 	case c.WantsHandBack():
 		return decision.WaitFor(plan.Wait{
 			Reason: plan.HandedBack, Target: c.SetRef(), Blocked: true, Message: c.SetRef().String() + " is not managed, as " + c.Field("adopt", "handBack") + " asks",
-			Remedy: "Take " + c.Name() + " out of the spec, or delete the owner; neither touches it. Unsetting handBack adopts it again.",
+			Remedy: "Take " + c.Name() + " out of the spec, or delete the owner; neither touches it, and no data is lost. Unsetting handBack adopts it again.",
 		})
 	case len(missing) > 0:
 		return decision.Block(decision.SourceMissing(missing[0], field))

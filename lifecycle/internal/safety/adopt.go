@@ -203,7 +203,7 @@ func MayHandBack(c snapshot.Component) Check {
 	changed := func(revision string) bool { return revision != "" && revision != e.Adoption.Marks[objects.Revision] }
 	switch {
 	case !e.Adoption.Begun():
-		return refuse("the record holds no adoption of it", "Unset handBack. To leave it running unmanaged, delete the owner with --cascade=orphan.")
+		return refuse("the record holds no adoption of it", "Unset handBack. To leave it running unmanaged, delete the owner with --cascade=orphan; without that flag, the termination policy may destroy the data.")
 	case changed(c.Set().TemplateAnnotation(objects.Revision)) || slices.ContainsFunc(c.Pods(), func(pod snapshot.Pod) bool { return changed(pod.Revision()) }):
 		return refuse("its template has changed since the adoption", "Revert the template, or unset handBack.")
 	case e.Adoption.Labelling || c.Contested():
