@@ -158,6 +158,7 @@ linters:
             - github.com/ballast-k8s/ballast/internal/objects$
             - github.com/ballast-k8s/ballast/internal/record$
             - github.com/ballast-k8s/ballast/internal/render$
+            - github.com/ballast-k8s/ballast/internal/spelling$
             - github.com/ballast-k8s/ballast/lifecycle/internal/
             - github.com/ballast-k8s/ballast/plan$
             - github.com/ballast-k8s/ballast/topology$

@@ -14,7 +14,8 @@ MODULES := . internal/e2e internal/e2e/pulsar
 
 # go.mod names the oldest libraries that Ballast works with. Without optimization, a second set compiles sooner.
 NEWEST := $(addsuffix @v0.37.2,$(shell sed -n 's|^\t\(k8s.io/[a-z-]*\) v0\.34\..*|\1|p' go.mod)) sigs.k8s.io/controller-runtime@v0.25.3
-NEWEST_FLAGS := -gcflags='k8s.io/...=-N -l -dwarf=false' -gcflags='sigs.k8s.io/...=-N -l -dwarf=false'
+NEWEST_MOD := bin/newest.mod
+ON_NEWEST := GOFLAGS="-modfile=$(NEWEST_MOD) '-gcflags=k8s.io/...=-N -l -dwarf=false' '-gcflags=sigs.k8s.io/...=-N -l -dwarf=false'"
 NEWEST_TESTS := ./lifecycle/reconciler/... ./plan/executor ./internal/promise ./internal/sim/apiserver ./examples/addon ./examples/kubectl-ballast
 
 # The packages that .golangci.yml holds to purity.
@@ -32,11 +33,9 @@ demo: ## Take a simulated cluster through its life. ARGS go to the demo.
 test: ## Run the unit and simulation tests: no root, no servers. ARGS go to `go test`.
 	GOGC=400 go test -timeout 20m ./... $(ARGS)
 
-newest: ## Build on the newest Kubernetes libraries, and test the packages that reach a server through them. ARGS go to `go test`.
-	mkdir -p bin && cp go.mod bin/newest.mod && cp go.sum bin/newest.sum
-	go get -modfile=bin/newest.mod $(NEWEST)
-	go test $(NEWEST_FLAGS) -mod=mod -modfile=bin/newest.mod $(ARGS) $(NEWEST_TESTS)
-	go build $(NEWEST_FLAGS) -mod=mod -modfile=bin/newest.mod ./...
+newest: $(NEWEST_MOD) ## Build on the newest Kubernetes libraries, and test the packages that reach a server through them. ARGS go to `go test`.
+	$(ON_NEWEST) go test $(ARGS) $(NEWEST_TESTS)
+	$(ON_NEWEST) go build ./...
 
 explore: ## Try over 10,000 schedules of faults. ARGS='-sample 0' tries every single fault; ARGS='-seed 2' others.
 	GOGC=400 go test ./lifecycle -count=1 -timeout 2h -v -run '^TestExplore$$' -sample 215 -combinations 25 $(ARGS)
@@ -51,8 +50,9 @@ lint: | $(GOLANGCI_LINT) ## Check every module's style, and the rules on purity 
 		(cd "$$module" && "$(GOLANGCI_LINT)" run --config "$(CURDIR)/.golangci.yml" $(ARGS) ./...) || status=1; \
 	done; exit $$status
 
-api: ## Check the exported API against its snapshot. ARGS=write then takes a new one, as a release does.
-	internal/promise/api $(ARGS)
+api: $(NEWEST_MOD) ## Check the exported API against its snapshot. ARGS=write then takes a new one, as a release does.
+	@# The snapshot holds the types of the newest libraries.
+	$(ON_NEWEST) internal/promise/api $(ARGS)
 
 oncall: | $(PROMETHEUS_HOME) ## Test the alerts, the dashboard and the health checks with promtool, Lua and kstatus. Needs micromamba.
 	PATH="$(PROMETHEUS_HOME)/bin:$$PATH" go -C internal/e2e test ./oncall $(ARGS)
@@ -80,6 +80,10 @@ generate: ## Write the deep-copy functions and the examples' CRDs.
 	for crd in $(CRD) examples/addon/config/addons.example.com_*.yaml; do \
 		sed 's/(\[eE\].*$$/([eE](\\+|-)?[0-9]{1,2}))?$$/' $$crd >$$crd.tmp && mv $$crd.tmp $$crd || exit; \
 	done
+
+$(NEWEST_MOD): go.mod go.sum Makefile
+	mkdir -p bin && cp go.mod $@ && cp go.sum $(@:.mod=.sum)
+	go get -modfile=$@ $(NEWEST) && go mod tidy -modfile=$@ || { rm $@; exit 1; }
 
 $(PROMETHEUS_HOME):
 	micromamba create -q -y -p "$@" -c conda-forge prometheus=2.34.0

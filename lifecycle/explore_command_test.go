@@ -43,6 +43,9 @@ func (p person) do(line string) error {
 	case "take-back":
 		return takeBack(p.Env)
 	case "set":
+		if p.awaitsAdoption() && (strings.HasPrefix(rest, "replicas=") || strings.HasPrefix(rest, "image=")) {
+			return nil // such an edit refuses the adoption, so a person makes it only afterwards
+		}
 		return change(p, "shop", func(shop *Database) error { return setFields(&shop.Spec, args) })
 	case "request":
 		return change(p, "shop", func(shop *Database) error { return annotateRequest(shop, args[0], args[1]) })
@@ -141,6 +144,12 @@ func (p person) create(fields []string) error {
 		return err
 	}
 	return p.Client().Create(context.Background(), shop)
+}
+
+func (p person) awaitsAdoption() bool {
+	var set appsv1.StatefulSet
+	err := p.Client().Get(context.Background(), client.ObjectKey{Namespace: "default", Name: "shop-pg"}, &set)
+	return err == nil && set.Labels[topology.ClusterLabel] == ""
 }
 
 func setFields(spec *topology.Spec, fields []string) error {

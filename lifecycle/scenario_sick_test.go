@@ -163,11 +163,34 @@ func TestTheOnlyMemberStaysWhileItsPVCIsBeingDeleted(t *testing.T) {
 	}
 }
 
+func TestADeletionThatKeepsTheDataKeepsItsLastCopy(t *testing.T) {
+	s := running(t, with("replicas=1"), withPolicy(topology.Halt))
+	s.run("lose-claim shop-pg-0")
+	s.Advance(0)
+	s.expectUntouched(func() { s.run("delete Background") })
+	s.expectBlocked(plan.VolumeTerminating, "data-shop-pg-0")
+	s.remove(fetch[corev1.Pod](s, "shop-pg-0"))
+	s.Settle()
+	s.expectEqual("the owner is gone", s.shop() == nil, true)
+}
+
 func TestThePrimaryMovesOffAPVCThatIsBeingDeleted(t *testing.T) {
 	s := running(t)
 	s.run("lose-claim shop-pg-0")
 	s.follow(s.expectBlocked(plan.VolumeTerminating, "data-shop-pg-0"), topology.RebuildAnnotation)
 	s.expectReady("shop-pg-1")
+}
+
+func TestAStartSaysThatItCannotAskThePrimary(t *testing.T) {
+	s := running(t, with("engine=sentinel"))
+	s.stop()
+	heal := s.pg.Firewall("shop-pg-0")
+	s.setStopped(false)
+	s.Advance(11 * time.Minute)
+	s.expectBlocked(plan.ProbeFailed, "cannot ask shop-pg-0")
+	heal()
+	s.Advance(time.Minute)
+	s.expectReady("shop-pg-0")
 }
 
 func TestAFailoverThatOnlyAProbeShowsDecidesWhoStopsLast(t *testing.T) {

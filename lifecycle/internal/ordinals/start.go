@@ -70,6 +70,12 @@ func startPrimaryFirst(w snapshot.Workload) decision.Decision {
 			And(ScaleTo(w, snapshot.Only(first), plan.StartPrimary, "start "+name+" alone, as it "+why))
 	case exists && w.Initialized && w.Group.Empty(member):
 		return decision.Block(primaryLost(w, first, "is empty"))
+	case member.Unconfirmed():
+		return decision.WaitFor(plan.Wait{
+			Reason: plan.ProbeFailed, Target: w.PodRef(name), Since: member.Created,
+			Message: "the operator cannot ask " + name + " whether it is the primary, and the others wait for that",
+			Remedy:  "The operator must be able to reach its pod: " + member.Err,
+		})
 	default:
 		return decision.WaitFor(plan.Wait{
 			Reason: plan.PrimaryNotLeading, Target: w.PodRef(name), Since: member.Created,

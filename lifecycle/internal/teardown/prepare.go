@@ -6,6 +6,7 @@ import (
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ops"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ordinals"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/safety"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
@@ -55,7 +56,11 @@ func stop(c snapshot.Component, stopping []snapshot.Component) decision.Decision
 	if c.Set().Terminating() || !c.Set().Exists() && len(c.Pods()) > 0 {
 		return decision.Pass() // nothing can stop these pods in order
 	}
-	d := ordinals.StopAfterDependants(c, stopping)
+	check := safety.KeepsLastCopy(c, safety.Everyone)
+	if !check.OK {
+		return check.Wait().In(phase(c.Cluster))
+	}
+	d := check.Before(ordinals.StopAfterDependants(c, stopping))
 	if d.Phase == plan.Stopped && d.Result(c).Memo() == c.StoredEntry().Memo {
 		return decision.Pass()
 	}
