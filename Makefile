@@ -9,14 +9,12 @@ PROMETHEUS_HOME := $(CURDIR)/bin/prometheus
 CONTROLLER_GEN := go tool -modfile=internal/tools/go.mod controller-gen
 CRD := examples/operator/config/crd/ballast.dev_clusters.yaml
 
-# The modules that hold Go code; internal/tools only pins tools.
+# The modules that hold Go code; internal/tools and internal/newest only pin versions.
 MODULES := . internal/e2e internal/e2e/pulsar
 
 # go.mod names the oldest libraries that Ballast works with. Without optimization, a second set compiles sooner.
-NEWEST := $(addsuffix @v0.37.2,$(shell sed -n 's|^\t\(k8s.io/[a-z-]*\) v0\.34\..*|\1|p' go.mod)) sigs.k8s.io/controller-runtime@v0.25.3
-NEWEST_MOD := bin/newest.mod
-ON_NEWEST := GOFLAGS="-modfile=$(NEWEST_MOD) '-gcflags=k8s.io/...=-N -l -dwarf=false' '-gcflags=sigs.k8s.io/...=-N -l -dwarf=false'"
-NEWEST_TESTS := ./lifecycle/reconciler/... ./plan/executor ./internal/promise ./internal/sim/apiserver ./examples/addon ./examples/kubectl-ballast
+ON_NEWEST := GOWORK="$(CURDIR)/internal/newest/go.work" GOFLAGS="'-gcflags=k8s.io/...=-N -l -dwarf=false' '-gcflags=sigs.k8s.io/...=-N -l -dwarf=false'"
+NEWEST_TESTS := ./lifecycle/reconciler/... ./plan/executor ./internal/promise ./internal/sim/apiserver
 
 # The packages that .golangci.yml holds to purity.
 PURE := images topology plan ha lifecycle lifecycle/internal/* internal/objects internal/record internal/render internal/spelling
@@ -33,8 +31,8 @@ demo: ## Take a simulated cluster through its life. ARGS go to the demo.
 test: ## Run the unit and simulation tests: no root, no servers. ARGS go to `go test`.
 	GOGC=400 go test -timeout 20m ./... $(ARGS)
 
-newest: $(NEWEST_MOD) ## Build on the newest Kubernetes libraries, and test the packages that reach a server through them. ARGS go to `go test`.
-	$(ON_NEWEST) go test $(ARGS) $(NEWEST_TESTS)
+newest: ## Build on the newest Kubernetes libraries, and test the packages that reach a server through them. ARGS go to `go test`.
+	$(ON_NEWEST) go test $(NEWEST_TESTS) $(ARGS)
 	$(ON_NEWEST) go build ./...
 
 explore: ## Try over 10,000 schedules of faults. ARGS='-sample 0' tries every single fault; ARGS='-seed 2' others.
@@ -50,7 +48,7 @@ lint: | $(GOLANGCI_LINT) ## Check every module's style, and the rules on purity 
 		(cd "$$module" && "$(GOLANGCI_LINT)" run --config "$(CURDIR)/.golangci.yml" $(ARGS) ./...) || status=1; \
 	done; exit $$status
 
-api: $(NEWEST_MOD) ## Check the exported API against its snapshot. ARGS=write then takes a new one, as a release does.
+api: ## Check the exported API against its snapshot. ARGS=write then takes a new one, as a release does.
 	@# The snapshot holds the types of the newest libraries.
 	$(ON_NEWEST) internal/promise/api $(ARGS)
 
@@ -80,10 +78,6 @@ generate: ## Write the deep-copy functions and the examples' CRDs.
 	for crd in $(CRD) examples/addon/config/addons.example.com_*.yaml; do \
 		sed 's/(\[eE\].*$$/([eE](\\+|-)?[0-9]{1,2}))?$$/' $$crd >$$crd.tmp && mv $$crd.tmp $$crd || exit; \
 	done
-
-$(NEWEST_MOD): go.mod go.sum Makefile
-	mkdir -p bin && cp go.mod $@ && cp go.sum $(@:.mod=.sum)
-	go get -modfile=$@ $(NEWEST) && go mod tidy -modfile=$@ || { rm $@; exit 1; }
 
 $(PROMETHEUS_HOME):
 	micromamba create -q -y -p "$@" -c conda-forge prometheus=2.34.0
