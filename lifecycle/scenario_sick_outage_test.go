@@ -6,6 +6,11 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ballast-k8s/ballast/lifecycle"
+	"github.com/ballast-k8s/ballast/lifecycle/reconciler"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -113,4 +118,45 @@ func TestProbingGoesOnWhileTwoMembersReportPrimary(t *testing.T) {
 	s.Advance(25 * time.Second)
 	s.expectLabelled("shop-pg-1")
 	s.expectLeader("shop-pg-1")
+}
+
+func TestAQuorumThatIsStartingDoesNotShrinkToAMemberThatLags(t *testing.T) {
+	s := running(t, with("engine=quorum"))
+	s.run("lead shop-pg-2")
+	heal := s.pg.Stall("shop-pg-0")
+	s.pg.Write(5)
+	s.stop()
+	heal()
+	s.run("set stopped=false replicas=1")
+	s.expectReady("shop-pg-0")
+	s.expectNoLoss()
+}
+
+func TestNoDrainTakesLaggingReplicasWhileThePrimaryCannotBeAsked(t *testing.T) {
+	s := running(t)
+	s.run("delay-replay shop-pg-1")
+	s.run("delay-replay shop-pg-2")
+	s.pg.Firewall("shop-pg-0")
+	s.Advance(time.Minute)
+	s.expectUntouched(func() {
+		s.run("drain node-1")
+		s.run("drain node-2")
+	})
+}
+
+func TestACreateThatTheCacheHasMissedLeadsToNoSecondPlan(t *testing.T) {
+	s, plans := running(t), 0
+	s.startEmbedder(func(*lifecycle.Desired) { plans = 0 }, func(o *reconciler.Options) {
+		o.OnPlan = func(client.Object, plan.Plan) {
+			if plans++; plans > 1 {
+				t.Error("one reconcile has made two plans")
+			}
+		}
+	})
+	s.Settle()
+	catchUp := s.Lag(&corev1.Service{})
+	s.edit(withService(topology.Service{Name: "public"}))
+	s.Advance(5 * time.Second)
+	catchUp()
+	s.expectReady("shop-pg-0")
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"net/url"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/minio/minio-go/v7"
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
@@ -188,4 +190,24 @@ func TestLabAdoptedZooKeeperSurvivesHelmUninstall(t *testing.T) {
 		z.verify(n)
 	}
 	a.deleteCleanly(ensembleName + "-scripts")
+}
+
+func TestLabAdoptedMinIOKeepsItsObjects(t *testing.T) {
+	a := newAdoptee(t, "store", minioName, "minio")
+	a.apply(readText(t, "testdata/plain-minio.yaml"))
+	a.Kubectl("wait", "statefulset/"+minioName, "--for=jsonpath={.status.readyReplicas}=4", patiently)
+	b := useBucket(a.store)
+	a.writer = a.StartWriter(func(ctx context.Context, row int) error {
+		_, err := b.client.PutObject(ctx, bucketName, "row-"+strconv.Itoa(row), strings.NewReader("x"), 1, minio.PutObjectOptions{})
+		return err
+	})
+	a.Eventually("the members to have run for as long as the engine distrusts a new one", func() error {
+		_, err := a.plugin.command(a.Context(), strings.Fields("ballast "+a.command+" -n "+a.Namespace)...).Output()
+		return err
+	})
+	a.adopt()
+	a.stopAndStart()
+	a.roll(corev1.EnvVar{Name: "MINIO_BROWSER", Value: "off"}, 4)
+	b.verify()
+	a.deleteCleanly()
 }

@@ -33,14 +33,19 @@ func installPlugin(e *harness.Env) plugin {
 	return k
 }
 
+func (k plugin) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "kubectl", args...)
+	cmd.Env = append(os.Environ(), "PATH="+k.dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+	return cmd
+}
+
 // kubectl requires an exit code, and returns what was printed.
 func (k plugin) kubectl(code int, stdin string, args ...string) (stdout, stderr string) {
 	k.Helper()
 	ctx, cancel := context.WithTimeout(k.Context(), 10*time.Minute)
 	defer cancel()
 	var out, errs strings.Builder
-	cmd := exec.CommandContext(ctx, "kubectl", args...)
-	cmd.Env = append(os.Environ(), "PATH="+k.dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+	cmd := k.command(ctx, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &out, &errs
 	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
 		k.Must(err)

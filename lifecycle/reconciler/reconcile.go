@@ -91,14 +91,17 @@ func (r *Reconciler) planAndApply(ctx context.Context, owner client.Object, d li
 			}
 		}
 
-		if attempt == maxAttempts || !observe.RevealsUnwatched(outcomes) {
+		again := attempt < maxAttempts && observe.RevealsUnwatched(outcomes)
+		if again {
+			if err := observer.Learn(ctx, outcomes); err != nil {
+				return r.withoutPlan(ctx, owner, d, applied, err)
+			}
+		}
+		if !again || observer.CacheIsBehind(outcomes) {
 			r.remember(owner, p, basis, outcomes, r.options.Now())
 			result, err := r.afterWrites(ctx, owner, d, Result{Plan: p, Applied: applied, RequeueAfter: p.RequeueAfter}, outcomes, err)
 			r.metrics.SetPlan(client.ObjectKeyFromObject(owner), result.Plan)
 			return result, err
-		}
-		if err := observer.Learn(ctx, outcomes); err != nil {
-			return r.withoutPlan(ctx, owner, d, applied, err)
 		}
 	}
 }

@@ -2,6 +2,8 @@ package diagnosis
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/labels"
@@ -13,8 +15,9 @@ import (
 )
 
 // Outage reports a component that should serve, and has no primary or no quorum. Its phase is the wait's reason,
-// which makes that the status's headline. doing is the phase that the rules have decided on.
-func Outage(c snapshot.Component, doing plan.Reason) decision.Decision {
+// which makes that the status's headline.
+func Outage(c snapshot.Component, decided decision.Decision) decision.Decision {
+	doing := decided.Phase
 	expected := doing == plan.Creating || doing == plan.Starting || c.Down() || c.WantsStop() || c.Discarding() || c.Entry().Switchover.To != ""
 	if expected || !c.Initialized() {
 		return decision.Pass()
@@ -23,6 +26,9 @@ func Outage(c snapshot.Component, doing plan.Reason) decision.Decision {
 	switch up := c.CountMembers(snapshot.Member.Up); {
 	case c.Ordered() && !c.Group().HasPrimary():
 		w := NoPrimary(c)
+		if slices.ContainsFunc(decided.Waits, func(w plan.Wait) bool { return w.Reason == plan.DataMissing }) {
+			w.Since = time.Time{} // no failover can come, so no deadline is missed
+		}
 		w.Remedy = "Failover is up to the engine; see why there is none with " + logs + "."
 		if _, paused := remedy.EnginePaused(c); !paused && c.Size() > 1 {
 			w.Remedy += " If the last primary is gone for good: " + startFromAnother(c)

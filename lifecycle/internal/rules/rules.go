@@ -60,7 +60,7 @@ func Decide(c snapshot.Component) decision.Decision {
 	if after.HoldsSlot(after.Entry()) { // whichever rule has won, the rollout is not over
 		d = d.And(safety.RolloutSlot(c.Cluster))
 	}
-	return diagnosis.Outage(after, d.Phase).And(d).And(diagnosis.Warnings(after)).And(warnOfPreset(after))
+	return diagnosis.Outage(after, d).And(d).And(diagnosis.Warnings(after)).And(warnOfPreset(after))
 }
 
 // Preview plays the rules forward for a component of a valid spec, with every step succeeding.

@@ -2,6 +2,7 @@ package safety
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
@@ -63,7 +64,9 @@ func MayScaleIn(c snapshot.Component, size int32) Check {
 	staying := c.CountMembers(func(m snapshot.Member) bool { return m.Working() && m.Ordinal < size })
 	// A member that stays is down while one that is to go may work, so the rest may lack the newest writes, or a quorum.
 	tradesDown := staying < size && c.AnyMember(func(m snapshot.Member) bool { return m.Ordinal >= size && !m.Sick() })
-	if c.Ordered() {
+	if !c.Ordered() {
+		tradesDown = tradesDown || staying < size && mayReturn(c, size)
+	} else {
 		// The primary has all of the data, but it must not be left as the only good copy beside sick ones.
 		tradesDown = primary.Ordinal < size && (!primary.Good() || tradesDown && staying < 2)
 	}
@@ -72,6 +75,15 @@ func MayScaleIn(c snapshot.Component, size int32) Check {
 		check = notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" shrinks once the members that stay are ready and in sync; waiting for "+notWorking(c, size))
 	}
 	return check.given(confirm(c))
+}
+
+// mayReturn reports a member from an ordinal on that is down with its data, and for no fault of its own: it is starting,
+// or waits for a quorum.
+func mayReturn(c snapshot.Component, from int32) bool {
+	return c.Initialized() && !c.Ephemeral() && slices.ContainsFunc(c.Workload().WithVolumes(), func(ordinal int32) bool {
+		m, _ := c.Group().Member(c.Binding().Member(ordinal))
+		return ordinal >= from && m.HoldsData() && !m.Pod.Failing()
+	})
 }
 
 // notWorking names those of the first members that are missing, not ready, or no good copy.

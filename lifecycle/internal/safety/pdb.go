@@ -60,7 +60,11 @@ func miscounts(c snapshot.Component) bool {
 // sick and all are ready, the next to turn unready is protected ahead of time, as a drain would not wait for a probe.
 func ProtectsUnready(c snapshot.Component) bool {
 	unready := func(m snapshot.Member) bool { return !m.Ready }
-	works := c.AnyMember(func(m snapshot.Member) bool { return !m.Ready && !m.Sick() && !m.Pod.Starting() })
+	primary, _ := c.Group().Primary()
+	works := c.AnyMember(func(m snapshot.Member) bool {
+		mayLag := c.Ordered() && primary.Unconfirmed() && !m.Terminating && !m.Pod.Failing() // only the primary could say
+		return !m.Ready && (!m.Sick() || mayLag) && !m.Pod.Starting()
+	})
 	started := c.Initialized() && !c.Down() && !c.Memo().CatchingUp
 	noneToSpare := started && c.AnyMember(snapshot.Member.Sick) && !c.AnyMember(unready)
 	return c.Size() > 1 && (works || noneToSpare) || slices.ContainsFunc(Irreplaceable(c.Workload()), unready)

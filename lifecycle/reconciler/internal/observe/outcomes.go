@@ -12,6 +12,7 @@ import (
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/reader"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/plan/executor"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 // RevealsUnwatched reports whether a write failed for a reason that no watch will ever show: its name
@@ -47,4 +48,14 @@ func (o *Observer) Learn(ctx context.Context, outcomes []executor.Outcome) error
 		}
 	}
 	return o.meet(ctx, needs)
+}
+
+// CacheIsBehind reports, after [Observer.Learn], that a create ran into one of the cluster's own objects. The watch will
+// show that one. Until then a second plan would only undo what the first does for want of it, in every reconcile.
+func (o *Observer) CacheIsBehind(outcomes []executor.Outcome) bool {
+	return slices.ContainsFunc(outcomes, func(outcome executor.Outcome) bool {
+		found := o.objects[outcome.Action.Target]
+		return apierrors.IsAlreadyExists(outcome.Err) && found != nil &&
+			found.GetLabels()[o.sources.Planner.Domain.Key(topology.ClusterLabel)] == o.seen.Owner.Name
+	})
 }
