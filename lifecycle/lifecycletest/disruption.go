@@ -4,7 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
@@ -102,9 +104,29 @@ func (e *Env) checkDisruption(by actor, pod *corev1.Pod) {
 		members = min(members, end)
 	}
 	// With one or two members, none could ever restart if a majority had to stay.
-	if need := min(members/2+1, members-1); len(left) < int(need) {
+	if need := min(members/2+1, members-1); len(left)+e.unseen(by, pod) < int(need) {
 		e.violate(lostQuorum, "taking %s down leaves %d of %d members that serve and have the data", pod.Name, len(left), members)
 	}
+}
+
+// unseen returns how many members have gone down at a moment that left the operator no chance to react: after its
+// last read, or for a drain, in the instant of the eviction. A pod that is not ready passes the PodDisruptionBudget.
+func (e *Env) unseen(by actor, pod *corev1.Pod) int {
+	if by == byOperator && e.reconciling != nil {
+		return e.reconciling.current.lostPods
+	}
+	return lo.CountBy(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status != corev1.ConditionTrue && c.LastTransitionTime.Time.Equal(e.api.Now)
+	})
+}
+
+// losePod deletes a pod as a person might. It may not exist yet.
+func (e *Env) losePod(namespace, name string) {
+	pod, exists := e.api.Get(apiserver.Pods, namespace, name).(*corev1.Pod)
+	if exists && e.reconciling != nil && pod.DeletionTimestamp == nil && apiserver.PodReady(pod) {
+		e.reconciling.current.lostPods++
+	}
+	_ = e.api.Delete(apiserver.Pods, namespace, name, metav1.DeleteOptions{})
 }
 
 // checkPVC fails if a deleted object is the PVC of the last good copy. A rebuild or a scale-in does not allow that.

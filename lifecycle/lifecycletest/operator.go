@@ -88,6 +88,8 @@ type reconciliation struct {
 	observed time.Time
 	// probed says that it has asked for a member's report, and putOff that one was not there in time.
 	probed, putOff bool
+	// lostPods counts the ready pods that someone has deleted since, too late for it to see.
+	lostPods int
 }
 
 type requeue struct {

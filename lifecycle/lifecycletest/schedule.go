@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
 )
@@ -87,7 +86,7 @@ func (r *run) catalogue() []fault {
 	for _, pod := range pods {
 		faults = append(faults,
 			before("lose-pod/"+pod.Name, func(r *run) {
-				r.env.locked(func() { _ = r.env.api.Delete(apiserver.Pods, pod.Namespace, pod.Name, metav1.DeleteOptions{}) }) // it may not exist yet
+				r.env.locked(func() { r.env.losePod(pod.Namespace, pod.Name) })
 			}),
 			lasting("crash-loop/"+pod.Name, func(r *run) func() { return r.env.CrashLoop(pod.Namespace, pod.Name) }))
 	}

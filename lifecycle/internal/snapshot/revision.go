@@ -93,7 +93,7 @@ func (c Component) AwaitsReplacement() bool {
 func (c Component) IncompatiblePods() []Pod {
 	want := c.target.rendered.Template.Annotations[objects.Compatible]
 	return lo.Filter(c.pods, func(pod Pod, _ int) bool {
-		return want != "" && pod.Annotation(objects.Compatible) != want && !pod.Terminating()
+		return want != "" && !c.ChangingHands() && pod.Annotation(objects.Compatible) != want && !pod.Terminating()
 	})
 }
 
