@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 // roster is a quorum system's own membership list. Only the members on it vote, and each of them
@@ -36,8 +37,12 @@ func (s *System) electorate() (voters []*member, majority int) {
 	// The roster is stored with the data, so empty members have none.
 	if s.roster.standings == nil || !slices.ContainsFunc(s.members, func(m *member) bool { return m.disk.id != "" }) {
 		// New pods know of each other, even if a planner with a stale cache has just registered a
-		// smaller size.
+		// smaller size. A member that a scale-in removes counts by the size that it started with.
 		_, end := s.Window()
+		for _, m := range s.members {
+			_, ordinal, _ := topology.Ordinal(m.name)
+			end = max(end, ordinal+1)
+		}
 		return slices.Clone(s.members), max(s.size, int(end))/2 + 1
 	}
 	seats := 0
