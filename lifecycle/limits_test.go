@@ -27,9 +27,9 @@ func TestLimitsHoldAfterExpansion(t *testing.T) {
 	}
 	nested := strings.Repeat(`{"a":`, 3000) + `"` + strings.Repeat("x", 200_000) + `"` + strings.Repeat("}", 3000)
 	for want, components := range map[string]string{
-		"spec.components[0].parameters[a.a.a": `{"name":"db","engine":"patroni","image":"a:1","parameters":` + nested + `}`,
-		"spec.components[0].files: Invalid":   large("db", `,"ports":[{"name":"db","port":1}],"files":[{"path":"/a","content":"`+strings.Repeat("$(BALLAST_ADDRESSES)", 5000)+`"}]`),
-		"spec.components: Too long":           strings.Join(chain, ","),
+		"spec.components[0].parameters[a]: Too long": `{"name":"db","engine":"patroni","image":"a:1","parameters":` + nested + `}`,
+		"spec.components[0].files: Invalid":          large("db", `,"ports":[{"name":"db","port":1}],"files":[{"path":"/a","content":"`+strings.Repeat("$(BALLAST_ADDRESSES)", 5000)+`"}]`),
+		"spec.components: Too long":                  strings.Join(chain, ","),
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)

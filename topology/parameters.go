@@ -36,7 +36,7 @@ func (p *Parameters) UnmarshalJSON(data []byte) error {
 func (p *Parameters) flatten(prefix string, fields map[string]json.RawMessage, depth int) {
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		raw := bytes.TrimSpace(fields[key])
-		withinLimits := depth < maxParameterDepth && len(prefix)+len(key) <= maxParameterName && len(*p) <= maxParameters
+		withinLimits := !nestedBeyond(raw, maxParameterDepth-depth) && len(prefix)+len(key) <= maxParameterName && len(*p) <= maxParameters
 		var nested map[string]json.RawMessage
 		var text string
 		switch {
@@ -50,6 +50,28 @@ func (p *Parameters) flatten(prefix string, fields map[string]json.RawMessage, d
 	}
 }
 
+// nestedBeyond reports whether JSON text has more than so many objects inside each other, and reads no further than
+// that. Those in a list do not count, as a list is never flattened.
+func nestedBeyond(text []byte, levels int) bool {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	for objects, lists := 0, 0; objects <= levels; {
+		token, err := decoder.Token()
+		switch {
+		case err != nil:
+			return false
+		case token == json.Delim('['):
+			lists++
+		case token == json.Delim(']'):
+			lists--
+		case token == json.Delim('{') && lists == 0:
+			objects++
+		case token == json.Delim('}') && lists == 0:
+			objects--
+		}
+	}
+	return true
+}
+
 func (p Parameters) validateLimits(at *field.Path) field.ErrorList {
 	if len(p) > maxParameters {
 		return field.ErrorList{field.TooMany(at, len(p), maxParameters)}
@@ -58,7 +80,7 @@ func (p Parameters) validateLimits(at *field.Path) field.ErrorList {
 		switch value := p[key]; {
 		case len(key) > maxParameterName:
 			return field.ErrorList{tooLarge(at, "the name %.40q is longer than %d bytes", key, maxParameterName)}
-		case strings.Count(key, ".")+1 >= maxParameterDepth && strings.HasPrefix(value, "{"):
+		case strings.HasPrefix(value, "{") && nestedBeyond([]byte(value), max(maxParameterDepth-1-strings.Count(key, "."), 0)):
 			return field.ErrorList{tooLarge(at.Key(key), "it is nested more than %d deep", maxParameterDepth)}
 		case len(value) > maxParameterValue:
 			return field.ErrorList{field.TooLong(at.Key(key), "", maxParameterValue)}
