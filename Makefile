@@ -5,7 +5,7 @@ GOLANGCI_LINT_HOME := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 GOLANGCI_LINT := $(GOLANGCI_LINT_HOME)/bin/golangci-lint
 # Its cache is keyed by content, but holds paths. Shared between checkouts, it makes the rules that go by path misfire.
 export GOLANGCI_LINT_CACHE := $(GOLANGCI_LINT_HOME)/cache
-PROMETHEUS_HOME := $(CURDIR)/bin/prometheus
+PROMTOOL := $(CURDIR)/bin/promtool
 CONTROLLER_GEN := go tool -modfile=internal/tools/go.mod controller-gen
 CRD := examples/operator/config/crd/ballast.dev_clusters.yaml
 
@@ -52,8 +52,8 @@ api: ## Check the exported API against its snapshot. ARGS=write then takes a new
 	@# The snapshot holds the types of the newest libraries.
 	$(ON_NEWEST) internal/promise/api $(ARGS)
 
-oncall: | $(PROMETHEUS_HOME) ## Test the alerts, the dashboard and the health checks with promtool, Lua and kstatus. Needs micromamba.
-	PATH="$(PROMETHEUS_HOME)/bin:$$PATH" go -C internal/e2e test ./oncall $(ARGS)
+oncall: | $(PROMTOOL) ## Test the alerts, the dashboard and the health checks with promtool, Lua and kstatus. Takes promtool from Debian.
+	PATH="$(dir $(PROMTOOL)):$$PATH" go -C internal/e2e test ./oncall $(ARGS)
 
 bench: ## Measure everything in docs/performance.md. Needs root, and a quiet machine.
 	internal/lab/bench
@@ -79,8 +79,10 @@ generate: ## Write the deep-copy functions and the examples' CRDs.
 		sed 's/(\[eE\].*$$/([eE](\\+|-)?[0-9]{1,2}))?$$/' $$crd >$$crd.tmp && mv $$crd.tmp $$crd || exit; \
 	done
 
-$(PROMETHEUS_HOME):
-	micromamba create -q -y -p "$@" -c conda-forge prometheus=2.34.0
+# Installing the package would start a server.
+$(PROMTOOL):
+	mkdir -p "$(@D)" && cd "$(@D)" && apt-get download -qq prometheus && \
+		dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x --strip-components=3 ./usr/bin/promtool && rm prometheus_*.deb
 
 # A prebuilt linter takes seconds to install; building the same version takes minutes.
 $(GOLANGCI_LINT):
