@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/samber/lo"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -65,12 +66,15 @@ func TestLabOversizedSpecsAreRefusedAlone(t *testing.T) {
 }
 
 // BenchmarkBesideOversizedSpecs times how long an edit of a small cluster takes to reach its status, alone and just
-// after each oversized Cluster has been edited too.
+// after each oversized Cluster has been edited too. The API server shares the processor, and large objects are dear
+// to it. So the edit is also timed while the benchmark writes the status of twins that no operator sees.
 func BenchmarkBesideOversizedSpecs(b *testing.B) {
 	e := harness.New(b)
 	o := e.StartOperator()
 	hostile, neighbour := refuseOversized(e), createCluster(e, "neighbour", `{"name":"web","image":"a:1"}`)
 	neighbour.Wait("Stopped", "")
+	elsewhere := harness.New(b)
+	twins := lo.MapToSlice(oversized(), func(name, components string) *harness.Cluster { return createCluster(elsewhere, name, components) })
 	edits := 0
 	edit := func(c *harness.Cluster) {
 		edits++
@@ -83,7 +87,7 @@ func BenchmarkBesideOversizedSpecs(b *testing.B) {
 		}
 		return time.Since(began)
 	}
-	var alone, beside time.Duration
+	var alone, beside, besideTwins time.Duration
 	for b.Loop() {
 		alone += answer()
 		for _, c := range hostile {
@@ -93,9 +97,17 @@ func BenchmarkBesideOversizedSpecs(b *testing.B) {
 		for _, c := range hostile {
 			e.Eventually("the refusal", func() error { return c.Is("Blocked", "InvalidSpec") })
 		}
+		var writes errgroup.Group
+		status := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{"observedGeneration":%d}}`, edits))
+		for _, c := range twins {
+			writes.Go(func() error { return c.Client.Status().Patch(e.Context(), c.Object(), status) })
+		}
+		besideTwins += answer()
+		e.Must(writes.Wait())
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(alone.Milliseconds())/float64(b.N), "ms-alone")
 	b.ReportMetric(beside.Seconds()/alone.Seconds(), "beside-ratio")
+	b.ReportMetric(besideTwins.Seconds()/alone.Seconds(), "twins-ratio")
 	b.ReportMetric(o.PeakMiB(), "MiB-peak")
 }
