@@ -67,40 +67,40 @@ type Names struct {
 	Cluster, Component string
 	// Domain is that of the labels.
 	Domain Domain
-	// Own is [Component.Names].
-	Own ObjectNames
+	// own is [Component.Names], which [Component.NamesIn] fills in.
+	own ObjectNames
 }
 
 // NamesIn returns the names of the component's objects in a cluster.
 func (c Component) NamesIn(cluster string, domain Domain) Names {
-	return Names{Cluster: cluster, Component: c.Name, Domain: domain, Own: c.Names}
+	return Names{Cluster: cluster, Component: c.Name, Domain: domain, own: c.Names}
 }
 
 // Workload is the name of the StatefulSet. The other names follow from it, unless the spec gives them.
-func (n Names) Workload() string { return cmp.Or(n.Own.StatefulSet, n.Cluster+"-"+n.Component) }
+func (n Names) Workload() string { return cmp.Or(n.own.StatefulSet, n.Cluster+"-"+n.Component) }
 
 // MainService is the name of the Service that selects the primary, or every member if the component has no primary.
-func (n Names) MainService() string { return cmp.Or(n.Own.Service, n.Workload()) }
+func (n Names) MainService() string { return cmp.Or(n.own.Service, n.Workload()) }
 
 // ReplicasService is the name of the Service that reaches the replicas.
 func (n Names) ReplicasService() string {
-	return cmp.Or(n.Own.ReplicasService, n.Workload()+"-replicas")
+	return cmp.Or(n.own.ReplicasService, n.Workload()+"-replicas")
 }
 
 // HeadlessService is the name of the Service that gives each member, ready or not, a DNS name.
 func (n Names) HeadlessService() string {
-	return cmp.Or(n.Own.HeadlessService, n.Workload()+"-headless")
+	return cmp.Or(n.own.HeadlessService, n.Workload()+"-headless")
 }
 
 // Service is the name of one of [Component.Services].
 func (n Names) Service(name string) string { return n.Workload() + "-" + name }
 
-// PodDisruptionBudget is the name of the component's.
-func (n Names) PodDisruptionBudget() string { return cmp.Or(n.Own.PodDisruptionBudget, n.Workload()) }
+// PodDisruptionBudget is the name of the component's PodDisruptionBudget.
+func (n Names) PodDisruptionBudget() string { return cmp.Or(n.own.PodDisruptionBudget, n.Workload()) }
 
 // CredentialsSecret is the name of the generated Secret with the keys username and password.
 func (n Names) CredentialsSecret() string {
-	return cmp.Or(n.Own.GeneratedSecret, n.Workload()+"-credentials")
+	return cmp.Or(n.own.GeneratedSecret, n.Workload()+"-credentials")
 }
 
 // InternalSecret is the name of the generated Secret that members use among themselves.

@@ -214,7 +214,8 @@ type Component struct {
 	// +kubebuilder:validation:MaxItems=128
 	StopBefore []string `json:"stopBefore,omitempty"`
 
-	// RoleLabel gives a generic component a primary and replicas. Under OwnTemplate, it tells an engine's label too.
+	// RoleLabel gives a generic component a primary and replicas. With an engine and OwnTemplate, it names the
+	// label in which the members publish their role.
 	// +optional
 	RoleLabel *RoleLabel `json:"roleLabel,omitempty"`
 

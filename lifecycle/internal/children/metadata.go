@@ -81,7 +81,7 @@ func ownerReferences(c snapshot.Component, planned []plan.Action) []plan.Action 
 		case !safe && has && !c.RendersOwnerReferences(ref):
 			want.OwnerReferences = slices.DeleteFunc(want.OwnerReferences, func(r metav1.OwnerReference) bool { return r.UID == owner.UID })
 		}
-		actions = append(actions, decision.Relabel(decision.StageChildren, o, want, plan.UpdateObject, "have an ownerReference only where it is safe to collect")...)
+		actions = append(actions, decision.Relabel(decision.StageChildren, o, want, plan.UpdateObject, "keep the ownerReference only while garbage collection may safely delete it")...)
 	}
 	return decision.Alone(actions...)
 }

@@ -741,8 +741,9 @@ spec:
                       maxItems: 64
                       type: array
                     roleLabel:
-                      description: RoleLabel gives a generic component a primary and
-                        replicas. Under OwnTemplate, it tells an engine's label too.
+                      description: |-
+                        RoleLabel gives a generic component a primary and replicas. With an engine and OwnTemplate, it names the
+                        label in which the members publish their role.
                       properties:
                         assigned:
                           description: |-
