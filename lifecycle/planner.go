@@ -4,12 +4,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"github.com/samber/lo"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/images"

@@ -7,10 +7,9 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/samber/lo"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"

@@ -158,11 +158,7 @@ func (b Builder) preset(site ha.Site, at *field.Path) (ha.Preset, field.ErrorLis
 	preset := engine.Preset(site)
 	if c := site.Component; c.OwnTemplate {
 		preset.Template, preset.DataPath, preset.Objects = corev1.PodTemplateSpec{}, "", nil
-		preset.Username, preset.InternalKeys, preset.Roles = "", nil, ha.RoleLabel{}
-		if c.RoleLabel != nil {
-			preset.Roles.Key = c.RoleLabel.Key
-			preset.Roles.Primary, preset.Roles.Replica = c.RoleLabel.Values()
-		}
+		preset.Username, preset.InternalKeys, preset.Roles = "", nil, rolesOf(c.RoleLabel)
 	}
 	return preset, nil
 }

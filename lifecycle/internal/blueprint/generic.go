@@ -8,6 +8,7 @@ import (
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 // generic is the engine of a component that names none. The spec says all there is to know.
@@ -20,13 +21,21 @@ func generic() ha.Engine {
 	}}
 }
 
+// rolesOf returns the spec's role label as a preset has it. It is zero if there is none.
+func rolesOf(label *topology.RoleLabel) (roles ha.RoleLabel) {
+	if label != nil {
+		roles.Key = label.Key
+		roles.Primary, roles.Replica = label.Values()
+	}
+	return roles
+}
+
 func genericPreset(site ha.Site) ha.Preset {
 	label := site.Component.RoleLabel
 	if label == nil {
 		return ha.Preset{}
 	}
-	preset := ha.Preset{Start: ha.PrimaryFirst, Roles: ha.RoleLabel{Key: label.Key}}
-	preset.Roles.Primary, preset.Roles.Replica = label.Values()
+	preset := ha.Preset{Start: ha.PrimaryFirst, Roles: rolesOf(label)}
 	if label.Assigned {
 		return preset
 	}

@@ -16,11 +16,9 @@ func Own(c snapshot.Cluster) decision.Decision {
 	if c.Deleting() {
 		return d
 	}
-	owner := c.Owner()
+	owner, ours := c.Owner(), c.OwnerAnnotations()
 	want := owner.Metadata()
-	want.Annotations = lo.OmitBy(objects.Merged(want.Annotations, c.OwnerAnnotations()), func(key, value string) bool {
-		return value == "" && lo.HasKey(c.OwnerAnnotations(), key)
-	})
+	want.Annotations = lo.OmitBy(objects.Merged(want.Annotations, ours), func(key, value string) bool { return value == "" && lo.HasKey(ours, key) })
 	metadata := decision.MetadataChanges(owner.Metadata(), want)
 	if !c.HasFinalizer() {
 		metadata["finalizers"] = append(owner.Finalizers(), c.Key(topology.Finalizer))

@@ -164,8 +164,7 @@ func labelSet(c snapshot.Component) plan.Action {
 func labelOthers(c snapshot.Component) []plan.Action {
 	var actions []plan.Action
 	for _, o := range c.Named() {
-		foreign := o.WrittenFor() != "" && o.WrittenFor() != c.Owner().UID() // the Guard rule reports it
-		if o.Ref() != c.SetRef() && !c.Binding().Selects(o) && !foreign {
+		if o.Ref() != c.SetRef() && !c.Binding().Selects(o) && !c.WrittenForAnother(o) { // the Guard rule reports another's
 			actions = append(actions, decision.Relabel(decision.StageChildren, o, taken(c, o), plan.AdoptObject, "label it as one of "+c.Name()+"'s")...)
 		}
 	}

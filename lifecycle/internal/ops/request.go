@@ -132,9 +132,10 @@ func misspelt(c snapshot.Cluster) []plan.Wait {
 		known = append(known, lo.Map(op.Requests, func(r Request, _ int) string { return c.Key(r.Key) })...)
 	}
 	names := lo.Map(known, func(key string, _ int) string { return path.Base(key) })
+	written := c.OwnerAnnotations()
 	return lo.FilterMap(c.Owner().AnnotationKeys(), func(key string, _ int) (plan.Wait, bool) {
 		ours := strings.HasPrefix(key, prefix)
-		if _, written := c.OwnerAnnotations()[key]; written || slices.Contains(known, key) || !ours && !strings.HasPrefix(key, c.Key(prefix)) {
+		if lo.HasKey(written, key) || slices.Contains(known, key) || !ours && !strings.HasPrefix(key, c.Key(prefix)) {
 			return plan.Wait{}, false
 		}
 		w := plan.Wait{

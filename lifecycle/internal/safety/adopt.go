@@ -56,7 +56,7 @@ func wrongSet(c snapshot.Component) []plan.Wait {
 
 func otherClusters(c snapshot.Component) []plan.Wait {
 	return lo.FilterMap(c.Named(), func(o snapshot.Object, _ int) (plan.Wait, bool) {
-		return obstacle(o.Ref(), "Have that one hand it back first.", "%s belongs to another cluster", o.Ref()), o.WrittenFor() != "" && o.WrittenFor() != c.Owner().UID()
+		return obstacle(o.Ref(), "Have that one hand it back first.", "%s belongs to another cluster", o.Ref()), c.WrittenForAnother(o)
 	})
 }
 
@@ -112,7 +112,7 @@ func membersUnsettled(c snapshot.Component) []plan.Wait {
 		name := c.Binding().Member(ordinal)
 		switch pod := c.Pod(name); {
 		case !pod.Exists() || pod.Terminating():
-			waits = append(waits, obstacle(c.PodRef(name), later, "%s has no pod that stays", name))
+			waits = append(waits, obstacle(c.PodRef(name), later, "the pod of %s is missing, or is being deleted", name))
 		case pod.Label(appsv1.StatefulSetRevisionLabel) != revision:
 			waits = append(waits, obstacle(c.PodRef(name), "Let the old manager finish its rollout.", "%s runs an earlier template than %s has", name, c.SetRef()))
 		case !c.Workload().HasVolumes(ordinal):

@@ -5,10 +5,9 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/samber/lo"
 
 	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/plan"

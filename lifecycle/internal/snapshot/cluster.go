@@ -116,6 +116,11 @@ func (c Cluster) Manages(o Object) bool {
 	return o.Exists() && objects.Stamped(o.object) && c.belongs(o)
 }
 
+// WrittenForAnother reports whether an object names the UID of another owner.
+func (c Cluster) WrittenForAnother(o Object) bool {
+	return o.WrittenFor() != "" && o.WrittenFor() != c.in.Owner.UID
+}
+
 // belongs goes by the cluster's label, or by the owner's UID if someone has taken that off.
 func (c Cluster) belongs(o Object) bool {
 	cluster := o.Label(c.Key(topology.ClusterLabel))

@@ -14,7 +14,7 @@ import (
 // operator would see none of them, leave them behind, and begin an empty cluster. So the owner remembers both.
 
 // Namespace returns that of the cluster's objects.
-func (c Cluster) Namespace() string { return cmp.Or(c.in.Namespace, c.in.Owner.Namespace) }
+func (s *scope) Namespace() string { return cmp.Or(s.in.Namespace, s.in.Owner.Namespace) }
 
 // Key returns a label's, a request's or the finalizer's key in the cluster's domain.
 func (s *scope) Key(key string) string { return s.in.Builder.Domain.Key(key) }

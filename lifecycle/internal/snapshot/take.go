@@ -54,7 +54,7 @@ func index(in Input) *scope {
 	for _, object := range in.Objects {
 		o := ObjectOf(object)
 		s.byRef[o.Ref()] = o
-		if s.HasLabel(o) && object.GetNamespace() == cmp.Or(in.Namespace, in.Owner.Namespace) {
+		if s.HasLabel(o) && object.GetNamespace() == s.Namespace() {
 			s.labelled[s.ComponentOf(o)] = append(s.labelled[s.ComponentOf(o)], o)
 		}
 	}

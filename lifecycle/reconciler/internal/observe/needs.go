@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-
-	"github.com/samber/lo"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
