@@ -62,6 +62,7 @@ linters:
             - "${config-path}/internal/render/*.go"
             - "${config-path}/internal/record/*.go"
             - "${config-path}/internal/objects/*.go"
+            - "${config-path}/internal/certs/*.go"
             - "${config-path}/internal/spelling/*.go"
             - "!$test"
           deny:
@@ -95,6 +96,7 @@ linters:
             - "${config-path}/internal/render/*.go"
             - "${config-path}/internal/record/*.go"
             - "${config-path}/internal/objects/*.go"
+            - "${config-path}/internal/certs/*.go"
             - "${config-path}/internal/spelling/*.go"
             - "!$test"
           deny:
@@ -121,6 +123,7 @@ linters:
           list-mode: lax
           files: ["${config-path}/ha/*.go", "!$test"]
           allow:
+            - github.com/ballast-k8s/ballast/internal/certs$
             - github.com/ballast-k8s/ballast/plan$
             - github.com/ballast-k8s/ballast/topology$
           deny: [{pkg: github.com/ballast-k8s/ballast, desc: see the import table}]
@@ -130,6 +133,7 @@ linters:
           allow:
             - github.com/ballast-k8s/ballast/ha$
             - github.com/ballast-k8s/ballast/images$
+            - github.com/ballast-k8s/ballast/internal/certs$
             - github.com/ballast-k8s/ballast/internal/objects$
             - github.com/ballast-k8s/ballast/internal/spelling$
             - github.com/ballast-k8s/ballast/plan$
@@ -141,6 +145,7 @@ linters:
           allow:
             - github.com/ballast-k8s/ballast/ha$
             - github.com/ballast-k8s/ballast/images$
+            - github.com/ballast-k8s/ballast/internal/certs$
             - github.com/ballast-k8s/ballast/internal/objects$
             - github.com/ballast-k8s/ballast/internal/record$
             - github.com/ballast-k8s/ballast/internal/render$
@@ -155,6 +160,7 @@ linters:
           allow:
             - github.com/ballast-k8s/ballast/ha$
             - github.com/ballast-k8s/ballast/images$
+            - github.com/ballast-k8s/ballast/internal/certs$
             - github.com/ballast-k8s/ballast/internal/objects$
             - github.com/ballast-k8s/ballast/internal/record$
             - github.com/ballast-k8s/ballast/internal/render$
@@ -276,6 +282,6 @@ linters:
     rules:
       # These hold for the pure packages only, and not for their tests.
       - linters: [forbidigo, gochecknoglobals]
-        path-except: ^(images|topology|plan|ha|lifecycle|lifecycle/internal/[a-z]+|internal/(objects|record|render))/[^/]+\.go$
+        path-except: ^(images|topology|plan|ha|lifecycle|lifecycle/internal/[a-z]+|internal/(certs|objects|record|render))/[^/]+\.go$
       - linters: [forbidigo, gochecknoglobals]
         path: (_test\.go|/ruletest/.*)$

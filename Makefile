@@ -17,7 +17,7 @@ ON_NEWEST := GOWORK="$(CURDIR)/internal/newest/go.work" GOFLAGS="'-gcflags=k8s.i
 NEWEST_TESTS := ./lifecycle/reconciler/... ./plan/executor ./internal/promise ./internal/sim/apiserver
 
 # The packages that .golangci.yml holds to purity.
-PURE := images topology plan ha lifecycle lifecycle/internal/* internal/objects internal/record internal/render internal/spelling
+PURE := images topology plan ha lifecycle lifecycle/internal/* internal/certs internal/objects internal/record internal/render internal/spelling
 PURE_FILES := $(filter-out %_test.go lifecycle/internal/ruletest/%,$(wildcard $(PURE:=/*.go)))
 
 .PHONY: help demo test newest explore vet lint api oncall bench e2e contract pulsar soak generate

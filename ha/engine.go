@@ -67,6 +67,11 @@ type Engine struct {
 	Join func(ctx context.Context, c Conn, call plan.Call) error
 	// Leave makes call.Member Absent, before it stops.
 	Leave func(ctx context.Context, c Conn, call plan.Call) error
+
+	// TLS is nil for an engine that refuses the field tls.
+	TLS *TLS
+	// Credentials is nil for an engine whose passwords only a hook can change.
+	Credentials *Credentials
 }
 
 // PresetChange is one revision of an engine's preset.
@@ -107,6 +112,8 @@ type Site struct {
 	Sizes []int32
 	// PresetRevision is the revision of the preset to render; see Engine.PresetChanges. Zero means 1.
 	PresetRevision int
+	// TLS is the mode to render: one of the engine's steps, or none. A member's own is [TLSModeOf] its pod.
+	TLS TLSMode
 }
 
 // Domain returns the DNS domain of the members' host names. It omits the Kubernetes cluster's
@@ -247,4 +254,6 @@ type Conn struct {
 	// Secret reads one key of a Secret in the component's namespace. It may cost a request to the API
 	// server, so avoid it in a probe that runs on a settled cluster.
 	Secret func(ctx context.Context, name, key string) (string, error)
+	// Rotation has the keys of the credentials Secret and of the internal one, while the passwords are being changed.
+	Rotation map[string]Password
 }

@@ -94,8 +94,23 @@ type Report struct {
 	Roster map[string]Standing
 	// Inspection is what the member has made of the spec. Nil means that it has not said.
 	Inspection *Inspection
+	// Secrets is what the member has made of a renewal or a rotation. Engines leave it empty.
+	Secrets SecretsReport
 	// Err says why a probe got no answer. Nothing is then known of the member's health, and no step that
 	// rests on it is taken. In Followers, it says why a replica's position could not be read.
+	Err string
+}
+
+// SecretsReport holds the answers of [TLS.Served] and [Credentials.Accepts], which the reconciler adds to a probe's.
+type SecretsReport struct {
+	_ [0]struct{}
+
+	// Certificate is the fingerprint of the one that the member serves on all of its ports, if there is one.
+	Certificate string
+	// Rotation identifies the passwords that Accepted is about.
+	Rotation string
+	Accepted Fact
+	// Err says why either question got no answer.
 	Err string
 }
 

@@ -13,6 +13,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -59,6 +60,10 @@ func (p person) do(line string) error {
 		return p.Client().Delete(context.Background(), &corev1.PersistentVolumeClaim{ObjectMeta: objectNamed("data-" + rest)})
 	case "restore":
 		return p.restore()
+	case "password":
+		return p.setPassword(rest)
+	case "wait", "outage":
+		return p.wait(rest, verb == "outage")
 	case "drain":
 		p.Drain(rest)
 	case "crash-image":
@@ -85,6 +90,25 @@ func (p person) do(line string) error {
 		begin(rest)
 	}
 	return nil
+}
+
+// setPassword creates or edits the Secret that the field ownSecret names.
+func (p person) setPassword(password string) error {
+	own := &corev1.Secret{ObjectMeta: objectNamed("own"), Data: map[string][]byte{"username": []byte("admin"), "password": []byte(password)}}
+	if err := p.Client().Create(context.Background(), own.DeepCopy()); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	return change(p, "own", func(secret *corev1.Secret) error { secret.Data = own.Data; return nil })
+}
+
+func (p person) wait(duration string, withoutOperator bool) error {
+	d, err := time.ParseDuration(duration)
+	if withoutOperator {
+		p.Kill()
+		defer p.Start(p.operator(p.Env))
+	}
+	p.Advance(d)
+	return err
 }
 
 // sicknesses returns the commands that make a member of pg sick.
@@ -167,6 +191,12 @@ func setFields(spec *topology.Spec, fields []string) error {
 			for event := range strings.SplitSeq(value, ",") {
 				c.Hooks = append(c.Hooks, topology.Hook{Event: topology.Event(event), Command: []string{"run"}, Image: "hook:1"})
 			}
+		case "tls":
+			c.TLS = map[string]*topology.TLS{"on": {}, "allowPlain": {AllowPlain: true}, "short": {Lifetime: &metav1.Duration{Duration: 6 * time.Hour}}}[value]
+		case "ownSecret":
+			c.CredentialsSecret = "own"
+		case "client":
+			spec.Components = append(spec.Components, topology.Component{Name: "app", Image: "app:1", DependsOn: []string{"pg"}})
 		case "stopped":
 			spec.Stopped = value == "true"
 		case "autoRollback":

@@ -54,7 +54,7 @@ func (p Planner) newInputs(namespace, cluster string, want Desired, at *field.Pa
 	extra := want.objects()
 	for i, c := range want.Spec.Components {
 		site := ha.Site{Namespace: namespace, Cluster: cluster, Component: c, LabelDomain: p.Domain, Members: c.Size(), Current: c.Size(), Sizes: []int32{c.Size()}}
-		site.PresetRevision = p.builder().NewestPreset(c.Engine)
+		site.PresetRevision, site.TLS = p.builder().NewestPreset(c.Engine), p.builder().WantedTLS(c)
 		inputs = append(inputs, render.Input{Site: site, Extra: extra[c.Name], Common: want.Spec.CommonMetadata, Path: at.Child("components").Index(i)})
 	}
 	return inputs

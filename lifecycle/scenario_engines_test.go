@@ -36,6 +36,7 @@ func quorum() ha.Engine {
 func roster() ha.Engine {
 	return ha.Engine{
 		Name: "roster", Admit: modelledCall, Join: modelledCall, Leave: modelledCall, Probe: modelledProbe,
+		TLS: &ha.TLS{Steps: []ha.TLSMode{ha.TLSOffered, ha.TLSUsed, ha.TLSRequired}}, Credentials: &ha.Credentials{},
 		Preset: func(site ha.Site) ha.Preset {
 			preset := quorum().Preset(site)
 			preset.State, preset.Quorum = nil, site.Current/2+1
@@ -53,7 +54,7 @@ func transferring() ha.Engine {
 
 // pools is a quorum that grows as MinIO does: every member is told of every pool, and all restart together.
 func pools() ha.Engine {
-	return ha.Engine{Name: "pools", Preset: func(site ha.Site) ha.Preset {
+	return ha.Engine{Name: "pools", TLS: &ha.TLS{Steps: []ha.TLSMode{ha.TLSRequired}, LastStepTogether: true}, Credentials: &ha.Credentials{}, Preset: func(site ha.Site) ha.Preset {
 		preset := quorum().Preset(site)
 		preset.Update, preset.Quorum = ha.Together, site.Current/2+1
 		preset.Template.Spec.Containers[0].Args = []string{fmt.Sprint(site.Sizes)}
@@ -76,9 +77,15 @@ func healing() ha.Engine {
 
 // sentinel has a primary, and learns which member that is only by probing, like Redis with Sentinel.
 func sentinel() ha.Engine {
-	return ha.Engine{Name: "sentinel", Probe: modelledProbe, Switchover: modelledCall, Preset: func(site ha.Site) ha.Preset {
-		preset := quorum().Preset(site)
-		preset.Start, preset.State = ha.PrimaryFirst, nil
-		return preset
-	}}
+	accepts := func(context.Context, ha.Conn, string) (bool, error) { return false, errors.ErrUnsupported }
+	return ha.Engine{
+		Name: "sentinel", Probe: modelledProbe, Switchover: modelledCall,
+		TLS:         &ha.TLS{Steps: []ha.TLSMode{ha.TLSOffered, ha.TLSRequired}, LastStepTogether: true},
+		Credentials: &ha.Credentials{Accepts: accepts, Set: modelledCall},
+		Preset: func(site ha.Site) ha.Preset {
+			preset := quorum().Preset(site)
+			preset.Start, preset.State, preset.InternalKeys = ha.PrimaryFirst, nil, []string{"admin-password"}
+			return preset
+		},
+	}
 }

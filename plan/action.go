@@ -59,8 +59,10 @@ type Action struct {
 
 	// Object is the whole object to Create or Update.
 	Object Object `json:"-"`
-	// Generate lists the keys of a Secret to fill with random values before creating it.
+	// Generate lists the keys of a Secret to fill with random values, in a Create or a WriteSecret.
 	Generate []string `json:"generate,omitempty"`
+	// Secret is the rest of what a WriteSecret does.
+	Secret *SecretEdit `json:"secret,omitempty"`
 	// Patch is the JSON merge patch of a Patch.
 	Patch []byte `json:"-"`
 	// Orphan makes a Delete leave the target's dependents in place.
@@ -110,6 +112,9 @@ const (
 	Delete Verb = "Delete"
 	// Evict removes a pod through the Eviction API, which respects its PodDisruptionBudget.
 	Evict Verb = "Evict"
+	// WriteSecret fills a Secret with values that a plan must not hold. It creates Object if that is set, and
+	// otherwise patches the target under its Preconditions.
+	WriteSecret Verb = "WriteSecret"
 )
 
 // Requests to an engine.
@@ -124,6 +129,10 @@ const (
 	Join  Verb = "Join"
 	// Leave removes a member from the engine's membership list before it stops.
 	Leave Verb = "Leave"
+	// Reload has a member read its certificate again.
+	Reload Verb = "Reload"
+	// SetCredentials has a member accept the newest passwords.
+	SetCredentials Verb = "SetCredentials"
 )
 
 // Risk is the harm that an action can do. Treat a value that you do not know as the worst.

@@ -71,6 +71,10 @@ const (
 	AssignRole      Reason = "AssignRole"
 	// HandBack undoes a step of an adoption.
 	HandBack Reason = "HandBack"
+	// RenewCertificate gives the members a new certificate, and RotateCA changes the CAs that they trust.
+	RenewCertificate  Reason = "RenewCertificate"
+	RotateCA          Reason = "RotateCA"
+	RotateCredentials Reason = "RotateCredentials"
 )
 
 // Reasons for waits that usually end by themselves.
@@ -117,6 +121,11 @@ const (
 	MembershipChanging Reason = "MembershipChanging"
 	// DeploymentNotReady means that a Deployment which runs with the members has not rolled out.
 	DeploymentNotReady Reason = "DeploymentNotReady"
+	// TLSChanging means that TLS is being turned on or off, or that its CA is being replaced.
+	TLSChanging Reason = "TLSChanging"
+	// CertificateNotServed means that a member has yet to serve the newest certificate.
+	CertificateNotServed Reason = "CertificateNotServed"
+	CredentialsRotating  Reason = "CredentialsRotating"
 )
 
 // Reasons for waits that end only when a person acts.
@@ -154,6 +163,9 @@ const (
 	HandedBack Reason = "HandedBack"
 	// ResizeRefused means that the number of members cannot safely change as the spec asks.
 	ResizeRefused Reason = "ResizeRefused"
+	// CertificateInvalid means that the Secret in tls.secret cannot be used. It is only a warning while the members
+	// have an earlier certificate that is valid.
+	CertificateInvalid Reason = "CertificateInvalid"
 )
 
 // Reasons for a pod that is stuck for a known cause. They count as blocked once the progress
@@ -199,4 +211,6 @@ const (
 	AddressPending Reason = "AddressPending"
 	// DataNotServed means that PVCs are kept whose data no member has.
 	DataNotServed Reason = "DataNotServed"
+	// CertificateExpiring means that the certificate in tls.secret is in the last sixth of its life.
+	CertificateExpiring Reason = "CertificateExpiring"
 )

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// +kubebuilder:validation:Enum=Initialize;AfterCreate;BeforeJoin;AfterJoin;BeforeLeave;AfterLeave;Switchover;BeforeDelete
+// +kubebuilder:validation:Enum=Initialize;AfterCreate;BeforeJoin;AfterJoin;BeforeLeave;AfterLeave;Switchover;RotateCredentials;BeforeDelete
 
 // Event is a moment in a component's life at which a hook can run.
 type Event string
@@ -30,13 +30,16 @@ const (
 	// Switchover occurs when another member of a generic component is to become the primary. The hook
 	// performs the switchover.
 	Switchover Event = "Switchover"
+	// RotateCredentials occurs when the password changes, where no engine can change it. The hook gives the
+	// system BALLAST_NEW_PASSWORD in place of BALLAST_PASSWORD, for BALLAST_USERNAME.
+	RotateCredentials Event = "RotateCredentials"
 	// BeforeDelete occurs before a running component is deleted or removed from the spec.
 	BeforeDelete Event = "BeforeDelete"
 )
 
 // Events returns every event, in the order of a component's life.
 func Events() []Event {
-	return []Event{Initialize, AfterCreate, BeforeJoin, AfterJoin, BeforeLeave, AfterLeave, Switchover, BeforeDelete}
+	return []Event{Initialize, AfterCreate, BeforeJoin, AfterJoin, BeforeLeave, AfterLeave, Switchover, RotateCredentials, BeforeDelete}
 }
 
 // Hook is a command that runs as a Job. It gets the main container's image, environment variables

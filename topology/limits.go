@@ -23,6 +23,7 @@ const (
 	maxVolumes       = 64
 	maxFiles         = 256
 	maxSources       = 64
+	maxDNSNames      = 64
 	maxTemplateBytes = 256 << 10
 
 	maxParameters     = 2048

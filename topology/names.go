@@ -51,6 +51,9 @@ const (
 	// SwitchoverAnnotation requests a switchover. The value is the MEMBER to make primary, or a
 	// COMPONENT, whose best candidate is then chosen.
 	SwitchoverAnnotation = "ballast.dev/switchover"
+	// RotateAnnotation replaces a component's generated passwords, or its generated CA. The value is
+	// COMPONENT/credentials or COMPONENT/ca.
+	RotateAnnotation = "ballast.dev/rotate"
 	// RerunHookAnnotation runs a failed or a once-only hook again. The value is COMPONENT/EVENT.
 	RerunHookAnnotation = "ballast.dev/rerun-hook"
 	// SkipHookAnnotation continues as if the hook's current run had succeeded. The value is
@@ -105,6 +108,9 @@ func (n Names) CredentialsSecret() string {
 
 // InternalSecret is the name of the generated Secret that members use among themselves.
 func (n Names) InternalSecret() string { return n.Workload() + "-internal" }
+
+// CASecret is the name of the Secret whose key ca.crt has the CAs that the clients of a component with TLS must trust.
+func (n Names) CASecret() string { return n.Workload() + "-ca" }
 
 // Member is the name of a member and of its pod.
 func (n Names) Member(ordinal int32) string { return n.Workload() + "-" + strconv.Itoa(int(ordinal)) }

@@ -192,9 +192,13 @@ type Component struct {
 
 	// CredentialsSecret names your own Secret with the keys username and password. Ballast never
 	// changes or deletes it. If it is not set, credentials are generated for an engine that needs
-	// them.
+	// them. An edit of its password is carried into the system, and then the members restart.
 	// +optional
 	CredentialsSecret string `json:"credentialsSecret,omitempty"`
+
+	// TLS encrypts the connections of clients, members and the operator.
+	// +optional
+	TLS *TLS `json:"tls,omitempty"`
 
 	// Parameters are the engine's settings. Nested keys are joined with dots.
 	// +optional
@@ -221,7 +225,7 @@ type Component struct {
 
 	// Hooks are commands that run as Jobs, at moments in the component's life.
 	// +optional
-	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:MaxItems=9
 	Hooks []Hook `json:"hooks,omitempty"`
 
 	// HelperMetadata is put on the pods of hooks, image pull checks and volume checks. It overrides the label

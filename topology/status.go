@@ -1,8 +1,7 @@
 package topology
 
 import (
-	"slices"
-
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -75,14 +74,18 @@ type ComponentStatus struct {
 	// Updated is the number of members whose pod runs the current template.
 	// +optional
 	Updated int32 `json:"updated"`
+
+	// TLS is set while the component has a certificate.
+	// +optional
+	TLS *TLSStatus `json:"tls,omitempty"`
 }
 
 // MergeInto writes s into dst, and reports whether that changed dst. A condition keeps its
 // transition time while its status stays the same, and conditions of other types are left alone.
 func (s Status) MergeInto(dst *Status) (changed bool) {
-	changed = dst.ObservedGeneration != s.ObservedGeneration || !slices.Equal(dst.Components, s.Components)
+	changed = dst.ObservedGeneration != s.ObservedGeneration || !equality.Semantic.DeepEqual(dst.Components, s.Components)
 	dst.ObservedGeneration = s.ObservedGeneration
-	dst.Components = slices.Clone(s.Components)
+	dst.Components = s.DeepCopy().Components
 	for _, c := range s.Conditions {
 		changed = meta.SetStatusCondition(&dst.Conditions, c) || changed
 	}

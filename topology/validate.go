@@ -80,7 +80,7 @@ func (c Component) validate(cluster string, at *field.Path) field.ErrorList {
 	return slices.Concat(errs, validateEnv(c.Env, at.Child("env")), c.validateResources(at.Child("resources")), c.validatePorts(at.Child("ports")),
 		c.validateServices(cluster, at.Child("services")), c.validateVolumes(at), c.validateFiles(at),
 		c.validateRoleLabel(at.Child("roleLabel")), c.validateHooks(at.Child("hooks")), c.HelperMetadata.validate(at.Child("helperMetadata")),
-		c.Names.validate(at.Child("names")), c.validateOwnTemplate(at))
+		c.Names.validate(at.Child("names")), c.validateOwnTemplate(at), c.TLS.validate(at.Child("tls")))
 }
 
 func validateEnv(env []corev1.EnvVar, at *field.Path) field.ErrorList {

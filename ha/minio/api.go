@@ -39,7 +39,7 @@ var errRefused = errors.New("MinIO refuses the credentials")
 
 // server is one member's HTTP API.
 type server struct {
-	dial ha.DialFunc
+	conn ha.Conn
 	pod  *corev1.Pod
 }
 
@@ -118,8 +118,9 @@ func (s server) get(ctx context.Context, path string, root *credentials.Credenti
 	if err != nil {
 		return answer{}, err
 	}
-	// No connection is reused, because the address may belong to another pod a moment later.
-	response, err := (&http.Transport{DialContext: s.dial, DisableKeepAlives: true}).RoundTrip(request)
+	// No connection is reused, because the address may belong to another pod a moment later. Any TLS is the connection's own.
+	dial := func(context.Context, string, string) (net.Conn, error) { return s.conn.DialPod(ctx, s.pod, s3Port) }
+	response, err := (&http.Transport{DialContext: dial, DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
 		return answer{}, err
 	}

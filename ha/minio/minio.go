@@ -39,7 +39,17 @@ func Engine(Options) ha.Engine {
 		},
 		Interpret: interpret,
 		Probe:     newProber().probe,
+		TLS:       tlsSupport(),
+		// The root's password is kept nowhere. Members that differ in it refuse each other, so all restart at once.
+		Credentials: &ha.Credentials{Check: checkPassword},
 	}
+}
+
+func checkPassword(password string) string {
+	if len(password) < 8 {
+		return "is shorter than 8 characters"
+	}
+	return ""
 }
 
 const binaryParameter = "binary"

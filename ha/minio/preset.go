@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -47,12 +48,15 @@ func command(site ha.Site) []string {
 	// The kubelet would expand $(NAME).
 	binary := strings.ReplaceAll(cmp.Or(site.Component.Parameters[binaryParameter], "minio"), "$", "$$")
 	words := []string{binary, "server", fmt.Sprintf("--address=:%d", s3Port)}
-	names := site.Names()
+	names, scheme := site.Names(), "http"
+	if site.TLS != "" {
+		words, scheme = append(words, "--certs-dir="+ha.TLSDir), "https"
+	}
 	for _, p := range poolsOf(site) {
 		if p.end == 1 {
 			return append(words, drivePath)
 		}
-		words = append(words, fmt.Sprintf("http://%s-{%d...%d}.%s:%d%s", names.Workload(), p.first, p.end-1, names.HeadlessService(), s3Port, drivePath))
+		words = append(words, fmt.Sprintf("%s://%s-{%d...%d}.%s:%d%s", scheme, names.Workload(), p.first, p.end-1, names.HeadlessService(), s3Port, drivePath))
 	}
 	return words
 }
@@ -88,7 +92,7 @@ func template(site ha.Site) corev1.PodTemplateSpec {
 		// There is no liveness probe: a member without a quorum is waiting, not broken.
 		ReadinessProbe: &corev1.Probe{
 			ProbeHandler: corev1.ProbeHandler{
-				HTTPGet: &corev1.HTTPGetAction{Path: readinessPath(site), Port: intstr.FromInt32(s3Port)},
+				HTTPGet: &corev1.HTTPGetAction{Path: readinessPath(site), Port: intstr.FromInt32(s3Port), Scheme: lo.Ternary(site.TLS == "", "", corev1.URISchemeHTTPS)},
 			},
 			PeriodSeconds:    3,
 			TimeoutSeconds:   10,

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/aws/smithy-go/aws-http-auth/credentials"
@@ -42,11 +41,11 @@ func newProber() prober { return prober{lru.New(rememberedPods)} }
 
 // probe reports the member's own drive, and in Followers, the others as this member sees them.
 func (p prober) probe(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
-	i := slices.IndexFunc(c.Pods, func(pod *corev1.Pod) bool { return pod.Name == member && pod.Status.PodIP != "" })
-	if i < 0 {
-		return ha.Report{}, fmt.Errorf("%s has no address", member)
+	pod, err := c.Pod(member)
+	if err != nil {
+		return ha.Report{}, err
 	}
-	s := server{c.Dial, c.Pods[i]}
+	s := server{c, pod}
 	a, err := s.get(ctx, readQuorumPath, nil)
 	switch {
 	case err != nil:
@@ -62,6 +61,9 @@ func (p prober) probe(ctx context.Context, c ha.Conn, member string) (ha.Report,
 		return probeAnonymously(ctx, s, err)
 	}
 	drives, err := s.drives(ctx, root)
+	if _, rotating := c.Rotation["password"]; rotating && errors.Is(err, errRefused) {
+		drives, err = p.drivesInRotation(ctx, s, root)
+	}
 	switch {
 	case errors.Is(err, errRefused) && c.Site.Component.OwnTemplate:
 		return probeAnonymously(ctx, s, err)
@@ -75,6 +77,18 @@ func (p prober) probe(ctx context.Context, c ha.Conn, member string) (ha.Report,
 		r.Err = member + " has just started, and MinIO does not show whether all members have connected to each other's drives"
 	}
 	return r, err
+}
+
+// drivesInRotation finds out which of the passwords a member has started with.
+func (p prober) drivesInRotation(ctx context.Context, s server, root credentials.Credentials) (drives []drive, err error) {
+	passwords, err := s.conn.Passwords(ctx, s.conn.Site.CredentialsSecret(), "password")
+	for _, root.SecretAccessKey = range passwords {
+		if drives, err = s.drives(ctx, root); !errors.Is(err, errRefused) {
+			p.roots.Add(s.pod.UID, root)
+			break
+		}
+	}
+	return drives, err
 }
 
 func (p prober) root(ctx context.Context, c ha.Conn, pod *corev1.Pod) (credentials.Credentials, error) {

@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/plan"
 )
@@ -26,11 +24,7 @@ func fetchStatus(ctx context.Context, c ha.Conn, member string) (status, error) 
 }
 
 func fetch[T any](ctx context.Context, c ha.Conn, member, path string) (decoded T, err error) {
-	request, err := newRequest(ctx, c, member, http.MethodGet, path, "")
-	if err != nil {
-		return decoded, err
-	}
-	code, answer, err := send(c, request)
+	code, answer, err := send(ctx, c, member, http.MethodGet, path, "", func(*http.Request) {})
 	if err != nil {
 		return decoded, err
 	}
@@ -45,11 +39,7 @@ func fetch[T any](ctx context.Context, c ha.Conn, member, path string) (decoded 
 // repeat.
 func restart(ctx context.Context, c ha.Conn, call plan.Call) error {
 	const notPending = "restart conditions are not satisfied" // it shares its status code with failures
-	request, err := newPost(ctx, c, call.Member, "/restart", document{"restart_pending": true})
-	if err != nil {
-		return fmt.Errorf("restart %s: %w", call.Member, err)
-	}
-	code, answer, err := send(c, request)
+	code, answer, err := post(ctx, c, call.Member, "/restart", document{"restart_pending": true})
 	switch {
 	case err != nil:
 		return fmt.Errorf("restart %s: %w", call.Member, err)
@@ -60,48 +50,51 @@ func restart(ctx context.Context, c ha.Conn, call plan.Call) error {
 	}
 }
 
-// newPost builds a request that changes something, and so needs the password.
-func newPost(ctx context.Context, c ha.Conn, member, path string, body document) (*http.Request, error) {
-	request, err := newRequest(ctx, c, member, http.MethodPost, path, encode(body))
+// post sends a request that changes something, and so needs the password.
+func post(ctx context.Context, c ha.Conn, member, path string, body document) (code int, answer []byte, err error) {
+	login, err := apiLoginOf(ctx, c, member)
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
-	user, password, err := apiLogin(ctx, c, member)
-	if err != nil {
-		return nil, fmt.Errorf("read the password of Patroni's API: %w", err)
-	}
-	if user != "" {
-		request.SetBasicAuth(user, password)
-	}
-	request.Header.Set("Content-Type", "application/json")
-	return request, nil
+	return login.post(ctx, c, member, path, body)
 }
 
-func newRequest(ctx context.Context, c ha.Conn, member, method, path, body string) (*http.Request, error) {
-	pod, err := reachablePod(c, member)
-	if err != nil {
-		return nil, err
-	}
-	address := net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(apiPort))
-	return http.NewRequestWithContext(ctx, method, "http://"+address+path, strings.NewReader(body))
+// apiLogin has several passwords during a rotation, as a member has the one that it started with.
+type apiLogin struct {
+	user      string
+	passwords []string
 }
 
-// reachablePod returns a member's pod, if that has an address. Addresses are taken from the pod's status,
-// never from the annotation, which members can write.
-func reachablePod(c ha.Conn, member string) (*corev1.Pod, error) {
-	for _, pod := range c.Pods {
-		if pod.Name == member && pod.Status.PodIP != "" {
-			return pod, nil
+func (l apiLogin) post(ctx context.Context, c ha.Conn, member, path string, body document) (code int, answer []byte, err error) {
+	for _, password := range l.passwords {
+		code, answer, err = send(ctx, c, member, http.MethodPost, path, encode(body), func(request *http.Request) {
+			if l.user != "" {
+				request.SetBasicAuth(l.user, password)
+			}
+			request.Header.Set("Content-Type", "application/json")
+		})
+		if code != http.StatusUnauthorized {
+			break
 		}
 	}
-	return nil, fmt.Errorf("member %s has no address", member)
+	return code, answer, err
 }
 
 // send sends one request. It uses no proxy, follows no redirects and does not reuse connections,
 // because a pod's address may belong to another pod a moment later.
-func send(c ha.Conn, request *http.Request) (code int, answer []byte, err error) {
-	transport := &http.Transport{DialContext: c.Dial, DisableKeepAlives: true}
-	response, err := transport.RoundTrip(request)
+func send(ctx context.Context, c ha.Conn, member, method, path, body string, prepare func(*http.Request)) (code int, answer []byte, err error) {
+	pod, err := c.Pod(member)
+	if err != nil {
+		return 0, nil, err
+	}
+	// The scheme stays http, as the connection has its TLS already.
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(apiPort))+path, strings.NewReader(body))
+	if err != nil {
+		return 0, nil, err
+	}
+	prepare(request)
+	dial := func(context.Context, string, string) (net.Conn, error) { return c.DialPod(ctx, pod, apiPort) }
+	response, err := (&http.Transport{DialContext: dial, DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
 		return 0, nil, err
 	}

@@ -55,7 +55,7 @@ func dynamicConfig(site ha.Site, s settings) map[string]any {
 		config["synchronous_mode_strict"] = true
 	}
 	if len(s.hba) > 0 {
-		config[hbaPath] = s.allHBA()
+		config[hbaPath] = append(plainRefusals(site), s.allHBA()...)
 	}
 	for name, value := range s.server {
 		config[serverPath+name] = value

@@ -57,7 +57,7 @@ type subject struct {
 
 // begin inspects a running member if that is due. It returns a function that gives the newest result, if there is one.
 func (in *inspector) begin(ctx context.Context, c ha.Conn, member string, s status) func() *ha.Inspection {
-	pod, _ := reachablePod(c, member) // it has just answered
+	pod, _ := c.Pod(member) // it has just answered
 	l, unread := readLogins(ctx, c)
 
 	in.mu.Lock()

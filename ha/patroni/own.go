@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -85,18 +86,24 @@ func templateLabels(site ha.Site) map[string]string {
 	return template.Labels
 }
 
-// apiLogin returns the credentials of a member's REST API. They are empty if a template of its own sets none.
-func apiLogin(ctx context.Context, c ha.Conn, member string) (user, password string, err error) {
+// apiLoginOf returns the credentials of a member's REST API. They are empty if a template of its own sets none.
+func apiLoginOf(ctx context.Context, c ha.Conn, member string) (login apiLogin, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("read the password of Patroni's API: %w", err)
+		}
+	}()
 	if !c.Site.Component.OwnTemplate {
-		password, err = c.Secret(ctx, c.Site.Names().InternalSecret(), apiPasswordKey)
-		return apiUser, password, err
+		passwords, err := c.Passwords(ctx, c.Site.Names().InternalSecret(), apiPasswordKey)
+		return apiLogin{apiUser, passwords}, err
 	}
-	pod, err := reachablePod(c, member)
+	var user, password string
+	pod, err := c.Pod(member)
 	if err == nil {
 		user, err = c.Variable(ctx, pod, "PATRONI_RESTAPI_USERNAME")
 	}
 	if err == nil {
 		password, err = c.Variable(ctx, pod, "PATRONI_RESTAPI_PASSWORD")
 	}
-	return user, password, err
+	return apiLogin{user, []string{password}}, err
 }

@@ -17,6 +17,7 @@ type Options struct {
 
 	// WithoutSQL keeps the operator from logging in to PostgreSQL. Parameters then count as applied after a
 	// fixed time, and nothing reports one that is ignored, a slot that would be dropped, or a password that no longer fits.
+	// Nor can the passwords be rotated, except by a hook.
 	WithoutSQL bool
 }
 
@@ -38,9 +39,10 @@ func Engine(options Options) ha.Engine {
 		Probe:      prober{}.probe,
 		Switchover: switchover,
 		Restart:    restart,
+		TLS:        tlsSupport(options),
 	}
 	if !options.WithoutSQL {
-		e.Probe = prober{newInspector()}.probe
+		e.Probe, e.Credentials = prober{newInspector()}.probe, credentials()
 		e.Preset = func(site ha.Site) ha.Preset {
 			p := preset(site)
 			p.ConfirmsSettings = !site.Component.OwnTemplate

@@ -29,7 +29,7 @@ func (p prober) probe(ctx context.Context, c ha.Conn, member string) (ha.Report,
 	if err != nil {
 		return ha.Report{}, fmt.Errorf("probe %s: %w", member, err)
 	}
-	if p.inspector == nil || c.Secret == nil || !s.running() || c.Site.Component.OwnTemplate {
+	if p.inspector == nil || c.Secret == nil || !s.running() || c.Site.Component.OwnTemplate || c.Rotation != nil {
 		return reportOn(ctx, c, member, s), nil
 	}
 	inspection := p.inspector.begin(ctx, c, member, s)

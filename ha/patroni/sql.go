@@ -119,13 +119,20 @@ func readServer(ctx context.Context, c ha.Conn, pod *corev1.Pod, l logins, leads
 	return server, err
 }
 
-// connect uses TLS if the server offers it. It answers no request for a password but SCRAM's, which does not
+// connect verifies the certificate of a pod with TLS, and otherwise uses TLS if the server offers it. It answers no request for a password but SCRAM's, which does not
 // give the password away, as the address may belong to another pod by now.
 func connect(ctx context.Context, c ha.Conn, pod *corev1.Pod, user, password string, parameters map[string]string) (*pgconn.PgConn, error) {
 	address := net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(postgresPort))
 	config, err := pgconn.ParseConfig("postgres://" + address + "/postgres?sslmode=prefer&require_auth=scram-sha-256,none&target_session_attrs=any")
 	if err != nil {
 		return nil, err
+	}
+	verified, err := c.TLS(ctx, pod)
+	if err != nil {
+		return nil, err
+	}
+	if verified != nil {
+		config.TLSConfig, config.Fallbacks = verified, nil
 	}
 	parameters["application_name"] = "ballast"
 	config.User, config.Password, config.RuntimeParams, config.DialFunc = user, password, parameters, pgconn.DialFunc(c.Dial)

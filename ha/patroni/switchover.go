@@ -77,9 +77,7 @@ func prepared(e ha.Evidence, rules election) bool {
 // It returns nil once Patroni has decided, even if it refused. Only the next observation shows which member
 // is primary, because a 200 may name a member other than the successor.
 func switchover(ctx context.Context, c ha.Conn, call plan.Call) error {
-	// The request names the current primary, so repeating it cannot cause a second switchover. It is built
-	// first, so that reading its password does not come between the check and the request.
-	request, err := newPost(ctx, c, call.Member, "/switchover", document{"leader": call.Member, "candidate": call.Successor})
+	login, err := apiLoginOf(ctx, c, call.Member) // first, so that it does not come between the check and the request
 	if err != nil {
 		return fmt.Errorf("switch over from %s: %w", call.Member, err)
 	}
@@ -96,7 +94,8 @@ func switchover(ctx context.Context, c ha.Conn, call plan.Call) error {
 	case r.InSync != ha.Yes:
 		return fmt.Errorf("switch over from %s: the successor, %q, has not reached its position", call.Member, call.Successor)
 	}
-	code, answer, err := send(c, request)
+	// The request names the current primary, so repeating it cannot cause a second switchover.
+	code, answer, err := login.post(ctx, c, call.Member, "/switchover", document{"leader": call.Member, "candidate": call.Successor})
 	switch {
 	case err != nil:
 		return fmt.Errorf("switch over from %s: %w", call.Member, err)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -27,7 +28,7 @@ func template(site ha.Site, s settings) corev1.PodTemplateSpec {
 		// There is no liveness probe: a restart in the middle of crash recovery starts it over.
 		ReadinessProbe: &corev1.Probe{
 			ProbeHandler: corev1.ProbeHandler{
-				HTTPGet: &corev1.HTTPGetAction{Path: readinessPath(site.PresetRevision), Port: intstr.FromInt32(apiPort)},
+				HTTPGet: &corev1.HTTPGetAction{Path: readinessPath(site.PresetRevision), Port: intstr.FromInt32(apiPort), Scheme: lo.Ternary(site.TLS == "", "", corev1.URISchemeHTTPS)},
 			},
 			PeriodSeconds:    2,
 			TimeoutSeconds:   5,
@@ -85,7 +86,7 @@ func environment(site ha.Site, s settings) []corev1.EnvVar {
 	if s.binDir != "" {
 		env = append(env, literal("PATRONI_POSTGRESQL_BIN_DIR", s.binDir))
 	}
-	return env
+	return append(env, verifyingVariables(site, s)...)
 }
 
 // literal returns a variable in whose value the kubelet expands nothing.
@@ -124,28 +125,33 @@ func staticConfig(site ha.Site, s settings) string {
 		}
 		kubernetes["use_endpoints"], kubernetes["ports"] = true, ports
 	}
+	restapi, parameters := document{"listen": "*:" + strconv.Itoa(apiPort)}, document{"unix_socket_directories": socketDir}
 	postgresql := document{
 		"listen": "*:" + strconv.Itoa(postgresPort),
 		"pgpass": "/tmp/pgpass",
 		// Through the socket, Patroni keeps control of a server whose passwords have changed.
 		"use_unix_socket":      true,
 		"use_unix_socket_repl": true,
-		"parameters":           document{"unix_socket_directories": socketDir},
+		"parameters":           parameters,
 	}
 	if len(s.hba) == 0 {
-		postgresql["pg_hba"] = defaultHBA()
+		postgresql["pg_hba"] = append(plainRefusals(site), defaultHBA()...)
 	}
-	return encode(document{
+	config := document{
 		"scope":      scopeOf(site),
 		"kubernetes": kubernetes,
-		"restapi":    document{"listen": "*:" + strconv.Itoa(apiPort)},
+		"restapi":    restapi,
 		"bootstrap": document{
 			// Patroni needs this key, and reads it only if amend's settings are missing.
 			"dcs":    document{"check_timeline": true},
 			"initdb": []any{document{"encoding": "UTF8"}, "data-checksums"},
 		},
 		"postgresql": postgresql,
-	})
+	}
+	if site.TLS != "" {
+		addTLS(config, restapi, parameters)
+	}
+	return encode(config)
 }
 
 // document is a JSON object.

@@ -8,12 +8,11 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	"github.com/samber/lo"
 
 	"github.com/ballast-k8s/ballast/ha"
 )
@@ -25,29 +24,45 @@ const maxAnswer = 1 << 20
 // RESP2 as the engine needs.
 type client struct {
 	member string
+	ports  ports
 	conn   net.Conn
 }
 
-// connect dials the pod's IP address, which needs neither the cluster's DNS nor a ready pod.
-func connect(ctx context.Context, c ha.Conn, member string, port int) (client, error) {
-	i := slices.IndexFunc(c.Pods, func(pod *corev1.Pod) bool { return pod.Name == member && pod.Status.PodIP != "" })
-	if i < 0 {
-		return client{}, fmt.Errorf("%s has no address", member)
+// process is one of the two that a member runs.
+type process int
+
+const (
+	redisProcess process = iota
+	sentinelProcess
+)
+
+// connect logs in with whichever of the admin's passwords the process has.
+func connect(ctx context.Context, c ha.Conn, member string, which process) (client, error) {
+	pod, err := c.Pod(member)
+	if err != nil {
+		return client{}, err
 	}
-	password, err := c.Secret(ctx, c.Site.Names().InternalSecret(), adminPasswordKey)
+	passwords, err := c.Passwords(ctx, c.Site.Names().InternalSecret(), adminPasswordKey)
 	if err != nil {
 		return client{}, fmt.Errorf("read the password for %s: %w", member, err)
 	}
-	conn, err := c.Dial(ctx, "tcp", net.JoinHostPort(c.Pods[i].Status.PodIP, strconv.Itoa(port)))
+	to := client{member: member, ports: portsIn(ha.TLSModeOf(pod))}
+	port := lo.Ternary(which == sentinelProcess, to.ports.sentinel, to.ports.redis)
+	if ha.TLSModeOf(pod) == ha.TLSRequired {
+		to.conn, err = c.DialPod(ctx, pod, port)
+	} else {
+		to.conn, err = c.Dial(ctx, "tcp", net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(port)))
+	}
 	if err != nil {
 		return client{}, fmt.Errorf("connect to %s: %w", member, err)
 	}
-	to := client{member: member, conn: conn}
-	if _, err := to.do(ctx, "AUTH", admin, password); err != nil {
-		to.close()
-		return client{}, err
+	for _, password := range passwords {
+		if _, err = to.do(ctx, "AUTH", admin, password); err == nil {
+			return to, nil
+		}
 	}
-	return to, nil
+	to.close()
+	return client{}, err
 }
 
 func (c client) close() { _ = c.conn.Close() }

@@ -32,11 +32,8 @@ const (
 func preset(site ha.Site) ha.Preset {
 	s, _ := parse(site.Component, nil) // validate has accepted it
 	return ha.Preset{
-		Template: template(site, s),
-		Ports: []topology.Port{
-			{Name: "redis", Port: redisPort, Protocol: corev1.ProtocolTCP},
-			{Name: "sentinel", Port: sentinelPort, Protocol: corev1.ProtocolTCP},
-		},
+		Template:     template(site, s.withTLS(site.TLS)),
+		Ports:        servicePorts(site.TLS),
 		DataPath:     dataPath,
 		Objects:      []plan.Object{members(site)},
 		Username:     "default",
@@ -75,7 +72,7 @@ func template(site ha.Site, s settings) corev1.PodTemplateSpec {
 		fromSecret("REDISCLI_AUTH", site.Names().InternalSecret(), adminPasswordKey),
 	}
 	pod := site.RestrictedPod(redisID, corev1.Container{
-		Command: []string{"bash", "-c", serverScript},
+		Command: command(site.TLS, serverScript),
 		Env: slices.Concat(env, []corev1.EnvVar{
 			{Name: "REDIS_CONFIG", Value: literal(s.configFile())},
 			{Name: "REDIS_BOOTSTRAP", ValueFrom: &corev1.EnvVarSource{
@@ -83,15 +80,15 @@ func template(site ha.Site, s settings) corev1.PodTemplateSpec {
 			}},
 		}),
 		// There is no liveness probe: Sentinel replaces a primary that hangs.
-		ReadinessProbe: readiness(corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"bash", "-c", readyScript}}}),
+		ReadinessProbe: readiness(corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: command(site.TLS, readyScript)}}),
 	})
 	pod.Containers = append(pod.Containers, corev1.Container{
 		Name:            site.Component.Name + "-sentinel",
 		Image:           site.Component.Image,
-		Command:         []string{"bash", "-c", sentinelScript},
+		Command:         command(site.TLS, sentinelScript),
 		Env:             env,
 		VolumeMounts:    []corev1.VolumeMount{{Name: "redis-members", MountPath: membersPath, ReadOnly: true}},
-		ReadinessProbe:  readiness(corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(sentinelPort)}}),
+		ReadinessProbe:  sentinelReadiness(site.TLS),
 		Resources:       sentinelResources(site.Component.Resources),
 		SecurityContext: pod.Containers[0].SecurityContext.DeepCopy(),
 	})
@@ -104,6 +101,14 @@ func template(site ha.Site, s settings) corev1.PodTemplateSpec {
 
 func readiness(handler corev1.ProbeHandler) *corev1.Probe {
 	return &corev1.Probe{ProbeHandler: handler, PeriodSeconds: 3, TimeoutSeconds: 5, FailureThreshold: 3}
+}
+
+// sentinelReadiness speaks TLS where that is required, as Sentinel logs each connection that ends before its handshake.
+func sentinelReadiness(mode ha.TLSMode) *corev1.Probe {
+	if mode == ha.TLSRequired {
+		return readiness(corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: command(mode, "redis-cli --user "+admin+" -p 26379 ping")}})
+	}
+	return readiness(corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(sentinelPort)}})
 }
 
 // sentinelResources gives Sentinel a fixed amount of each resource that the main container names, so that

@@ -23,7 +23,7 @@ const (
 // probe asks a member's server about itself, and the primary about its replicas too. The password is in
 // a Secret that Ballast watches anyway, so a probe makes no request to the API server.
 func probe(ctx context.Context, c ha.Conn, member string) (ha.Report, error) {
-	server, err := connect(ctx, c, member, redisPort)
+	server, err := connect(ctx, c, member, redisProcess)
 	if err != nil {
 		return ha.Report{}, err
 	}
@@ -108,7 +108,7 @@ func follower(ctx context.Context, c ha.Conn, member string, link, primary field
 	case link.number("lag") >= silentSeconds:
 		return behind(ha.No, link.number("offset"))
 	}
-	replica, err := connect(ctx, c, member, redisPort)
+	replica, err := connect(ctx, c, member, redisProcess)
 	if err != nil {
 		return ha.Report{Role: ha.Replica, Err: err.Error()}
 	}

@@ -17,10 +17,12 @@ type Options struct {
 // Engine returns the engine named "redis".
 func Engine(Options) ha.Engine {
 	return ha.Engine{
-		Name:       "redis",
-		Validate:   validate,
-		Preset:     preset,
-		Probe:      probe,
-		Switchover: switchover,
+		Name:        "redis",
+		Validate:    validate,
+		Preset:      preset,
+		Probe:       probe,
+		Switchover:  switchover,
+		TLS:         tlsSupport(),
+		Credentials: credentials(),
 	}
 }

@@ -29,7 +29,7 @@ const (
 // FAILOVER pauses writes until the successor has them all, and demotes the primary before it promotes
 // the successor. Sentinel's own failover does neither, and chooses the replica itself.
 func switchover(ctx context.Context, c ha.Conn, call plan.Call) error {
-	primary, err := connect(ctx, c, call.Member, redisPort)
+	primary, err := connect(ctx, c, call.Member, redisProcess)
 	if err != nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func switchover(ctx context.Context, c ha.Conn, call plan.Call) error {
 	if err != nil || info["role"] != "master" {
 		return err
 	}
-	sentinel, err := connect(ctx, c, call.Successor, sentinelPort)
+	sentinel, err := connect(ctx, c, call.Successor, sentinelProcess)
 	if err != nil {
 		return fmt.Errorf("reach the successor's Sentinel: %w", err)
 	}
@@ -79,7 +79,7 @@ func confirmPrimary(ctx context.Context, site ha.Site, sentinel client, member s
 
 // handOver returns nil once the primary has become a replica of the successor.
 func handOver(ctx context.Context, site ha.Site, primary client, successor string) error {
-	_, err := primary.do(ctx, "FAILOVER", "TO", host(site, successor), strconv.Itoa(redisPort), "TIMEOUT", strconv.FormatInt(syncTime.Milliseconds(), 10))
+	_, err := primary.do(ctx, "FAILOVER", "TO", host(site, successor), strconv.Itoa(primary.ports.redis), "TIMEOUT", strconv.FormatInt(syncTime.Milliseconds(), 10))
 	if err != nil {
 		return err
 	}
@@ -106,8 +106,8 @@ func handOver(ctx context.Context, site ha.Site, primary client, successor strin
 // find that their primary has become a replica, and fail over to a member of their own choice.
 func announce(ctx context.Context, site ha.Site, sentinel client, call plan.Call, epoch int64) error {
 	hello := fmt.Sprintf("%s,%d,%s,%d,%s,%s,%d,%d",
-		host(site, call.Member), sentinelPort, sentinelID(call.Member), epoch,
-		site.Names().Workload(), host(site, call.Successor), redisPort, epoch)
+		host(site, call.Member), sentinel.ports.sentinel, sentinelID(call.Member), epoch,
+		site.Names().Workload(), host(site, call.Successor), sentinel.ports.redis, epoch)
 	_, err := sentinel.do(ctx, "PUBLISH", "__sentinel__:hello", hello)
 	return err
 }
@@ -129,9 +129,9 @@ func redirect(ctx context.Context, c ha.Conn, call plan.Call) {
 			continue
 		}
 		telling.Go(func() {
-			if replica, err := connect(ctx, c, pod.Name, redisPort); err == nil {
+			if replica, err := connect(ctx, c, pod.Name, redisProcess); err == nil {
 				defer replica.close()
-				_, _ = replica.do(ctx, "REPLICAOF", host(c.Site, call.Successor), strconv.Itoa(redisPort))
+				_, _ = replica.do(ctx, "REPLICAOF", host(c.Site, call.Successor), strconv.Itoa(replica.ports.redis))
 			}
 		})
 	}

@@ -43,7 +43,7 @@ func validate(site ha.Site, at *field.Path) field.ErrorList {
 	if n := site.Component.Size(); n > maxMembers {
 		errs = append(errs, field.Invalid(at.Child("replicas"), n, fmt.Sprintf("ZooKeeper has at most %d members", maxMembers)))
 	}
-	return errs
+	return append(errs, validateTLS(site.Component, at.Child("parameters"))...)
 }
 
 func parse(c topology.Component, at *field.Path) (settings, field.ErrorList) {

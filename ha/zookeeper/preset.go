@@ -30,8 +30,8 @@ const (
 func preset(site ha.Site) ha.Preset {
 	s, _ := parse(site.Component, nil) // validate has accepted it
 	return ha.Preset{
-		Template:     template(site, s),
-		Ports:        []topology.Port{{Name: "client", Port: clientPort, Protocol: corev1.ProtocolTCP}},
+		Template:     template(site, s.withTLS(site.TLS)),
+		Ports:        clientPorts(site.TLS),
 		DataPath:     dataPath,
 		Objects:      []plan.Object{ensemble(site)},
 		InternalKeys: []string{superPasswordKey},
@@ -76,7 +76,7 @@ func ensemble(site ha.Site) *corev1.ConfigMap {
 func template(site ha.Site, s settings) corev1.PodTemplateSpec {
 	names := site.Names()
 	pod := site.RestrictedPod(zookeeperID, corev1.Container{
-		Command: []string{"bash", "-c", startScript},
+		Command: []string{"bash", "-c", startScript(site.TLS)},
 		EnvFrom: []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{
 			LocalObjectReference: corev1.LocalObjectReference{Name: ensembleName(names)},
 		}}},

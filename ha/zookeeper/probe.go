@@ -122,14 +122,16 @@ func sendCommand(ctx context.Context, c ha.Conn, member, word string) (string, e
 	return string(answer), nil
 }
 
-// dial connects to the pod's IP address, which needs neither the cluster's DNS nor a ready pod.
 func dial(ctx context.Context, c ha.Conn, member string) (net.Conn, error) {
-	for _, pod := range c.Pods {
-		if pod.Name == member && pod.Status.PodIP != "" {
-			return c.Dial(ctx, "tcp", net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(clientPort)))
-		}
+	pod, err := c.Pod(member)
+	switch {
+	case err != nil:
+		return nil, err
+	case ha.TLSModeOf(pod) != "":
+		return c.DialPod(ctx, pod, secureClientPort)
+	default:
+		return c.DialPod(ctx, pod, clientPort)
 	}
-	return nil, fmt.Errorf("%s has no address", member)
 }
 
 // cause prefers the context's error to that of a connection that was closed because of it.

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/go-zookeeper/zk"
+	"github.com/samber/lo"
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/plan"
@@ -84,7 +86,7 @@ func findLeader(ctx context.Context, c ha.Conn) (string, error) {
 // whole list, because for an incremental change the leader would compare the new address with those
 // that it has cached, and reject a reused one. The version makes a late or repeated request fail.
 func reconfigure(ctx context.Context, c ha.Conn, id int64, line string) error {
-	password, err := c.Secret(ctx, c.Site.Names().InternalSecret(), superPasswordKey)
+	passwords, err := c.Passwords(ctx, c.Site.Names().InternalSecret(), superPasswordKey)
 	if err != nil {
 		return err
 	}
@@ -93,18 +95,20 @@ func reconfigure(ctx context.Context, c ha.Conn, id int64, line string) error {
 		return err
 	}
 	err = inSession(ctx, c, leader, func(session *zk.Conn) error {
-		if err := session.AddAuth("digest", []byte(superuser+":"+password)); err != nil {
-			return err
+		for _, password := range passwords { // a wrong one is no error, and gives no rights
+			if err := session.AddAuth("digest", []byte(superuser+":"+password)); err != nil {
+				return err
+			}
 		}
 		text, _, err := session.Get("/zookeeper/config")
 		if err != nil {
 			return err
 		}
 		m, err := parseMembership(string(text))
-		if err != nil || m.servers[id] == line {
+		if err != nil || strings.TrimSuffix(m.servers[id], clientAddress) == strings.TrimSuffix(line, clientAddress) {
 			return err
 		}
-		_, err = session.Reconfig(m.with(id, line), m.version)
+		_, err = session.Reconfig(lo.Map(m.with(id, line), func(line string, _ int) string { return asWritten(c, line) }), m.version)
 		return err
 	})
 	if err != nil {

@@ -1,19 +1,27 @@
 package zookeeper
 
-// startScript is the main container's command. It contains no user input, and nothing that the
+import "github.com/ballast-k8s/ballast/ha"
+
+// startScript returns the main container's command. It contains no user input, and nothing that the
 // kubelet would expand. The configuration lives on the volume, because ZooKeeper records each
 // membership change next to it.
-const startScript = `set -eo pipefail
+func startScript(mode ha.TLSMode) string {
+	membership := findMembership
+	if mode != "" {
+		membership += prepareTLS
+	}
+	return `set -eo pipefail
 trap 'exit 143' TERM
 mkdir -p ` + dataPath + `/conf
 cd ` + dataPath + `/conf
 id=$((${BALLAST_POD##*-} + 1))
 echo "$id" >../myid
-` + findMembership + writeConfig + findClasspath + disableDNSCache + `exec java "-Xmx$ZK_HEAP" -XX:+ExitOnOutOfMemoryError "-Djava.security.properties=$PWD/java.security" \
+` + membership + writeConfig + findClasspath + disableDNSCache + `exec java "-Xmx$ZK_HEAP" -XX:+ExitOnOutOfMemoryError "-Djava.security.properties=$PWD/java.security" \
   -Dorg.slf4j.simpleLogger.showDateTime=true -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS \
   -Dorg.slf4j.simpleLogger.log.org.apache.zookeeper.server.NIOServerCnxn=warn \
   -cp "$ZK_CLASSPATH" org.apache.zookeeper.server.quorum.QuorumPeerMain "$PWD/zoo.cfg"
 `
+}
 
 // findMembership keeps the membership that ZooKeeper recorded, if this member is in it. Otherwise
 // it writes a seed list, which only has to be good enough to reach the other members, because their

@@ -34,6 +34,9 @@ func Engine(Options) ha.Engine {
 		Probe:     probe,
 		Join:      join,
 		Leave:     leave,
+		TLS:       tlsSupport(),
+		// Each member takes the superuser's password when it starts, and none needs another's.
+		Credentials: &ha.Credentials{},
 	}
 }
 

@@ -15,7 +15,6 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	s3credentials "github.com/minio/minio-go/v7/pkg/credentials"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ballast-k8s/ballast/internal/e2e/harness"
 )
@@ -30,13 +29,14 @@ type bucket struct {
 	store
 	client  *minio.Client
 	objects int
+	// verifying has the next client use TLS.
+	verifying bool
 }
 
 func useBucket(s store) *bucket {
 	s.Helper()
-	var secret corev1.Secret
-	s.Must(s.Get(minioName+"-credentials", &secret))
-	b := &bucket{store: s, client: s.s3(string(secret.Data["username"]), string(secret.Data["password"]))}
+	b := &bucket{store: s}
+	b.useCredentials()
 	b.retry("a bucket", func(ctx context.Context) error {
 		err := b.client.MakeBucket(ctx, bucketName, minio.MakeBucketOptions{})
 		if minio.ToErrorResponse(err).Code == "BucketAlreadyOwnedByYou" {
@@ -48,12 +48,24 @@ func useBucket(s store) *bucket {
 	return b
 }
 
-func (s store) s3(user, password string) *minio.Client {
-	s.Helper()
+// useCredentials makes a client with those that the Secret has now.
+func (b *bucket) useCredentials() {
+	b.Helper()
+	secret := b.SecretData(minioName + "-credentials")
+	b.client = b.s3(string(secret["username"]), string(secret["password"]))
+}
+
+func (b *bucket) s3(user, password string) *minio.Client {
+	b.Helper()
+	s, verifying := b.store, b.verifying
 	client, err := minio.New(minioName+":9000", &minio.Options{
 		Creds: s3credentials.NewStaticV4(user, password, ""), Region: "us-east-1", MaxRetries: 1,
 		Transport: &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return s.dialService(ctx, minioName, "9000")
+			conn, err := s.dialService(ctx, minioName, "9000")
+			if verifying {
+				return secure(ctx, s.Env, minioName, conn, err)
+			}
+			return conn, err
 		}},
 	})
 	s.Must(err)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -45,6 +46,8 @@ type postgres struct {
 	writer   *harness.Writer
 	// login is nil if the component's Secret holds it.
 	login *url.Userinfo
+	// verifying is set once clients insist on a certificate for the Service, from the component's CA.
+	verifying atomic.Bool
 }
 
 // newPostgres starts an operator in a new namespace, and returns once the cluster is Ready and takes writes.
@@ -67,6 +70,7 @@ func newLonePostgres(t testing.TB, edits ...harness.Edit) *postgres {
 func applyPostgres(e *harness.Env, o *harness.Operator, edits ...harness.Edit) *postgres {
 	e.Helper()
 	p := &postgres{Cluster: e.Apply("postgres.yaml", edits...), operator: o}
+	p.verifying.Store(p.Spec.Components[0].TLS != nil)
 	p.startWriter()
 	return p
 }
@@ -141,7 +145,15 @@ func (p *postgres) connect(ctx context.Context, address string) (*pgx.Conn, erro
 		}
 		target.User = url.UserPassword(string(secret.Data["username"]), string(secret.Data["password"]))
 	}
-	return pgx.Connect(ctx, target.String())
+	config, err := pgx.ParseConfig(target.String())
+	if err == nil && p.verifying.Load() {
+		config.Fallbacks = nil
+		config.TLSConfig, err = p.ClientTLS(p.setName())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return pgx.ConnectConfig(ctx, config)
 }
 
 // connectToService goes where the Service would send it, as the Service's own address works only from pods.

@@ -70,7 +70,10 @@ func (s *sentinelCache) connect(ctx context.Context, ip, port string, admin bool
 	if admin {
 		username, password = "ballast", string(secret.Data["admin-password"])
 	}
-	raw, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(ip, port))
+	raw, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(ip, s.port(port)))
+	if s.verifying.Load() {
+		raw, err = secure(ctx, s.Env, "cache-redis", raw, err)
+	}
 	if err != nil {
 		return nil, err
 	}

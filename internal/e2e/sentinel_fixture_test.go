@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +27,8 @@ type sentinelCache struct {
 	operator *harness.Operator
 	writer   *harness.Writer
 	size     int
+	// verifying has clients use the ports with TLS.
+	verifying atomic.Bool
 }
 
 // newSentinelCache returns once member 0 is the primary of a Ready cluster. The test becomes parallel.
@@ -70,6 +73,14 @@ func (s *sentinelCache) members() (names []string) {
 	return names
 }
 
+// port returns the one that clients use in place of a plain one.
+func (s *sentinelCache) port(plain string) string {
+	if s.verifying.Load() {
+		return strings.TrimSuffix(plain, "79") + "80"
+	}
+	return plain
+}
+
 func (s *sentinelCache) host(member string) string {
 	return member + ".cache-redis-headless." + s.Namespace + ".svc"
 }
@@ -88,7 +99,7 @@ func (s *sentinelCache) view(member string) (map[string]string, error) {
 func (s *sentinelCache) ledBy(primary string) error {
 	var errs []error
 	for _, member := range s.members() {
-		role := []string{"slave", s.host(primary), cacheServer, "connected"}
+		role := []string{"slave", s.host(primary), s.port(cacheServer), "connected"}
 		if member == primary {
 			role = []string{"master"}
 		}

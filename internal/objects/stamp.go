@@ -28,6 +28,8 @@ const (
 	Dependencies = "ballast.dev/dependencies"
 	// Compatible, on a pod, is a digest of what members must agree on to work together.
 	Compatible = "ballast.dev/compatible"
+	// Renewal, on a pod, is the fingerprint of a certificate that the member has yet to be seen to serve.
+	Renewal = "ballast.dev/renewal"
 	// HookRun, on a Job, is EVENT/DATA/NUMBER.
 	HookRun = "ballast.dev/hook-run"
 	// HelperOf is a label on the pod of a hook or of an image pull check. It names the component, of

@@ -61,15 +61,6 @@ type Settings struct {
 	RestartedAt time.Time `json:"restartedAt,omitzero"`
 }
 
-// Credentials is about the Secrets that the data was made with.
-type Credentials struct {
-	// Digest is of their values. It is too short to confirm a guess of a password.
-	Digest string `json:"digest,omitempty"`
-	// Pods ran when the values last changed. Before is the digest of those that they were started with.
-	Pods   []types.UID `json:"pods,omitempty"`
-	Before string      `json:"before,omitempty"`
-}
-
 // Switchover is a switchover whose outcome is open, or with no To, one that failed.
 type Switchover struct {
 	From   string      `json:"from,omitempty"`

@@ -27,6 +27,7 @@ func (c Component) Clone() Component {
 	c.Images.Names, c.Rollback.Template = slices.Clone(c.Images.Names), slices.Clone(c.Rollback.Template)
 	c.Settings.Pods, c.Rebuild.UIDs = slices.Clone(c.Settings.Pods), slices.Clone(c.Rebuild.UIDs)
 	c.Credentials.Pods, c.Adoption.Found, c.Adoption.Marks = slices.Clone(c.Credentials.Pods), slices.Clone(c.Adoption.Found), maps.Clone(c.Adoption.Marks)
+	c.Certificate.Pods, c.Trust.Pods = slices.Clone(c.Certificate.Pods), slices.Clone(c.Trust.Pods)
 	h := &c.Hooks
 	h.Due, h.Done, h.Runs, h.BeforeDelete = slices.Clone(h.Due), slices.Clone(h.Done), maps.Clone(h.Runs), slices.Clone(h.BeforeDelete)
 	return c

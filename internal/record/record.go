@@ -118,6 +118,8 @@ type Component struct {
 	Settings Settings `json:"settings,omitzero"`
 
 	Credentials Credentials `json:"credentials,omitzero"`
+	Certificate Certificate `json:"certificate,omitzero"`
+	Trust       Trust       `json:"trust,omitzero"`
 	// Inspect is set while the engine has, or may have, findings. Only a probe shows them.
 	Inspect bool `json:"inspect,omitempty"`
 
@@ -125,7 +127,9 @@ type Component struct {
 	Discarded  Discarded  `json:"discarded,omitzero"`
 
 	// Restart lists the pods that a person wants replaced.
-	Restart           []types.UID       `json:"restart,omitempty"`
+	Restart []types.UID `json:"restart,omitempty"`
+	// FullRestart is set while all members stop in order, to start again.
+	FullRestart       bool              `json:"fullRestart,omitempty"`
 	SwitchoverRequest SwitchoverRequest `json:"asked,omitzero"`
 	Rebuild           Rebuild           `json:"rebuild,omitzero"`
 }

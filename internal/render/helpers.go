@@ -128,7 +128,7 @@ func (in Input) hook(h topology.Hook, member *corev1.PodSpec) batchv1.JobSpec {
 		Resources:                corev1.ResourceRequirements{Requests: main.Resources.Requests, Limits: main.Resources.Limits},
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}
-	for _, v := range h.Env {
+	for _, v := range slices.Concat(in.hookVariables(h.Event), h.Env) {
 		setEnv(&c, *v.DeepCopy())
 	}
 	for _, v := range member.Volumes {

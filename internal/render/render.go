@@ -35,6 +35,8 @@ type Input struct {
 	Preset ha.Preset
 	// ValidateTemplate is the engine's, or nil.
 	ValidateTemplate func(corev1.Container, *field.Path) field.ErrorList
+	// TLS is the engine's, or zero.
+	TLS ha.TLS
 	// Extra holds additional objects from the operator that embeds Ballast.
 	Extra []plan.Object
 	Owner types.UID

@@ -33,7 +33,8 @@ func (in Input) template(vars map[string]string) (corev1.PodTemplateSpec, fileMa
 	if in.wired() {
 		in.injectVariables(&t)
 	}
-	files, fileErrs := in.files(&t.Spec, vars)
+	in.mountTLS(&t)
+	files, fileErrs := in.files(&t.Spec, objects.Merged(vars, in.tlsVariables()))
 	return t, files, slices.Concat(errs, fileErrs, in.validate(&t))
 }
 

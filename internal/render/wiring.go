@@ -26,6 +26,8 @@ type Dependency struct {
 	Names    topology.ObjectNames
 	Members  int32
 	Ports    []topology.Port
+	// TLS says that it has CAs for its dependants to trust.
+	TLS bool
 }
 
 // variables returns the environment variables that every container gets. docs/spec.md lists them.

@@ -37,6 +37,9 @@ import (
 // the newest data among them. With Join and Leave, the majority is counted by a roster, which a
 // probe of the leader returns; with Admit too, a member that is not on it never becomes ready.
 //
+// Members read their certificates and passwords when they start. A connection to the primary outlasts both, but a
+// new one needs a certificate that has not expired, and a password that the primary accepts.
+//
 // Otherwise, in both models, members publish the preset's role label, keep their data on the volume named "data"
 // and their state in the preset's state objects, and write that state again if it is removed while
 // they run. An engine without a preset has no model.
@@ -127,6 +130,7 @@ func (e *Env) consult(engine ha.Engine, site ha.Site) {
 // functions reach it.
 func (e *Env) simulateMembers(engine ha.Engine, traits model.Traits) ha.Engine {
 	out := ha.Engine{Name: engine.Name, Validate: engine.Validate, ValidateTemplate: engine.ValidateTemplate, PresetChanges: engine.PresetChanges}
+	out.TLS, out.Credentials, traits.Passwords = e.simulateTLS(engine.TLS), e.simulateCredentials(engine.Credentials), passwordsOf(engine)
 	if engine.Preset == nil {
 		return out
 	}

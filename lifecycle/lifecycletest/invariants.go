@@ -21,6 +21,8 @@ const (
 	deletedData    invariant = "deleted data"
 	deletedForeign invariant = "deleted a foreign object"
 	lostQuorum     invariant = "lost quorum"
+	lostPassword   invariant = "lost a password"
+	lostTrust      invariant = "lost trust"
 	noRest         invariant = "no rest"
 	noVerdict      invariant = "no verdict"
 	lostWakeUp     invariant = "lost wake-up"
@@ -47,6 +49,7 @@ func (e *Env) checkedChange(by actor, change func() bool) bool {
 	e.locked(func() { all = e.api.Log()[start:] })
 
 	for _, event := range direct {
+		e.checkPasswords(event)
 		if obj := event.Object(); event.Old == nil {
 			e.made[obj.GetUID()] = true
 		} else if deletes(event) && e.foreign(event.Kind, obj) {

@@ -21,11 +21,14 @@ const (
 	// maxFailures is how many consecutive errors fail the test. It amounts to about twenty simulated
 	// minutes of back-off.
 	maxFailures = 18
+	// restTime is how far away a requeue must be for Settle not to wait for it.
+	restTime = time.Hour
 )
 
 // Settle runs the simulation until it is idle: Kubernetes and the members have nothing left to do,
 // and the operator asks for no requeue or has written nothing in its last three. That may advance
-// the clock past a progress deadline. A blocked cluster counts as settled too.
+// the clock past a progress deadline. A blocked cluster counts as settled too. Once each owner is Ready, Stopped or
+// Blocked, it does not wait for a requeue that is over an hour away, such as a certificate's renewal; [Env.Advance] does.
 //
 // An operator that probes members never stops asking for requeues, and a deadline may hide behind them.
 // It is idle only once each owner is also Ready, Stopped or Blocked, or after half an hour without a write.
@@ -83,12 +86,19 @@ func (e *Env) settle(done func() bool) bool {
 		case !e.anyRequeue(func(r requeue) bool { return r.putOff }):
 			idle++
 		}
-		if e.failure != nil || idle > idleTicks && !e.awaitsDeadline(pace) || !pace.step(time.Time{}) {
+		if e.failure != nil || idle > idleTicks && !e.awaitsDeadline(pace) || e.rests() || !pace.step(time.Time{}) {
 			return false
 		}
 	}
 	e.violate(noRest, "the simulation did not settle, although the clock advanced %d times", maxTicks)
 	return false
+}
+
+// rests reports whether each owner has reported something final, and nothing is due for a long time.
+func (e *Env) rests() bool {
+	soon := e.Now().Add(restTime)
+	return e.nextAlarm().IsZero() && e.operator.Conditions != nil && e.anyRequeue(func(requeue) bool { return true }) &&
+		!e.anyRequeue(func(r requeue) bool { return r.at.Before(soon) }) && e.verdict(true).undecided == nil
 }
 
 // awaitsDeadline reports whether an operator that only probes may yet act, once enough time has passed.
@@ -151,6 +161,9 @@ func (e *Env) runKubernetes() {
 	e.locked(func() {
 		e.fail(e.cluster.Run())
 		successions = e.model.Successions()
+		if fault := e.model.Distrust(); fault != "" {
+			e.violate(lostTrust, "%s", fault)
+		}
 	})
 	for _, s := range successions {
 		if e.checkSuccession(s); s.Empty {

@@ -83,6 +83,10 @@ func (e *Env) systemFault(namespace string, names topology.Names, c topology.Com
 		return names.Workload() + " does not serve"
 	case !s.Applied(c.Parameters):
 		return "the parameters of " + c.Name + " are not in effect"
+	case s.ServesExpired() != "":
+		return s.ServesExpired() + " serves a certificate that has expired"
+	case s.HasOtherPasswords():
+		return c.Name + " has other passwords than its Secrets"
 	}
 	for ordinal := range c.Size() {
 		if !s.InSync(names.Member(ordinal)) {

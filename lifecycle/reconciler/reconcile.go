@@ -58,7 +58,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 	if remembered.Settled != nil {
 		p := remembered.Settled.Plan()
 		r.onPlan(owner, p)
-		return Result{Plan: p}, nil
+		return Result{Plan: p, RequeueAfter: p.RequeueAfter}, nil
 	}
 
 	observer, err := observe.New(&r.sources, owner, d, remembered.Last)
@@ -71,7 +71,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 // planAndApply usually applies one plan. It makes another if a write reveals what no watch will show.
 func (r *Reconciler) planAndApply(ctx context.Context, owner client.Object, d lifecycle.Desired, observer *observe.Observer) (Result, error) {
 	call := func(ctx context.Context, a plan.Action) error { return observer.Engine(a.Call.Component).Call(ctx, a) }
-	exec := executor.Executor{Client: r.client, Call: call, Parallelism: r.options.Parallelism}
+	exec := executor.Executor{Client: r.client, Secrets: r.sources.Live, Call: call, Parallelism: r.options.Parallelism}
 	var applied []plan.Action
 	for attempt := 1; ; attempt++ {
 		p, basis, err := observer.Plan(ctx)

@@ -262,6 +262,23 @@ spec:
                         StandbyOf is the system elsewhere that the primary replicates from. While it is set, the component takes
                         no writes.
                       type: string
+                    tls:
+                      description: TLS is set while the component has a certificate.
+                      properties:
+                        caExpires:
+                          description: CAExpires is the expiry of the CA that signed
+                            the newest certificate.
+                          format: date-time
+                          type: string
+                        certificateExpires:
+                          description: CertificateExpires is the earliest expiry of
+                            a certificate that a member may be serving.
+                          format: date-time
+                          type: string
+                      required:
+                      - caExpires
+                      - certificateExpires
+                      type: object
                     updated:
                       description: Updated is the number of members whose pod runs
                         the current template.

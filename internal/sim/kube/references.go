@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +18,10 @@ func (c *Cluster) mountable(pod *corev1.Pod) bool {
 		switch v := &pod.Spec.Volumes[i]; {
 		case v.Secret != nil && required(v.Secret.Optional) && c.missing(apiserver.Secrets, pod.Namespace, v.Secret.SecretName, "") != "",
 			v.ConfigMap != nil && required(v.ConfigMap.Optional) && c.missing(apiserver.ConfigMaps, pod.Namespace, v.ConfigMap.Name, "") != "":
+			return false
+		case v.Projected != nil && slices.ContainsFunc(v.Projected.Sources, func(s corev1.VolumeProjection) bool {
+			return s.Secret != nil && required(s.Secret.Optional) && c.missing(apiserver.Secrets, pod.Namespace, s.Secret.Name, "") != ""
+		}):
 			return false
 		}
 	}

@@ -33,6 +33,10 @@ type Model struct {
 	// disks are keyed by volume, not by PVC, so that a restored PVC finds its data.
 	disks map[string]*disk
 
+	// files are those of the running pods. lapsed holds, by bundle, when a certificate under it was last seen expired.
+	files  []*files
+	lapsed map[string]time.Time
+
 	blamed      map[types.UID]blame
 	successions []Succession
 }
@@ -60,12 +64,13 @@ type Traits struct {
 	// ProbeOnly means that the members publish nothing at all.
 	ProbeOnly bool
 	// Own is set for an engine that keeps its own Interpret and Amend.
-	Own *Format
+	Own       *Format
+	Passwords Passwords
 }
 
 // New installs a model in the cluster's pods.
 func New(c *kube.Cluster) *Model {
-	m := &Model{cluster: c, disks: map[string]*disk{}, blamed: map[types.UID]blame{}}
+	m := &Model{cluster: c, disks: map[string]*disk{}, blamed: map[types.UID]blame{}, lapsed: map[string]time.Time{}}
 	c.Software = append(c.Software, m)
 	return m
 }
@@ -84,6 +89,10 @@ func (m *Model) Register(site ha.Site, preset ha.Preset, traits Traits) {
 	s.order, s.roles, s.ownEndpoints = preset.Start, preset.Roles, preset.OwnEndpoints
 	s.together, s.confirms, s.fixed = preset.Update == ha.Together, preset.ConfirmsSettings, preset.FixedMembers
 	s.traits, s.wanted, s.probeInterval = traits, settingsOf(site.Component.Parameters), preset.ProbeInterval
+	s.credentials, s.internalKeys = site.CredentialsSecret(), slices.Clone(preset.InternalKeys)
+	if site.Component.OwnTemplate {
+		s.credentials, s.internalKeys = "", nil
+	}
 	s.store.refs, s.store.labels = slices.Clone(preset.State), s.names.Labels()
 	if c := site.Component; c.OwnTemplate { // such members know nothing of Ballast's labels
 		s.store.labels, s.roles = nil, ha.RoleLabel{}
@@ -147,9 +156,11 @@ func (m *Model) pvc(namespace, name string) *corev1.PersistentVolumeClaim {
 
 // Start implements [kube.Software].
 func (m *Model) Start(pod *corev1.Pod) {
+	read := m.readFiles(pod)
 	if s := m.SystemOf(pod); s != nil {
 		started := &member{name: pod.Name, uid: pod.UID, node: pod.Spec.NodeName, disk: m.diskOf(pod), started: s.api.Now}
 		started.told, started.dormant = m.cluster.Variable(pod, primaryVariable), s.load().paused
+		started.files, started.startedWith, started.uses, started.given = read, s.readLogins(), s.readLogins(), map[string][]string{}
 		s.configure(started)
 		s.join(started)
 	}
@@ -157,6 +168,7 @@ func (m *Model) Start(pod *corev1.Pod) {
 
 // Stop implements [kube.Software].
 func (m *Model) Stop(pod *corev1.Pod, clean bool) {
+	m.files = slices.DeleteFunc(m.files, func(f *files) bool { return f.uid == pod.UID })
 	if s := m.SystemOf(pod); s != nil {
 		s.stop(pod.Name, clean)
 	}

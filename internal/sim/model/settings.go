@@ -64,12 +64,9 @@ func (s *System) configure(m *member) {
 
 // Restart applies the settings to a member inside its pod. The primary does not change.
 func (s *System) Restart(name string) error {
-	if err := s.Reach(name); err != nil {
+	m, err := s.reachMember(name)
+	if err != nil {
 		return err
-	}
-	m := s.member(name)
-	if m == nil {
-		return fmt.Errorf("%s: connection refused", name)
 	}
 	s.configure(m)
 	s.model.cluster.Poke()

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -47,6 +48,10 @@ type System struct {
 	// confirms says that a probe tells whether a member has taken the settings up.
 	confirms      bool
 	probeInterval time.Duration
+	// credentials and internalKeys say where the members find their passwords. stored are those in the data.
+	credentials  string
+	internalKeys []string
+	stored       logins
 
 	// members are those whose process runs, by name.
 	members []*member
@@ -82,6 +87,13 @@ type member struct {
 	disk      *disk
 	started   time.Time
 	following bool
+	// session is the primary that it has a connection to, which outlasts a password and a certificate.
+	session *member
+
+	files *files
+	// startedWith and given are the passwords that it accepts, and uses those with which it logs in to others.
+	startedWith, uses logins
+	given             map[string][]string
 
 	published status
 	encoded   string
@@ -160,6 +172,17 @@ func (s *System) member(name string) *member {
 	return nil
 }
 
+// reachMember returns a member that runs, and that the operator can reach.
+func (s *System) reachMember(name string) (*member, error) {
+	if err := s.Reach(name); err != nil {
+		return nil, err
+	}
+	if m := s.member(name); m != nil {
+		return m, nil
+	}
+	return nil, fmt.Errorf("%s: connection refused", name)
+}
+
 func (s *System) sync() {
 	s.partition()
 	s.noteHiddenFailures()
@@ -225,6 +248,7 @@ func (s *System) reacted(m *member, delay time.Duration) bool {
 // bootstrap creates new data on an empty member, which becomes the primary.
 func (s *System) bootstrap(m *member) {
 	*m.disk = disk{id: fmt.Sprint(7_000_000_000 + int64(len(s.api.Log()))), timeline: 1}
+	s.stored = maps.Clone(m.startedWith)
 	s.initRoster()
 	s.recordSuccession(m, true)
 	s.setLeader(m)
@@ -252,7 +276,7 @@ func (s *System) setLeader(m *member) {
 func (s *System) clearLeader() {
 	s.leader, s.changed = nil, s.api.Now
 	for _, m := range s.members {
-		m.following = false
+		m.following, m.session = false, nil
 	}
 }
 
@@ -263,7 +287,9 @@ func (s *System) replicate() {
 		return
 	}
 	for _, m := range s.members {
-		m.following = s.replicates(m)
+		if m.following = s.replicates(m); s.connected(m) || m.following {
+			m.session = s.leader
+		}
 		switch {
 		case m.following:
 			*m.disk = *s.leader.disk
@@ -282,7 +308,8 @@ func (s *System) receives(m *member) bool {
 // accepts reports whether the primary would let a member connect and replicate.
 func (s *System) accepts(m *member) bool {
 	related := m.disk.id == "" || m.disk.id == s.leader.disk.id
-	return m != s.leader && related && !m.disk.stranded && !m.dormant && !s.roster.excludes(m.name) && !s.claimsToLead(m)
+	return m != s.leader && related && !m.disk.stranded && !m.dormant && !s.roster.excludes(m.name) && !s.claimsToLead(m) &&
+		(m.session == s.leader || s.admits(m))
 }
 
 // connected reports whether a replica has a connection to the primary, even if nothing comes of it.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -92,11 +93,15 @@ func (b Builder) Build(cluster string, spec topology.Spec, inputs []render.Input
 		in.Preset, found = b.preset(in.Site, in.Path)
 		errs, accepted[i] = append(errs, found...), len(found) == 0
 		engine, _ := b.Engine(in.Site.Component.Engine)
-		in.ValidateTemplate = engine.ValidateTemplate
+		in.ValidateTemplate, in.TLS = engine.ValidateTemplate, lo.FromPtr(engine.TLS)
+		if accepted[i] {
+			errs = slices.Concat(errs, b.validateTLS(in.Site, in.Path.Child("tls")), b.validateRotationHook(*in))
+		}
 		errs = append(errs, b.validateLabels(spec.CommonMetadata, *in, at.Child("commonMetadata", "labels"))...)
 		c := in.Site.Component
 		dependencies[c.Name] = render.Dependency{
 			Name: c.Name, Names: c.Names, Members: min(max(c.Size(), 1), in.Site.Members), Ports: slices.Concat(in.Preset.Ports, c.Ports),
+			TLS: in.Site.TLS != "",
 		}
 	}
 

@@ -13,7 +13,8 @@ import (
 
 // generic is the engine of a component that names none. The spec says all there is to know.
 func generic() ha.Engine {
-	return ha.Engine{Preset: genericPreset, Validate: func(site ha.Site, at *field.Path) field.ErrorList {
+	files := &ha.TLS{Steps: []ha.TLSMode{ha.TLSOffered}} // what the members do with them is their own configuration
+	return ha.Engine{Preset: genericPreset, TLS: files, Validate: func(site ha.Site, at *field.Path) field.ErrorList {
 		if len(site.Component.Parameters) > 0 {
 			return field.ErrorList{field.Forbidden(at.Child("parameters"), "they are an engine's settings, and this component names no engine")}
 		}

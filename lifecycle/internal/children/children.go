@@ -37,9 +37,10 @@ func Sync(c snapshot.Component, decided decision.Decision) decision.Decision {
 		d = d.And(kept).And(awaitAddress(c, o.Ref()))
 	}
 	d = d.And(keepPDB(c)).And(pullCheck(c)).
-		And(write(secrets(c)...)).And(write(amendments(c, decided.Scale)...)).And(staleRoles(c)).And(assignRoles(c)).
+		And(secrets(c, decided.Actions)).And(write(amendments(c, decided.Scale)...)).And(staleRoles(c)).And(assignRoles(c)).
 		And(spentJobs(c, decided.Jobs)).And(write(decision.Alone(prune(c)...)...)).And(write(surplusPVCs(c)...)).
 		And(write(spentVolumeChecks(c)...)).And(write(WriteSet(c, decided.Scale)...))
+	d = d.And(reload(c, slices.Concat(decided.Actions, d.Actions)))
 	d = d.And(write(commonMetadata(c, slices.Concat(decided.Actions, d.Actions))...))
 	d = d.And(write(ownerReferences(c, d.Actions)...))
 	if c.Discarding() {
@@ -117,23 +118,6 @@ func purpose(c snapshot.Component, o snapshot.Object) string {
 	default:
 		return "add the " + o.Ref().Kind + " that the operator supplies for " + c.Name()
 	}
-}
-
-func secrets(c snapshot.Component) []plan.Action {
-	var actions []plan.Action
-	for _, want := range c.GeneratedSecrets() {
-		live := c.Object(want.Ref())
-		switch {
-		case !live.Exists() && c.MayGenerate():
-			a := decision.Create(decision.StageChildren, want.Copy(), plan.CreateObject, "generate its passwords")
-			a.Generate = want.Keys
-			actions = append(actions, a)
-		case c.Manages(live) && live.WrittenFor() != c.Owner().UID():
-			metadata := decision.Fields{"annotations": decision.Fields{objects.OwnerUID: c.Owner().UID()}}
-			actions = append(actions, decision.Patch(decision.StageChildren, live, metadata, nil, plan.AdoptObject, "adopt it from an earlier owner of this name"))
-		}
-	}
-	return actions
 }
 
 // amendments are the engine's changes to its own state. They are made only for members that run

@@ -24,11 +24,11 @@ func writes(actions []plan.Action, ref plan.Ref) bool {
 func commonMetadata(c snapshot.Component, planned []plan.Action) []plan.Action {
 	const message = "give it the common metadata"
 	var actions []plan.Action
-	common := c.Common()
+	common, secrets := c.Common(), c.FilledSecrets()
 	for _, o := range c.Labelled(c.Name()) {
 		pod, isState := c.Pod(o.Name()), c.IsState(o)
 		isMember := o.Kind() == objects.Pod && pod.Exists() && c.Binding().IsMember(o.Name())
-		ours := isMember || isState || c.IsMemberPVC(o) || c.IsHelper(o) || c.IsGeneratedSecret(o) && c.Manages(o)
+		ours := isMember || isState || c.IsMemberPVC(o) || c.IsHelper(o) || slices.Contains(secrets, o)
 		if !ours || o.Terminating() || writes(planned, o.Ref()) {
 			continue
 		}

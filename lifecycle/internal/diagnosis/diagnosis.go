@@ -93,7 +93,7 @@ func (x *examination) explain(w plan.Wait) plan.Wait {
 	}
 	switch w.Reason {
 	case plan.ControllerBehind, plan.BudgetClosed, plan.NoSuccessor, plan.NoPrimary, plan.NoQuorum, plan.MemberNotReplicating, plan.SettingsSpreading,
-		plan.MembershipChanging, plan.VolumeResizing, plan.ProbeFailed, plan.MemberCopying:
+		plan.MembershipChanging, plan.VolumeResizing, plan.ProbeFailed, plan.MemberCopying, plan.CertificateNotServed, plan.CredentialsRotating:
 		w.Since = FirstSeen(c.Cluster, w)
 	}
 	return w

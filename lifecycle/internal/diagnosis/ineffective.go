@@ -28,7 +28,14 @@ func credentials(c snapshot.Component) []plan.Wait {
 		}
 		names = append(names, secret.Ref.String())
 	}
-	if len(c.Entry().Credentials.Pods) == 0 {
+	if users, _ := c.UsersCredentials(); users.Problem != "" {
+		return []plan.Wait{{
+			Reason: plan.CredentialsChanged, Target: users.Ref(),
+			Message: fmt.Sprintf("the password in %s %s, so %s goes on with the old one", users.Ref(), users.Problem, c.Name()),
+			Remedy:  "Choose another, or put the old one back. A member that restarts meanwhile may be locked out.",
+		}}
+	}
+	if len(c.Entry().Credentials.Pods) == 0 || c.Rotating() {
 		return nil
 	}
 	return []plan.Wait{{

@@ -26,6 +26,8 @@ func table() []Operation {
 		startFrom(),
 		rebuild(),
 		restart(),
+		fullRestart(),
+		rotation(),
 		switchover(),
 		requestedSwitchover(),
 		leave(),
@@ -65,6 +67,8 @@ const (
 	BeforeEverything Priority = iota + 1
 	// BeforeStop is for a step whose outcome is open, and that nothing may overtake.
 	BeforeStop
+	// BeforeStart is for work that needs the members down.
+	BeforeStart
 	// BeforeEvacuation is for repairs of a running component.
 	BeforeEvacuation
 	// BeforeScaling is for other requests to a running component.

@@ -63,6 +63,9 @@ func restartTogether(c snapshot.Component, pods []snapshot.Pod) decision.Decisio
 	if c.Size() != c.DesiredSize() { // the template may name members that are not there yet
 		return decision.Pending()
 	}
+	if c.Ordered() && !c.UpdatesTogether() {
+		return setRolling(c, true).Then(c, ops.BeginFullRestart)
+	}
 	return setRolling(c, true).
 		And(decision.DeleteAll(decision.StageMember, pods, plan.Disruptive, plan.RestartTogether, togetherMessage(c))).In(plan.Updating)
 }

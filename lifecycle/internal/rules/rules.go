@@ -30,13 +30,15 @@ func inOrder() []rule {
 		operations(ops.BeforeEverything),
 		[]rule{{decide: AwaitStatefulSet}},
 		operations(ops.BeforeStop),
-		[]rule{{Stop, previewStop}, {decide: Guard}, {Template, previewPreset}, {decide: Heal}, {Start, previewStart}, {decide: FinishCreating}},
+		[]rule{{Stop, previewStop}, {decide: Guard}, {decide: AwaitCertificate}, {Template, previewPreset}},
+		operations(ops.BeforeStart),
+		[]rule{{decide: Heal}, {Start, previewStart}, {decide: FinishCreating}},
 		operations(ops.BeforeEvacuation),
 		[]rule{{Evacuate, previewEvacuate}},
 		operations(ops.BeforeScaling),
 		[]rule{{decide: RepairRange}},
 		operations(ops.WithScaling),
-		[]rule{{Scale, ops.PreviewResize}, {Rollout, previewRollout}, {decide: Watch}, {decide: WatchDeployments}},
+		[]rule{{Scale, ops.PreviewResize}, {Rollout, previewRollout}, {decide: Watch}, {decide: WatchDeployments}, {decide: WatchTLS}},
 	)
 }
 

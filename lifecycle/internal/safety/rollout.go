@@ -47,7 +47,7 @@ func isTimeToRestart(c snapshot.Component, by Initiator) Check {
 	if dependency, found := lo.Find(c.Dependencies(), awaitsRollout); found {
 		return notYet(plan.DependencyNotReady, dependency.SetRef(), fmt.Sprintf("%s is updated after %s", c.Name(), dependency.Name()))
 	}
-	if by == Person {
+	if by == Person || c.RestartsUrgently() {
 		return yes()
 	}
 	if opens := c.NextMaintenance(); opens.After(c.Now()) {

@@ -12,15 +12,15 @@
 //
 // # Time
 //
-// A Basis has no expiry, because no settled plan depends on the time. A rule that will decide
-// otherwise at a later moment, as at a deadline or in a maintenance window, returns a wait or sets
-// RequeueAfter. It has to, or nothing would wake the cluster for that moment. Such a plan has no
-// Basis. Engines are not told the time.
+// A rule that will decide otherwise at a later moment, as when a certificate is due, sets RequeueAfter.
+// It has to, or nothing would wake the cluster for that moment. A Basis holds until then. Engines are
+// not told the time.
 package settled
 
 import (
 	"reflect"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -33,7 +33,9 @@ import (
 // It has its own copies of the desired state and of the owner, so the caller may go on to modify
 // those. Observed objects it shares, as they come from a cache: they must not be modified.
 type Basis struct {
-	plan    plan.Plan
+	plan plan.Plan
+	// until is when the plan asks for another look, if it does.
+	until   time.Time
 	desired lifecycle.Desired
 	owner   *metav1.ObjectMeta
 	needs   []plan.Need
@@ -42,7 +44,7 @@ type Basis struct {
 }
 
 // Plan calls the planner once. The Basis is nil unless the plan has nothing to do, and rests on
-// cached reads alone: on no live read, probe, event, rollout slot or moment in time.
+// cached reads alone: on no live read, probe, event or rollout slot.
 func Plan(planner lifecycle.Planner, want lifecycle.Desired, got lifecycle.Observed) (plan.Plan, *Basis) {
 	var calls []engineCall
 	p := recording(planner, func(call engineCall) { calls = append(calls, call) }).Plan(want, got)
@@ -51,6 +53,9 @@ func Plan(planner lifecycle.Planner, want lifecycle.Desired, got lifecycle.Obser
 	}
 
 	b := &Basis{plan: p, desired: copyDesired(want), owner: ownerMetadata(got).DeepCopy(), needs: needsOf(got)}
+	if p.RequeueAfter > 0 {
+		b.until = got.Now.Add(p.RequeueAfter)
+	}
 	byRef := indexByRef(got.Objects)
 	b.calls = make([]engineCall, len(calls))
 	for i, call := range calls {
@@ -65,14 +70,14 @@ func Plan(planner lifecycle.Planner, want lifecycle.Desired, got lifecycle.Obser
 	return p, b
 }
 
-// idle reports whether a plan has nothing to do, now or at a set time. The only warnings that it may have
+// idle reports whether a plan has nothing to do now. The only warnings that it may have
 // are those that can last for as long as the operator runs, and that rest on nothing which members write.
 func idle(p plan.Plan) bool {
 	lasting := []plan.Reason{
 		plan.NodesUnreadable, plan.PresetOutdated, plan.SettingIgnored, plan.StorageClassDiffers, plan.DriftAccepted, plan.AddressPending, plan.DataNotServed,
 	}
 	passing := func(w plan.Wait) bool { return !slices.Contains(lasting, w.Reason) }
-	return p.Settled() && p.RequeueAfter == 0 && !slices.ContainsFunc(p.Warnings, passing)
+	return p.Settled() && !slices.ContainsFunc(p.Warnings, passing)
 }
 
 // Plan returns the settled plan. Do not modify it.
@@ -91,7 +96,7 @@ func (b *Basis) Recheck(want lifecycle.Desired, got lifecycle.Observed) (next *B
 		return nil, false
 	}
 	byRef := indexByRef(got.Objects)
-	if len(byRef) != len(b.inputs) {
+	if len(byRef) != len(b.inputs) || !b.until.IsZero() && !got.Now.Before(b.until) {
 		return nil, false
 	}
 	inputs := make([]input, len(b.inputs))
@@ -109,5 +114,8 @@ func (b *Basis) Recheck(want lifecycle.Desired, got lifecycle.Observed) (next *B
 	}
 	next = new(*b)
 	next.inputs = inputs
+	if !b.until.IsZero() {
+		next.plan.RequeueAfter = b.until.Sub(got.Now)
+	}
 	return next, true
 }

@@ -41,6 +41,9 @@ type part struct {
 	missingSources []plan.Ref
 	// presetRevision is the one that built has, and that the engine is told.
 	presetRevision int
+	// tlsMode is likewise.
+	tlsMode      ha.TLSMode
+	certificates Certificates
 
 	recorded, foundUnrecorded bool
 

@@ -81,6 +81,9 @@ func (c Component) CredentialsDigest() string {
 		if len(c.MissingKeys(credential)) > 0 {
 			return ""
 		}
+		if users, _ := c.UsersCredentials(); credential.Users && users.Followed { // an edit counts once the system has taken it
+			credential.Ref = c.AppliedCredentials()
+		}
 		for _, key := range credential.Keys {
 			values = append(values, string(find[*corev1.Secret](c.Cluster, credential.Ref).Data[key]))
 		}

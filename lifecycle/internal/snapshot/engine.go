@@ -14,7 +14,7 @@ import (
 )
 
 // Abilities says which of the optional functions of [ha.Engine] a component's engine has.
-type Abilities struct{ Probe, Switchover, Restart, Admit, Join, Leave bool }
+type Abilities struct{ Probe, Switchover, Restart, Admit, Join, Leave, Reload bool }
 
 // Engine returns what the component's engine can do.
 func (c Component) Engine() Abilities {
@@ -24,7 +24,7 @@ func (c Component) Engine() Abilities {
 	}
 	return Abilities{
 		Probe: e.Probe != nil, Switchover: e.Switchover != nil, Restart: e.Restart != nil,
-		Admit: e.Admit != nil, Join: e.Join != nil, Leave: e.Leave != nil,
+		Admit: e.Admit != nil, Join: e.Join != nil, Leave: e.Leave != nil, Reload: lo.FromPtr(e.TLS).Reload != nil,
 	}
 }
 
@@ -86,7 +86,7 @@ func (c Component) Amendments() []Object {
 func (c Component) site() ha.Site {
 	members := max(c.Size(), c.DesiredSize())
 	return ha.Site{
-		Namespace: c.Namespace(), Cluster: c.in.Owner.Name, Component: c.spec, LabelDomain: c.Domain(), Members: members, PresetRevision: c.presetRevision,
+		Namespace: c.Namespace(), Cluster: c.in.Owner.Name, Component: c.spec, LabelDomain: c.Domain(), Members: members, PresetRevision: c.presetRevision, TLS: c.tlsMode,
 		Current: c.Size(), Initialized: c.entry.Initialized, Sizes: slices.Compact(slices.Concat(c.entry.Sizes, []int32{c.Size(), members})),
 	}
 }

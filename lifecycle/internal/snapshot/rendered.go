@@ -26,7 +26,7 @@ func (c Component) RenderedRefs() []plan.Ref {
 	for _, s := range c.built.Secrets {
 		refs = append(refs, objects.RefOf(s.Object))
 	}
-	return refs
+	return append(refs, c.keptSecrets()...)
 }
 
 // RenderedObjects returns the Services, the ConfigMaps, and the engine's and the embedder's objects.

@@ -70,12 +70,12 @@ func (c Component) RestartRequested(m Member) bool {
 	return slices.Contains(c.entry.Restart, m.Pod.UID()) || at != "" && m.Pod.Annotation(RestartedAt) != at
 }
 
-// Outdated reports whether a member must restart: for a template, for a setting, or for a person.
+// Outdated reports whether a member must restart: for a template, a setting, a Secret or a person.
 func (c Component) Outdated(m Member) bool {
 	if slices.Contains(c.assumedCurrent, m.Name) {
 		return false
 	}
-	return !c.Updated(m.Pod) || c.RestartRequested(m) || m.NeedsRestart && slices.Contains(c.entry.Settings.Pods, m.Pod.UID())
+	return !c.Updated(m.Pod) || c.RestartRequested(m) || c.hasStaleSecrets(m.Pod) || m.NeedsRestart && slices.Contains(c.entry.Settings.Pods, m.Pod.UID())
 }
 
 // KnownGood reports whether a pod's revision is the last known good one, or some member runs steadily on it.
@@ -93,7 +93,7 @@ func (c Component) AwaitsReplacement() bool {
 func (c Component) IncompatiblePods() []Pod {
 	want := c.target.rendered.Template.Annotations[objects.Compatible]
 	return lo.Filter(c.pods, func(pod Pod, _ int) bool {
-		return want != "" && !c.ChangingHands() && pod.Annotation(objects.Compatible) != want && !pod.Terminating()
+		return !c.ChangingHands() && !pod.Terminating() && (want != "" && pod.Annotation(objects.Compatible) != want || c.wouldRefuseNewPods(pod))
 	})
 }
 

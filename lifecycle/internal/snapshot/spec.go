@@ -101,6 +101,9 @@ func (c *Cluster) render(at *field.Path) ([]plan.Need, field.ErrorList) {
 		}
 	}
 	for _, component := range c.Components() {
+		component.chooseTLS()
+	}
+	for _, component := range c.Components() {
 		component.choosePreset()
 	}
 	all, errs := c.in.Builder.Build(c.in.Owner.Name, c.in.Spec, slices.Clone(c.inputs), at)

@@ -44,9 +44,12 @@ func Take(in Input) (Cluster, []plan.Need) {
 	}
 	for _, component := range c.Components() {
 		component.gather()
+		component.certificates = component.readCertificates()
 		component.target = component.nextTarget(nil)
 	}
-	return c, c.Unmet(lo.FlatMap(c.Wanted(), func(component Component, _ int) []plan.Need { return component.credentialNeeds() }))
+	return c, c.Unmet(lo.FlatMap(c.Wanted(), func(component Component, _ int) []plan.Need {
+		return append(component.credentialNeeds(), component.usersCertificateNeeds()...)
+	}))
 }
 
 func index(in Input) *scope {

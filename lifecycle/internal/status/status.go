@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ops"
@@ -89,7 +90,8 @@ func rootCausesFirst(waits []plan.Wait) []plan.Wait {
 		switch w.Reason {
 		case plan.DependencyNotReady, plan.DependantsRunning:
 			return 5
-		case plan.NoPrimary, plan.NoQuorum, plan.SettingsSpreading, plan.MemberOutdated, plan.BudgetClosed, plan.NoSuccessor, plan.MembershipChanging, plan.ControllerBehind:
+		case plan.NoPrimary, plan.NoQuorum, plan.SettingsSpreading, plan.MemberOutdated, plan.BudgetClosed, plan.NoSuccessor, plan.MembershipChanging, plan.ControllerBehind,
+			plan.TLSChanging:
 			return 4
 		case plan.MemberNotReady, plan.MemberStopping:
 			return 3
@@ -138,6 +140,9 @@ func components(cluster snapshot.Cluster) []topology.ComponentStatus {
 			Name: c.Name(), StandbyOf: c.Group().StandbyOf(), Identity: c.Identity(), Replicas: lo.Ternary(c.InSpec(), c.DesiredSize(), c.Size()),
 			Ready:   c.CountMembers(snapshot.Member.Steady),
 			Updated: c.CountMembers(func(m snapshot.Member) bool { return !m.Terminating && c.Updated(m.Pod) }),
+		}
+		if served, root := c.Entry().Certificate, c.Certificates().Current.Root; served.ID != "" && root.ID != "" {
+			s.TLS = &topology.TLSStatus{CertificateExpires: metav1.NewTime(served.Expires), CAExpires: metav1.NewTime(root.NotAfter)}
 		}
 		primary, hasPrimary := c.Group().Primary()
 		switch {

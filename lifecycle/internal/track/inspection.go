@@ -16,22 +16,27 @@ func credentials(c snapshot.Component) decision.Decision {
 	next := was
 	switch {
 	// A record of the first release gains no field until it has a later version anyway.
-	case digest == "" || !c.Initialized() || was.Digest == "" && c.StoredEntry().Initialized && c.Entry().Preset.Current() == 1:
+	case digest == "" || !c.Initialized() || was.Digest == "" && c.StoredEntry().Initialized && c.Entry().Preset.Current() == 1 && !was.Rotate && !c.Rotating():
 		return decision.Pass()
 	case was.Digest == "":
 		return decision.Record("that "+c.Name()+" has data", func(e *record.Component) { e.Credentials.Digest = digest })
-	case digest == was.Before:
+	case digest == was.Before && !c.Rotating():
 		next = record.Credentials{Digest: digest}
 	case digest != was.Digest:
 		next = record.Credentials{Digest: digest, Before: cmp.Or(was.Before, was.Digest), Pods: c.PodUIDs()}
 	}
+	next.Rotate = was.Rotate
 	if !lo.Some(next.Pods, c.PodUIDs()) {
 		next.Before, next.Pods = "", nil
 	}
 	sentence := lo.Ternary(digest == was.Digest, "that no member of "+c.Name()+" runs with earlier credentials", "that the credentials of "+c.Name()+" have changed")
-	return decision.Record(sentence, func(e *record.Component) {
+	d := decision.Record(sentence, func(e *record.Component) {
 		e.Credentials, e.Inspect = next, e.Inspect || digest != was.Digest && c.ConfirmsSettings()
 	})
+	if digest != was.Digest {
+		return d.And(decision.SecretsThenPods())
+	}
+	return d
 }
 
 // inspections has every member probed while the parameters are unconfirmed or the engine has findings, and

@@ -131,7 +131,7 @@ spec:
                       description: |-
                         CredentialsSecret names your own Secret with the keys username and password. Ballast never
                         changes or deletes it. If it is not set, credentials are generated for an engine that needs
-                        them.
+                        them. An edit of its password is carried into the system, and then the members restart.
                       type: string
                     dependsOn:
                       description: |-
@@ -540,6 +540,7 @@ spec:
                             - BeforeLeave
                             - AfterLeave
                             - Switchover
+                            - RotateCredentials
                             - BeforeDelete
                             type: string
                           image:
@@ -557,7 +558,7 @@ spec:
                         - command
                         - event
                         type: object
-                      maxItems: 8
+                      maxItems: 9
                       type: array
                     image:
                       description: Image is the main container's image.
@@ -853,6 +854,34 @@ spec:
                         as kubectl merges a strategic patch.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    tls:
+                      description: TLS encrypts the connections of clients, members
+                        and the operator.
+                      properties:
+                        allowPlain:
+                          description: AllowPlain offers TLS, and goes on accepting
+                            connections without it, for as long as clients need to
+                            move.
+                          type: boolean
+                        dnsNames:
+                          description: DNSNames are those that the certificate must
+                            have besides the Services' and the members'.
+                          items:
+                            type: string
+                          maxItems: 64
+                          type: array
+                        lifetime:
+                          description: Lifetime is that of a generated certificate,
+                            which is renewed with a third of it left. The default
+                            is 2160h.
+                          pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$
+                          type: string
+                        secret:
+                          description: |-
+                            Secret names your own Secret, or cert-manager's, with the keys tls.crt, tls.key and ca.crt. Ballast checks it,
+                            and gives the members a copy. It never changes or deletes it.
+                          type: string
+                      type: object
                     volumes:
                       description: |-
                         Volumes lists persistent volumes. Each member gets its own PVC for each of them. Volumes cannot
@@ -1094,6 +1123,23 @@ spec:
                         StandbyOf is the system elsewhere that the primary replicates from. While it is set, the component takes
                         no writes.
                       type: string
+                    tls:
+                      description: TLS is set while the component has a certificate.
+                      properties:
+                        caExpires:
+                          description: CAExpires is the expiry of the CA that signed
+                            the newest certificate.
+                          format: date-time
+                          type: string
+                        certificateExpires:
+                          description: CertificateExpires is the earliest expiry of
+                            a certificate that a member may be serving.
+                          format: date-time
+                          type: string
+                      required:
+                      - caExpires
+                      - certificateExpires
+                      type: object
                     updated:
                       description: Updated is the number of members whose pod runs
                         the current template.

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/internal/render"
 	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
@@ -50,9 +51,11 @@ func (c Connector) Connect(cluster types.NamespacedName, spec topology.Spec, com
 	}
 	slices.SortFunc(conn.Pods, func(a, b *corev1.Pod) int { return cmp.Compare(ha.MemberOf(a).Ordinal, ha.MemberOf(b).Ordinal) })
 	conn.Secret = known.value
+	var rotation string
+	conn.Rotation, rotation = render.Rotation(conn.Site, func(name string) *corev1.Secret { return known.observed[name] })
 
 	engine, _ := c.Planner.Engine(conn.Site.Component.Engine) // an unknown engine has no functions, and each call says so
-	return Client{engine: engine, conn: conn}
+	return Client{engine: engine, conn: conn, rotation: rotation}
 }
 
 // secrets reads the Secrets of one namespace. Only one that was not observed costs a request.

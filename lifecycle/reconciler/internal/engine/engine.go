@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/plan"
 )
@@ -23,6 +25,8 @@ const (
 type Client struct {
 	engine ha.Engine
 	conn   ha.Conn
+	// rotation identifies the passwords in conn.Rotation.
+	rotation string
 }
 
 // Call carries out an action that is a request to the engine.
@@ -33,6 +37,9 @@ func (c Client) Call(ctx context.Context, a plan.Action) error {
 		plan.Admit:      c.engine.Admit,
 		plan.Join:       c.engine.Join,
 		plan.Leave:      c.engine.Leave,
+
+		plan.Reload:         lo.FromPtr(c.engine.TLS).Reload,
+		plan.SetCredentials: lo.FromPtr(c.engine.Credentials).Set,
 	}[a.Verb]
 	if do == nil {
 		return fmt.Errorf("engine %q does not support %s", c.engine.Name, a.Verb)
@@ -52,11 +59,12 @@ func (c Client) Probe(ctx context.Context, member string) (report ha.Report) {
 	if c.engine.Probe == nil {
 		return ha.Report{Err: "the engine has no probe"}
 	}
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	limited, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	report, err := c.engine.Probe(ctx, c.conn, member)
+	report, err := c.engine.Probe(limited, c.conn, member)
 	if err != nil {
 		return ha.Report{Err: err.Error()}
 	}
+	report.Secrets = c.askAboutSecrets(ctx, member)
 	return report
 }

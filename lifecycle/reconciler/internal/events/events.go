@@ -58,7 +58,7 @@ var routineReasons = []plan.Reason{
 
 func isRoutine(a plan.Action) bool {
 	firstConfiguration := a.Reason == plan.ConfigureEngine && a.Verb == plan.Create
-	return a.Risk == plan.Safe && (firstConfiguration || slices.Contains(routineReasons, a.Reason))
+	return a.Risk == plan.Safe && (firstConfiguration || a.Verb == plan.Reload || slices.Contains(routineReasons, a.Reason))
 }
 
 // Conditions reports the conditions that have become true or changed their message.

@@ -28,7 +28,10 @@ var (
 	inSync  = describe("component_members_in_sync", "The members that are confirmed to be good copies and do not lag, the primary included.", "component")
 	lag     = describe("component_lag", "The lag of the replica that is furthest behind, in the engine's own unit.", "component")
 
-	clusterSeries = []*prometheus.Desc{phase, blocked, warning, serving, primary, members, ready, inSync, lag}
+	certificateExpiry = describe("component_certificate_expiry_timestamp_seconds", "When the first certificate that a member may be serving expires.", "component")
+	caExpiry          = describe("component_ca_expiry_timestamp_seconds", "When the CA of the newest certificate expires.", "component")
+
+	clusterSeries = []*prometheus.Desc{phase, blocked, warning, serving, primary, members, ready, inSync, lag, certificateExpiry, caExpiry}
 )
 
 // sample is one of a cluster's series.
@@ -70,6 +73,9 @@ func componentSamples(status topology.ComponentStatus, h plan.Health) []sample {
 	}
 	if h.NeedsPrimary {
 		all = append(all, sample{primary, h.Component, lo.Ternary(h.HasPrimary, 1., 0)})
+	}
+	if tls := status.TLS; tls != nil {
+		all = append(all, sample{certificateExpiry, h.Component, float64(tls.CertificateExpires.Unix())}, sample{caExpiry, h.Component, float64(tls.CAExpires.Unix())})
 	}
 	if h.Lag >= 0 {
 		all = append(all, sample{lag, h.Component, float64(h.Lag)})

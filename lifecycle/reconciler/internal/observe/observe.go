@@ -144,6 +144,7 @@ func (o *Observer) Preview(ctx context.Context) (lifecycle.Observed, error) {
 // Recheck reads what a settled plan rests on. It returns the basis to keep, or nil if the plan must
 // be made again. Make that plan with a new Observer, so that it sees only what it asks for.
 func (o *Observer) Recheck(ctx context.Context, basis *settled.Basis) *settled.Basis {
+	o.seen.Now = o.sources.Now()
 	if err := o.meet(ctx, basis.Needs()); err != nil {
 		return nil // planning meets the same error, and reports it
 	}
