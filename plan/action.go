@@ -59,9 +59,9 @@ type Action struct {
 
 	// Object is the whole object to Create or Update.
 	Object Object `json:"-"`
-	// Generate lists the keys of a Secret to fill with random values, in a Create or a WriteSecret.
+	// Generate lists the keys of a Secret to fill with random values, in a Create or a Fill.
 	Generate []string `json:"generate,omitempty"`
-	// Secret is the rest of what a WriteSecret does.
+	// Secret is the rest of what a Fill does.
 	Secret *SecretEdit `json:"secret,omitempty"`
 	// Patch is the JSON merge patch of a Patch.
 	Patch []byte `json:"-"`
@@ -112,9 +112,9 @@ const (
 	Delete Verb = "Delete"
 	// Evict removes a pod through the Eviction API, which respects its PodDisruptionBudget.
 	Evict Verb = "Evict"
-	// WriteSecret fills a Secret with values that a plan must not hold. It creates Object if that is set, and
+	// Fill gives a Secret values that a plan must not hold. It creates Object if that is set, and
 	// otherwise patches the target under its Preconditions.
-	WriteSecret Verb = "WriteSecret"
+	Fill Verb = "Fill"
 )
 
 // Requests to an engine.
@@ -131,8 +131,8 @@ const (
 	Leave Verb = "Leave"
 	// Reload has a member read its certificate again.
 	Reload Verb = "Reload"
-	// SetCredentials has a member accept the newest passwords.
-	SetCredentials Verb = "SetCredentials"
+	// Rotate has a member accept the newest passwords.
+	Rotate Verb = "Rotate"
 )
 
 // Risk is the harm that an action can do. Treat a value that you do not know as the worst.

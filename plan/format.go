@@ -21,7 +21,7 @@ func (p Plan) String() string {
 		line("  needs %s (%s)", n.Ref, strings.ToLower(string(n.From)))
 	}
 	for i, a := range p.Actions {
-		line("  %*d. %s %s\t%s%s", len(strconv.Itoa(len(p.Actions))), i+1, strings.TrimSuffix(strings.ToLower(string(a.Verb)), "secret"), a.Target, a.Message, a.Risk.note())
+		line("  %*d. %s %s\t%s%s", len(strconv.Itoa(len(p.Actions))), i+1, strings.ToLower(string(a.Verb)), a.Target, a.Message, a.Risk.note())
 	}
 	explain := func(label string, wait Wait) {
 		line("  %s: %s", label, wait.Message)

@@ -37,6 +37,19 @@ func TestStopAndStart(t *testing.T) {
 	w.golden()
 }
 
+func TestRotate(t *testing.T) {
+	w := newWorld(t, shop())
+	w.unchanged(func() {
+		w.run(exitBlocked, "rotate shop postgres/ca", "")
+		w.run(exitUsage, "rotate shop postgres", "")
+	})
+	before := w.podUIDs()
+	if w.run(0, "rotate shop postgres/credentials --wait", ""); len(lo.Intersect(before, w.podUIDs())) != 2 {
+		t.Error("--wait ended before the members of postgres had restarted")
+	}
+	w.golden()
+}
+
 func TestRequests(t *testing.T) {
 	w := newWorld(t, shop())
 	for range 2 { // the same request again is a new one

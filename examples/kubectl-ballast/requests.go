@@ -48,6 +48,7 @@ func (a *app) requestCommands() []*cobra.Command {
 			use: "reinitialize CLUSTER COMPONENT", short: "Destroy a component's data, and start it empty", key: topology.ReinitializeAnnotation,
 			what: "reinitialize", targets: components, destroys: "This destroys all data of %s.",
 		},
+		{use: "rotate CLUSTER COMPONENT/SECRET", short: "Replace a component's credentials or its ca", key: topology.RotateAnnotation, what: "rotate", targets: rotatable},
 		{use: "rerun-hook CLUSTER COMPONENT/EVENT", short: "Run a failed or a once-only hook again", key: topology.RerunHookAnnotation, what: "rerun", targets: hooks},
 		{use: "skip-hook CLUSTER COMPONENT/EVENT", short: "Continue as if a hook had succeeded", key: topology.SkipHookAnnotation, what: "skip", targets: hooks},
 	}, func(r request, _ int) *cobra.Command {
@@ -106,7 +107,7 @@ func (r request) target(live snapshot, args []string) (string, error) {
 	if leaving || recorded && event == string(topology.BeforeDelete) {
 		return wanted, nil
 	}
-	noun := strings.NewReplacer("[", "", "]", "", "|", " or ", "COMPONENT/EVENT", "hook").Replace(strings.Fields(r.use)[2])
+	noun := strings.NewReplacer("[", "", "]", "", "|", " or ", "COMPONENT/EVENT", "hook", "COMPONENT/SECRET", "secret").Replace(strings.Fields(r.use)[2])
 	return "", exitf(exitUsage, "%s has no %s %q%s", live.owner.Name, strings.ToLower(noun), args[0],
 		lo.CoalesceOrEmpty(didYouMean(wanted, known), "; it has "+lo.CoalesceOrEmpty(lo.Ellipsis(strings.Join(known, ", "), 200), "none")))
 }
@@ -161,4 +162,8 @@ func hooks(c *v1alpha1.Cluster) []string {
 	return lo.FlatMap(c.Spec.Components, func(component topology.Component, _ int) []string {
 		return lo.Map(component.Hooks, func(h topology.Hook, _ int) string { return component.Name + "/" + string(h.Event) })
 	})
+}
+
+func rotatable(c *v1alpha1.Cluster) []string {
+	return lo.FlatMap(components(c), func(name string, _ int) []string { return []string{name + "/credentials", name + "/ca"} })
 }

@@ -6,9 +6,9 @@ import "github.com/ballast-k8s/ballast/ha"
 // kubelet would expand. The configuration lives on the volume, because ZooKeeper records each
 // membership change next to it.
 func startScript(mode ha.TLSMode) string {
-	membership := findMembership
+	membership, classpath := findMembership, findClasspath
 	if mode != "" {
-		membership += prepareTLS
+		membership, classpath = membership+prepareTLS, classpath+addNetty
 	}
 	return `set -eo pipefail
 trap 'exit 143' TERM
@@ -16,7 +16,7 @@ mkdir -p ` + dataPath + `/conf
 cd ` + dataPath + `/conf
 id=$((${BALLAST_POD##*-} + 1))
 echo "$id" >../myid
-` + membership + writeConfig + findClasspath + disableDNSCache + `exec java "-Xmx$ZK_HEAP" -XX:+ExitOnOutOfMemoryError "-Djava.security.properties=$PWD/java.security" \
+` + membership + writeConfig + classpath + disableDNSCache + `exec java "-Xmx$ZK_HEAP" -XX:+ExitOnOutOfMemoryError "-Djava.security.properties=$PWD/java.security" \
   -Dorg.slf4j.simpleLogger.showDateTime=true -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS \
   -Dorg.slf4j.simpleLogger.log.org.apache.zookeeper.server.NIOServerCnxn=warn \
   -cp "$ZK_CLASSPATH" org.apache.zookeeper.server.quorum.QuorumPeerMain "$PWD/zoo.cfg"

@@ -73,6 +73,10 @@ fi
 (umask 077 && { cat "$BALLAST_KEY_FILE" && echo && cat "$BALLAST_CERT_FILE"; } >` + keyStore + `)
 `
 
+// addNetty adds the libraries for TLS that Debian's zookeeper.jar does not name. Java skips those that an image lacks.
+const addNetty = `for lib in codec resolver transport-native-unix-common; do ZK_CLASSPATH+=:/usr/share/java/netty-$lib.jar; done
+`
+
 // clientPorts returns those of a mode. The first is the one that dependants are told.
 func clientPorts(mode ha.TLSMode) []topology.Port {
 	plain := topology.Port{Name: "client", Port: clientPort, Protocol: corev1.ProtocolTCP}

@@ -47,7 +47,8 @@ func wantClosed(c *harness.Cluster, ports ...string) {
 }
 
 func TestLabZooKeeperTurnsTLSOnWhileItRuns(t *testing.T) {
-	s := newStore(t, "zookeeper") // it is not parallel, as the leader goes
+	t.Parallel()
+	s := newStore(t, "zookeeper")
 	s.Patience *= 2
 	z := useEnsembleThrough(s, func(ctx context.Context) (net.Conn, error) {
 		conn, err := s.dialService(ctx, ensembleName, "2281")

@@ -26,7 +26,7 @@ type Executor struct {
 
 	// Client sends the requests to the API server. The executor reads nothing through it.
 	Client client.Client
-	// Secrets reads, from the API server itself, the Secrets that a WriteSecret copies from or signs with. If it is
+	// Secrets reads, from the API server itself, the Secrets that a Fill copies from or signs with. If it is
 	// nil, a plan that holds such an action is refused.
 	Secrets client.Reader
 	// Call handles every action that has a Call, whatever its verb. It may be called concurrently and
@@ -46,7 +46,7 @@ type Outcome struct {
 	// Err names the action and wraps the cause. A request whose answer was lost may still have
 	// taken effect.
 	Err error
-	// Object is the server's response to a Create, an Update, a Patch or a WriteSecret. That to a Patch is
+	// Object is the server's response to a Create, an Update, a Patch or a Fill. That to a Patch is
 	// unstructured. Unlike the plan, it holds the generated values of a Secret, so do not log it.
 	Object plan.Object
 }

@@ -41,7 +41,7 @@ func (e Executor) check(a plan.Action) error {
 		if a.Verb == plan.Patch && len(a.Patch) == 0 {
 			return errors.New("the action has no patch")
 		}
-	case plan.WriteSecret:
+	case plan.Fill:
 		return e.checkSecret(a)
 	case plan.Evict:
 		if a.Target.Kind != "Pod" || a.Target.Name == "" {
@@ -68,7 +68,7 @@ func (e Executor) send(ctx context.Context, a plan.Action) (answer plan.Object, 
 	case plan.Patch:
 		answer = objectFor(a.Target)
 		err = e.Client.Patch(ctx, answer, client.RawPatch(types.MergePatchType, a.Patch))
-	case plan.WriteSecret:
+	case plan.Fill:
 		answer, err = e.writeSecret(ctx, a)
 	case plan.Delete:
 		err = client.IgnoreNotFound(e.delete(ctx, a))

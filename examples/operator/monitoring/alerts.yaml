@@ -32,6 +32,14 @@ groups:
     annotations:
       summary: "A member of {{ $labels.component }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }} is down, lags, or does not replicate"
       description: "kubectl ballast why -n {{ $labels.cluster_namespace }} {{ $labels.cluster_name }}"
+  # A generated certificate is renewed with a third of its life left: 30 days, unless tls.lifetime is set.
+  - alert: BallastCertificateExpiring
+    expr: ballast_component_certificate_expiry_timestamp_seconds - time() < 7 * 86400
+    for: 10m
+    labels: {severity: critical}
+    annotations:
+      summary: "A certificate of {{ $labels.component }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }}, or its CA, expires within a week"
+      description: "kubectl ballast why -n {{ $labels.cluster_namespace }} {{ $labels.cluster_name }}"
   - alert: BallastClusterBlocked
     expr: ballast_cluster_blocked
     for: 5m

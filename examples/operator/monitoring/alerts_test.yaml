@@ -60,6 +60,18 @@ tests:
     exp_alerts:
     - exp_labels: {cluster_namespace: prod, cluster_name: shop, reason: SettingIgnored, severity: info}
       exp_annotations: {summary: "prod/shop has the warning SettingIgnored", description: kubectl ballast why -n prod shop}
+- name: a certificate is not renewed, and another is
+  interval: 1m
+  input_series:
+  - {series: 'ballast_component_certificate_expiry_timestamp_seconds{cluster_namespace="prod", cluster_name="shop", component="db"}', values: 605400x30}
+  - {series: 'ballast_component_certificate_expiry_timestamp_seconds{cluster_namespace="prod", cluster_name="renewed", component="db"}', values: 605400x14 7776000x15}
+  alert_rule_test:
+  - {eval_time: 15m, alertname: BallastCertificateExpiring}
+  - eval_time: 25m
+    alertname: BallastCertificateExpiring
+    exp_alerts:
+    - exp_labels: {cluster_namespace: prod, cluster_name: shop, component: db, severity: critical}
+      exp_annotations: {summary: "A certificate of db of prod/shop, or its CA, expires within a week", description: kubectl ballast why -n prod shop}
 - name: the operator goes away
   interval: 1m
   input_series:

@@ -114,7 +114,7 @@ func renew(c snapshot.Component) decision.Decision {
 	case t.Issuer.ID == "":
 		return decision.Pass()
 	case check.OK && t.Current.Root != t.Issuer:
-		return issue(t.Issuer, "", lo.Ternary(t.Current.ID == "", "issue the members' certificate", "issue a certificate from the new CA, which every pod trusts"))
+		return issue(t.Issuer, "", lo.Ternary(t.Current.ID == "", "issue the members' certificate", "issue a certificate from the new CA"))
 	case check.OK && due:
 		return issue(t.Issuer, "", "renew the members' certificate")
 	case due && t.Former.ID != "" && (t.Current.Root == t.Former || t.Current.ID == ""):

@@ -10,7 +10,7 @@ import (
 // is someone else's is left for the Guard rule to report.
 func WriteSecret(c snapshot.Component, ref plan.Ref, edit plan.SecretEdit, reason plan.Reason, message string, generate ...string) Decision {
 	a := plan.Action{
-		Stage: StageChildren, Verb: plan.WriteSecret, Target: ref, Risk: plan.Safe, Reason: reason, Message: message, Secret: &edit, Generate: generate,
+		Stage: StageChildren, Verb: plan.Fill, Target: ref, Risk: plan.Safe, Reason: reason, Message: message, Secret: &edit, Generate: generate,
 	}
 	switch live := c.Object(ref); {
 	case !live.Exists():

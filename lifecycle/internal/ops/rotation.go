@@ -129,7 +129,7 @@ func setPasswords(c snapshot.Component) decision.Decision {
 	for _, m := range holders {
 		d = d.And(awaitPasswords(c, m))
 		if c.AcceptsPasswords(m) == ha.No {
-			d.Actions = append(d.Actions, decision.SafeCall(c, plan.SetCredentials, m.Name, plan.RotateCredentials, "give it the new passwords")...)
+			d.Actions = append(d.Actions, decision.SafeCall(c, plan.Rotate, m.Name, plan.RotateCredentials, "give it the new passwords")...)
 			d = d.After(decision.BackOff(c, decision.ProbeInterval/2))
 		}
 	}

@@ -38,8 +38,8 @@ func (c Client) Call(ctx context.Context, a plan.Action) error {
 		plan.Join:       c.engine.Join,
 		plan.Leave:      c.engine.Leave,
 
-		plan.Reload:         lo.FromPtr(c.engine.TLS).Reload,
-		plan.SetCredentials: lo.FromPtr(c.engine.Credentials).Set,
+		plan.Reload: lo.FromPtr(c.engine.TLS).Reload,
+		plan.Rotate: lo.FromPtr(c.engine.Credentials).Set,
 	}[a.Verb]
 	if do == nil {
 		return fmt.Errorf("engine %q does not support %s", c.engine.Name, a.Verb)
