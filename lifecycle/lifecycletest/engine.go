@@ -131,6 +131,9 @@ func (e *Env) consult(engine ha.Engine, site ha.Site) {
 func (e *Env) simulateMembers(engine ha.Engine, traits model.Traits) ha.Engine {
 	out := ha.Engine{Name: engine.Name, Validate: engine.Validate, ValidateTemplate: engine.ValidateTemplate, PresetChanges: engine.PresetChanges}
 	out.TLS, out.Credentials, traits.Passwords = e.simulateTLS(engine.TLS), e.simulateCredentials(engine.Credentials), passwordsOf(engine)
+	if tls := engine.TLS; tls != nil && tls.LastStepTogether {
+		traits.TLSTogether = tls.Steps[len(tls.Steps)-1]
+	}
 	if engine.Preset == nil {
 		return out
 	}

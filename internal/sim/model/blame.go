@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
 	"github.com/ballast-k8s/ballast/topology"
 )
@@ -127,8 +128,11 @@ func (s *System) Works(name string) bool {
 	return m != nil && (m == s.leader || m.following)
 }
 
-// RestartsTogether reports whether the system's updates restart all members at once, by design.
-func (s *System) RestartsTogether() bool { return s.together }
+// RestartsTogether reports whether the system's update of a pod restarts all members at once, by design.
+func (s *System) RestartsTogether(pod *corev1.Pod) bool {
+	set, last := apiserver.Lookup[*appsv1.StatefulSet](s.api, apiserver.StatefulSets, s.namespace, s.name), string(s.traits.TLSTogether)
+	return s.together || last != "" && set != nil && (pod.Annotations[ha.TLSAnnotation] == last) != (set.Spec.Template.Annotations[ha.TLSAnnotation] == last)
+}
 
 // KeepsStateIn reports whether the object is one of the preset's state objects.
 func (s *System) KeepsStateIn(kind, name string) bool {

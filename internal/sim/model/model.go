@@ -66,6 +66,8 @@ type Traits struct {
 	// Own is set for an engine that keeps its own Interpret and Amend.
 	Own       *Format
 	Passwords Passwords
+	// TLSTogether is the step towards TLS for which all members restart at once, if there is one.
+	TLSTogether ha.TLSMode
 }
 
 // New installs a model in the cluster's pods.
