@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"strings"
 	"testing"
@@ -68,12 +67,14 @@ func TestLabZooKeeperTurnsTLSOnWhileItRuns(t *testing.T) {
 	for _, pod := range z.Pods() {
 		conn, err := net.Dial("tcp", net.JoinHostPort(pod.Status.PodIP, "3888"))
 		z.Must(err)
-		z.Must(conn.SetDeadline(time.Now().Add(10 * time.Second)))
 		_, err = conn.Write(make([]byte, 64))
 		z.Must(err)
-		if answer, _ := io.ReadAll(conn); len(answer) == 0 || answer[0] != 21 { // a TLS alert
-			t.Errorf("the election port of %s answers plain text with %q", pod.Name, answer)
-		}
+		z.Eventually("the election port of "+pod.Name+" to refuse plain text", func() error {
+			if log := z.Kubectl("logs", pod.Name); !strings.Contains(log, "unrecognized SSL message") {
+				return fmt.Errorf("its log ends in %s", log[max(len(log)-500, 0):])
+			}
+			return nil
+		})
 		z.Must(conn.Close())
 	}
 

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/samber/lo"
+
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/certs"
 	"github.com/ballast-k8s/ballast/internal/objects"
@@ -32,7 +34,7 @@ func (c Component) EmptySecret(name string) *corev1.Secret {
 // Hosts returns the names that any certificate of the component must be for.
 func (c Component) Hosts() []string {
 	site := c.in.Site
-	hosts := slices.Clone(site.Component.TLS.DNSNames)
+	hosts := slices.Clone(lo.FromPtr(site.Component.TLS).DNSNames)
 	if len(c.in.ports()) > 0 && !site.Component.OwnTemplate {
 		hosts = append(hosts, site.Names().MainService()+"."+site.Namespace+".svc")
 	}
@@ -54,7 +56,7 @@ func (c Component) DNSNames() []string {
 			services = append(services, o.GetName())
 		}
 	}
-	names := slices.Clone(site.Component.TLS.DNSNames)
+	names := slices.Clone(lo.FromPtr(site.Component.TLS).DNSNames)
 	for _, name := range services {
 		qualified := name + "." + site.Namespace
 		names = append(names, name, qualified, qualified+".svc", qualified+".svc.cluster.local")

@@ -128,10 +128,11 @@ func (s *System) Works(name string) bool {
 	return m != nil && (m == s.leader || m.following)
 }
 
-// RestartsTogether reports whether the system's update of a pod restarts all members at once, by design.
+// RestartsTogether reports whether the system's update of a pod restarts all members at once, by design: always,
+// for one step towards TLS, or because a new member would refuse the others' expired certificate.
 func (s *System) RestartsTogether(pod *corev1.Pod) bool {
 	set, last := apiserver.Lookup[*appsv1.StatefulSet](s.api, apiserver.StatefulSets, s.namespace, s.name), string(s.traits.TLSTogether)
-	return s.together || last != "" && set != nil && (pod.Annotations[ha.TLSAnnotation] == last) != (set.Spec.Template.Annotations[ha.TLSAnnotation] == last)
+	return s.together || s.ServesExpired() != "" || last != "" && set != nil && (pod.Annotations[ha.TLSAnnotation] == last) != (set.Spec.Template.Annotations[ha.TLSAnnotation] == last)
 }
 
 // KeepsStateIn reports whether the object is one of the preset's state objects.

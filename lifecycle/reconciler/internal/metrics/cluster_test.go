@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/samber/lo"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/metrics"
@@ -64,7 +66,7 @@ func TestSeriesNameTheClusterAndTheComponent(t *testing.T) {
 }
 
 func TestTheAlertsAndTheDashboardUseSeriesThatExist(t *testing.T) {
-	exported := strings.Join(gather(t, true, troubled()), "\n") + "\nballast_clusters \nballast_actions_total "
+	exported := strings.Join(gather(t, true, withEverything()), "\n") + "\nballast_clusters \nballast_actions_total "
 	for _, file := range []string{"alerts.yaml", "dashboard.json"} {
 		text, err := os.ReadFile("../../../../examples/operator/monitoring/" + file)
 		if err != nil {
@@ -75,5 +77,20 @@ func TestTheAlertsAndTheDashboardUseSeriesThatExist(t *testing.T) {
 				t.Errorf("%s uses %s", file, name)
 			}
 		}
+	}
+}
+
+func withEverything() plan.Plan {
+	p, at := troubled(), func(seconds int64) *metav1.Time { return new(metav1.Unix(seconds, 0)) }
+	p.Status.Components[0].TLS = &topology.TLSStatus{CertificateExpires: *at(100), CAExpires: *at(200)}
+	return p
+}
+
+func TestSeriesGiveTheDates(t *testing.T) {
+	got := lo.Without(gather(t, true, withEverything()), gather(t, true, troubled())...)
+	if diff := cmp.Diff([]string{
+		"ballast_component_ca_expiry_timestamp_seconds db 200", "ballast_component_certificate_expiry_timestamp_seconds db 100",
+	}, got); diff != "" {
+		t.Error(diff)
 	}
 }
