@@ -72,6 +72,9 @@ type Engine struct {
 	TLS *TLS
 	// Credentials is nil for an engine whose passwords only a hook can change.
 	Credentials *Credentials
+
+	// Backups is nil for an engine that is backed up by hooks, if at all.
+	Backups *Backups
 }
 
 // PresetChange is one revision of an engine's preset.
@@ -114,6 +117,9 @@ type Site struct {
 	PresetRevision int
 	// TLS is the mode to render: one of the engine's steps, or none. A member's own is [TLSModeOf] its pod.
 	TLS TLSMode
+
+	// Archive is the one folder of the repository that the members may write, if there is one; see [Backups].
+	Archive string
 }
 
 // Domain returns the DNS domain of the members' host names. It omits the Kubernetes cluster's

@@ -18,6 +18,8 @@ type Inspection struct {
 	Pending bool
 	// Findings become the cluster's warnings. Every member is probed for as long as there are any.
 	Findings []Finding
+	// Archive is set by a primary that archives its log; see [Backups].
+	Archive *Archive
 }
 
 // Finding is something that the system ignores, cannot do, or would lose.

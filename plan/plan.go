@@ -59,6 +59,11 @@ type Health struct {
 	InSync int32
 	// Lag is that of the replica which is furthest behind, in the engine's own unit, or -1 if none is known.
 	Lag int64
+
+	// ArchivedUntil is the end of the span that can be restored, as the last probe or backup has found it.
+	ArchivedUntil time.Time
+	// Unarchived is how many bytes of the log wait to be archived. If any do, Room is about how many the volume has left.
+	Unarchived, Room int64
 }
 
 // Settled reports whether there is nothing to do and nothing to wait for.

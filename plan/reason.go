@@ -75,6 +75,12 @@ const (
 	RenewCertificate  Reason = "RenewCertificate"
 	RotateCA          Reason = "RotateCA"
 	RotateCredentials Reason = "RotateCredentials"
+	// TakeBackup, TestRestore, RestoreBackup and DeleteBackups each start a Job, and RemoveBackupJob ends any of them.
+	TakeBackup      Reason = "TakeBackup"
+	TestRestore     Reason = "TestRestore"
+	RestoreBackup   Reason = "RestoreBackup"
+	DeleteBackups   Reason = "DeleteBackups"
+	RemoveBackupJob Reason = "RemoveBackupJob"
 )
 
 // Reasons for waits that usually end by themselves.
@@ -126,6 +132,8 @@ const (
 	// CertificateNotServed means that a member has yet to serve the newest certificate.
 	CertificateNotServed Reason = "CertificateNotServed"
 	CredentialsRotating  Reason = "CredentialsRotating"
+	// Restoring means that a backup is being restored, or tried before that. It lasts as long as the data is large.
+	Restoring Reason = "Restoring"
 )
 
 // Reasons for waits that end only when a person acts.
@@ -166,6 +174,9 @@ const (
 	// CertificateInvalid means that the Secret in tls.secret cannot be used. It is only a warning while the members
 	// have an earlier certificate that is valid.
 	CertificateInvalid Reason = "CertificateInvalid"
+	// RepositoryMissing means that a repository's PVC or one of its Secrets is missing. It is only a warning for a backup.
+	RepositoryMissing Reason = "RepositoryMissing"
+	RestoreFailed     Reason = "RestoreFailed"
 )
 
 // Reasons for a pod that is stuck for a known cause. They count as blocked once the progress
@@ -213,4 +224,9 @@ const (
 	DataNotServed Reason = "DataNotServed"
 	// CertificateExpiring means that the certificate in tls.secret is in the last sixth of its life.
 	CertificateExpiring Reason = "CertificateExpiring"
+	// BackupFailed also blocks a deletion that cannot remove the backups.
+	BackupFailed      Reason = "BackupFailed"
+	RestoreTestFailed Reason = "RestoreTestFailed"
+	// ArchivingBehind means that the primary's log does not reach the repository, or too slowly.
+	ArchivingBehind Reason = "ArchivingBehind"
 )

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// +kubebuilder:validation:Enum=Initialize;AfterCreate;BeforeJoin;AfterJoin;BeforeLeave;AfterLeave;Switchover;RotateCredentials;BeforeDelete
+// +kubebuilder:validation:Enum=Initialize;AfterCreate;BeforeJoin;AfterJoin;BeforeLeave;AfterLeave;Switchover;RotateCredentials;Backup;Restore;BeforeDelete
 
 // Event is a moment in a component's life at which a hook can run.
 type Event string
@@ -33,17 +33,22 @@ const (
 	// RotateCredentials occurs when the password changes, where no engine can change it. The hook gives the
 	// system BALLAST_NEW_PASSWORD in place of BALLAST_PASSWORD, for BALLAST_USERNAME.
 	RotateCredentials Event = "RotateCredentials"
+	// BackUpData occurs when a backup is due, where the engine takes none. The hook writes files into
+	// BALLAST_BACKUP_DIR, and can read one member's volumes.
+	BackUpData Event = "Backup"
+	// RestoreData occurs before a member first starts on a backup. The hook fills the member's volumes from BALLAST_BACKUP_DIR.
+	RestoreData Event = "Restore"
 	// BeforeDelete occurs before a running component is deleted or removed from the spec.
 	BeforeDelete Event = "BeforeDelete"
 )
 
 // Events returns every event, in the order of a component's life.
 func Events() []Event {
-	return []Event{Initialize, AfterCreate, BeforeJoin, AfterJoin, BeforeLeave, AfterLeave, Switchover, RotateCredentials, BeforeDelete}
+	return []Event{Initialize, AfterCreate, BeforeJoin, AfterJoin, BeforeLeave, AfterLeave, Switchover, RotateCredentials, BackUpData, RestoreData, BeforeDelete}
 }
 
 // Hook is a command that runs as a Job. It gets the main container's image, environment variables
-// and files, but none of its PVCs. It must be safe to run more than once.
+// and files, but none of its PVCs, except to back up or restore. It must be safe to run more than once.
 type Hook struct {
 	// Event says when the hook runs. A component has at most one hook for each event.
 	Event Event `json:"event"`
@@ -61,7 +66,7 @@ type Hook struct {
 	// +kubebuilder:validation:MaxItems=1024
 	Env []corev1.EnvVar `json:"env,omitempty"`
 
-	// Deadline limits the total time of all attempts. The default is 10m.
+	// Deadline limits the total time of all attempts. The default is 10m, and none for a backup or a restore.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$`

@@ -24,6 +24,8 @@ const (
 	maxFiles         = 256
 	maxSources       = 64
 	maxDNSNames      = 64
+	maxArguments     = 256
+	maxQueryBytes    = 16 << 10
 	maxTemplateBytes = 256 << 10
 
 	maxParameters     = 2048

@@ -51,7 +51,7 @@ func (s Spec) NextMaintenance(now time.Time) time.Time {
 }
 
 func (w MaintenanceWindow) next(now time.Time) time.Time {
-	zone, zoneErr := w.zone()
+	zone, zoneErr := loadZone(w.TimeZone)
 	start, startErr := w.start()
 	if zoneErr != nil || startErr != nil {
 		return time.Time{}
@@ -87,11 +87,18 @@ func namesWeekday(name string, day time.Weekday) bool {
 
 func (w MaintenanceWindow) start() (time.Time, error) { return time.Parse("15:04", w.Start) }
 
-func (w MaintenanceWindow) zone() (*time.Location, error) {
-	if w.TimeZone == "Local" {
+func validateZone(name string, at *field.Path) field.ErrorList {
+	if _, err := loadZone(name); err != nil {
+		return field.ErrorList{field.Invalid(at, name, "must be an IANA name, such as Europe/Berlin: "+err.Error())}
+	}
+	return nil
+}
+
+func loadZone(name string) (*time.Location, error) {
+	if name == "Local" {
 		return nil, errors.New("it would depend on where the operator runs")
 	}
-	return time.LoadLocation(w.TimeZone) //nolint:forbidigo // the zone database is constant data
+	return time.LoadLocation(name) //nolint:forbidigo // the zone database is constant data
 }
 
 func (w MaintenanceWindow) validate(at *field.Path) field.ErrorList {
@@ -107,8 +114,5 @@ func (w MaintenanceWindow) validate(at *field.Path) field.ErrorList {
 	if d := w.Duration.Duration; d < time.Minute || d > week {
 		errs = append(errs, field.Invalid(at.Child("duration"), d.String(), "must be from 1m to 168h"))
 	}
-	if _, err := w.zone(); err != nil {
-		errs = append(errs, field.Invalid(at.Child("timeZone"), w.TimeZone, "must be an IANA name, such as Europe/Berlin: "+err.Error()))
-	}
-	return errs
+	return append(errs, validateZone(w.TimeZone, at.Child("timeZone"))...)
 }

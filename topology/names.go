@@ -40,7 +40,7 @@ const (
 	// StartFromAnnotation starts a component from a member other than its last primary. Writes that
 	// never reached that member are lost. The value is MEMBER@IDENTITY.
 	StartFromAnnotation = "ballast.dev/start-from"
-	// ReinitializeAnnotation destroys a component's data and starts it empty. The value is IDENTITY.
+	// ReinitializeAnnotation destroys a component's data and starts it as a new one: empty, or from its restoreFrom. The value is IDENTITY.
 	ReinitializeAnnotation = "ballast.dev/reinitialize"
 	// RebuildAnnotation gives a replica new volumes, so that it copies the data again. The value is
 	// MEMBER@IDENTITY.
@@ -54,6 +54,14 @@ const (
 	// RotateAnnotation replaces a component's generated passwords, or its generated CA. The value is
 	// COMPONENT/credentials or COMPONENT/ca.
 	RotateAnnotation = "ballast.dev/rotate"
+	// TakeBackupAnnotation takes a full backup now. The value is COMPONENT.
+	TakeBackupAnnotation = "ballast.dev/take-backup"
+	// TestRestoreAnnotation runs a restore test now. The value is COMPONENT.
+	TestRestoreAnnotation = "ballast.dev/test-restore"
+	// RestoreAnnotation replaces a component's data with a backup, once that has been restored on a scratch volume. The
+	// value is TARGET@IDENTITY for its own backups, where TARGET is "latest", a time or a backup's name. IDENTITY alone
+	// stands for [Component.RestoreFrom].
+	RestoreAnnotation = "ballast.dev/restore"
 	// RerunHookAnnotation runs a failed or a once-only hook again. The value is COMPONENT/EVENT.
 	RerunHookAnnotation = "ballast.dev/rerun-hook"
 	// SkipHookAnnotation continues as if the hook's current run had succeeded. The value is

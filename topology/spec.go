@@ -88,7 +88,7 @@ const (
 	// Halt removes the workloads. It keeps volumes, credentials, engine state and the record,
 	// so that a cluster of the same name comes back with its data.
 	Halt TerminationPolicy = "Halt"
-	// Delete removes everything but the objects that carry [BackupLabel].
+	// Delete removes everything but the backups: those in a repository, and the objects that carry [BackupLabel].
 	Delete TerminationPolicy = "Delete"
 	// WipeOut removes everything.
 	WipeOut TerminationPolicy = "WipeOut"
@@ -200,6 +200,14 @@ type Component struct {
 	// +optional
 	TLS *TLS `json:"tls,omitempty"`
 
+	// Backup has the component backed up.
+	// +optional
+	Backup *Backup `json:"backup,omitempty"`
+
+	// RestoreFrom has a new component begin with the data of a backup. It has no effect on one that has data.
+	// +optional
+	RestoreFrom *RestoreSource `json:"restoreFrom,omitempty"`
+
 	// Parameters are the engine's settings. Nested keys are joined with dots.
 	// +optional
 	// +kubebuilder:validation:Schemaless
@@ -225,7 +233,7 @@ type Component struct {
 
 	// Hooks are commands that run as Jobs, at moments in the component's life.
 	// +optional
-	// +kubebuilder:validation:MaxItems=9
+	// +kubebuilder:validation:MaxItems=11
 	Hooks []Hook `json:"hooks,omitempty"`
 
 	// HelperMetadata is put on the pods of hooks, image pull checks and volume checks. It overrides the label

@@ -78,6 +78,14 @@ type ComponentStatus struct {
 	// TLS is set while the component has a certificate.
 	// +optional
 	TLS *TLSStatus `json:"tls,omitempty"`
+
+	// Backup is set while the component is backed up.
+	// +optional
+	Backup *BackupStatus `json:"backup,omitempty"`
+
+	// RestoredFrom is set if the component's data began with a backup.
+	// +optional
+	RestoredFrom *RestoreStatus `json:"restoredFrom,omitempty"`
 }
 
 // MergeInto writes s into dst, and reports whether that changed dst. A condition keeps its

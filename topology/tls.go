@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -65,8 +64,5 @@ func (t *TLS) validate(at *field.Path) field.ErrorList {
 	case lifetime < time.Minute || lifetime > 87600*time.Hour:
 		errs = append(errs, field.Invalid(at.Child("lifetime"), lifetime.String(), "must be from 1m to 87600h"))
 	}
-	if t.Secret == "" {
-		return errs
-	}
-	return slices.Concat(errs, invalidForEach(at.Child("secret"), t.Secret, validation.IsDNS1123Subdomain(t.Secret)))
+	return append(errs, optionalName(at.Child("secret"), t.Secret)...)
 }

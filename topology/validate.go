@@ -74,13 +74,10 @@ func (c Component) validate(cluster string, at *field.Path) field.ErrorList {
 	if c.Image != strings.TrimSpace(c.Image) {
 		errs = append(errs, field.Invalid(at.Child("image"), c.Image, "must not begin or end with white space"))
 	}
-	if name := c.CredentialsSecret; name != "" {
-		errs = append(errs, invalidForEach(at.Child("credentialsSecret"), name, validation.IsDNS1123Subdomain(name))...)
-	}
-	return slices.Concat(errs, validateEnv(c.Env, at.Child("env")), c.validateResources(at.Child("resources")), c.validatePorts(at.Child("ports")),
+	return slices.Concat(errs, optionalName(at.Child("credentialsSecret"), c.CredentialsSecret), validateEnv(c.Env, at.Child("env")), validateResources(c.Resources, at.Child("resources")), c.validatePorts(at.Child("ports")),
 		c.validateServices(cluster, at.Child("services")), c.validateVolumes(at), c.validateFiles(at),
 		c.validateRoleLabel(at.Child("roleLabel")), c.validateHooks(at.Child("hooks")), c.HelperMetadata.validate(at.Child("helperMetadata")),
-		c.Names.validate(at.Child("names")), c.validateOwnTemplate(at), c.TLS.validate(at.Child("tls")))
+		c.Names.validate(at.Child("names")), c.validateOwnTemplate(at), c.TLS.validate(at.Child("tls")), c.validateBackups(at))
 }
 
 func validateEnv(env []corev1.EnvVar, at *field.Path) field.ErrorList {
@@ -94,10 +91,10 @@ func validateEnv(env []corev1.EnvVar, at *field.Path) field.ErrorList {
 	return errs
 }
 
-func (c Component) validateResources(at *field.Path) field.ErrorList {
+func validateResources(r corev1.ResourceRequirements, at *field.Path) field.ErrorList {
 	var errs field.ErrorList
-	for name, request := range c.Resources.Requests {
-		if limit, ok := c.Resources.Limits[name]; ok && request.Cmp(limit) > 0 {
+	for name, request := range r.Requests {
+		if limit, ok := r.Limits[name]; ok && request.Cmp(limit) > 0 {
 			errs = append(errs, field.Invalid(at.Child("requests").Key(string(name)), request.String(),
 				"must not exceed the limit of "+limit.String()))
 		}

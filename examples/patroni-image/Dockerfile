@@ -3,7 +3,7 @@
 #   docker build -t REGISTRY/patroni:15 examples/patroni-image
 #
 # The preset brings the command and the configuration. The image brings sh, patroni with its
-# Kubernetes support, PostgreSQL's programs, and a user and group with the ID 999.
+# Kubernetes support, PostgreSQL's programs, pgBackRest, and a user and group with the ID 999.
 ARG DEBIAN_RELEASE=bookworm
 FROM debian:${DEBIAN_RELEASE}-slim
 
@@ -16,7 +16,7 @@ RUN set -eux; \
     apt-get update; \
     apt-get install -y --no-install-recommends postgresql-common; \
     echo 'create_main_cluster = false' >>/etc/postgresql-common/createcluster.conf; \
-    apt-get install -y --no-install-recommends patroni postgresql python3-kubernetes; \
+    apt-get install -y --no-install-recommends ca-certificates patroni pgbackrest postgresql python3-kubernetes; \
     rm -rf /var/lib/apt/lists/* /etc/ssl/private/ssl-cert-snakeoil.key /etc/ssl/certs/ssl-cert-snakeoil.pem
 
 # initdb takes the database's encoding from the locale.

@@ -71,6 +71,7 @@ func presetConfig(e ha.Evidence, s settings, annotations map[string]string, hasL
 	}
 	addFastClone(config, annotations, e)
 	addStandby(config, annotations, e, s)
+	addArchive(config, e.Site)
 	addMarker(config, annotations, e)
 	return config
 }

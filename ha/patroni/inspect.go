@@ -31,7 +31,7 @@ func judge(site ha.Site, live, published status, server serverState) *ha.Inspect
 	waitsForNobody := s.synchronous && site.Component.Size() > 1 && !server.InRecovery &&
 		!slices.ContainsFunc(live.Streams, func(row stream) bool { return row.SyncState == "sync" })
 	return &ha.Inspection{
-		Parameters: site.Component.Parameters, Findings: findings,
+		Parameters: site.Component.Parameters, Findings: findings, Archive: server.archive,
 		Pending: !current || !reloaded || restartUnpublished || slotMissing || unpromoted || waitsForNobody,
 	}
 }

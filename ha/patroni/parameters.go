@@ -194,7 +194,8 @@ func oneOf(value string, at *field.Path, allowed ...string) *field.Error {
 
 func validate(site ha.Site, at *field.Path) field.ErrorList {
 	s, errs := parse(site.Component.Parameters, at.Child("parameters"))
-	errs = slices.Concat(errs, s.validateStrict(site, at), s.validateHBA(at), s.validateTLS(site, at), s.validateSlots(site, at), s.validateStandby(at), validateOwn(site, at))
+	errs = slices.Concat(errs, s.validateStrict(site, at), s.validateHBA(at), s.validateTLS(site, at), s.validateBackups(site, at),
+		s.validateSlots(site, at), s.validateStandby(at), validateOwn(site, at))
 
 	// Each replica takes a slot and a sender, and a clone takes one more of each.
 	for _, name := range []string{"max_replication_slots", "max_wal_senders"} {

@@ -40,6 +40,7 @@ func Engine(options Options) ha.Engine {
 		Switchover: switchover,
 		Restart:    restart,
 		TLS:        tlsSupport(options),
+		Backups:    &ha.Backups{Script: backupScript, Archives: true},
 	}
 	if !options.WithoutSQL {
 		e.Probe, e.Credentials = prober{newInspector()}.probe, credentials()

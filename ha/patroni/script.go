@@ -1,14 +1,19 @@
 package patroni
 
+import "github.com/ballast-k8s/ballast/ha"
+
 // startScript returns the main container's command. It contains no user input, and nothing that the
 // kubelet would expand.
 //
 // The shell remains process 1. If Patroni were process 1, it would ignore a SIGTERM during its
 // first seconds, and could then keep running, and be promoted, until the grace period ends.
-func startScript(revision int) string {
+func startScript(site ha.Site) string {
 	programs := findPrograms
-	if revision >= 2 {
+	if site.PresetRevision >= 2 {
 		programs = deferPrograms + findPrograms
+	}
+	if site.Component.Backup != nil {
+		programs += heartbeat
 	}
 	return `trap 'exit 143' TERM
 data=$PATRONI_POSTGRESQL_DATA_DIR

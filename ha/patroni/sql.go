@@ -35,6 +35,8 @@ type serverState struct {
 	config liveConfig
 	// replicationRefused means that the replication role's password does not work.
 	replicationRefused bool
+	// archive is read only from a leader that is backed up.
+	archive *ha.Archive
 }
 
 // fileLine is a row of pg_file_settings.
@@ -110,6 +112,11 @@ func readServer(ctx context.Context, c ha.Conn, pod *corev1.Pod, l logins, leads
 	}
 	if !leads {
 		return server, nil
+	}
+	if backup := c.Site.Component.Backup; backup != nil {
+		if server.archive, err = readArchive(ctx, conn, backup.Interval()); err != nil {
+			return server, err
+		}
 	}
 	replica, err := connect(ctx, c, pod, replicationUser, l.replicationPassword, map[string]string{"replication": "true"})
 	if server.replicationRefused = wrongPassword(err); err == nil {

@@ -21,7 +21,7 @@ import (
 func template(site ha.Site, s settings) corev1.PodTemplateSpec {
 	const shm = "patroni-shm"
 	pod := site.RestrictedPod(postgresID, corev1.Container{
-		Command:      []string{"sh", "-c", startScript(site.PresetRevision)},
+		Command:      []string{"sh", "-c", startScript(site)},
 		Env:          environment(site, s),
 		Ports:        containerPorts(),
 		VolumeMounts: []corev1.VolumeMount{{Name: shm, MountPath: "/dev/shm"}},
@@ -86,6 +86,9 @@ func environment(site ha.Site, s settings) []corev1.EnvVar {
 	if s.binDir != "" {
 		env = append(env, literal("PATRONI_POSTGRESQL_BIN_DIR", s.binDir))
 	}
+	if site.Component.Backup != nil {
+		env = append(env, literal("BALLAST_PGBACKREST", pgBackRestSettings))
+	}
 	return append(env, verifyingVariables(site, s)...)
 }
 
@@ -147,6 +150,9 @@ func staticConfig(site ha.Site, s settings) string {
 			"initdb": []any{document{"encoding": "UTF8"}, "data-checksums"},
 		},
 		"postgresql": postgresql,
+	}
+	if site.Component.Backup != nil { // as a dynamic setting, it would also ask the old pods for a restart
+		parameters["archive_mode"] = "on"
 	}
 	if site.TLS != "" {
 		addTLS(config, restapi, parameters)

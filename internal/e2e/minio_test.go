@@ -36,6 +36,13 @@ type bucket struct {
 func useBucket(s store) *bucket {
 	s.Helper()
 	b := &bucket{store: s}
+	b.create()
+	b.verify()
+	return b
+}
+
+func (b *bucket) create() {
+	b.Helper()
 	b.useCredentials()
 	b.retry("a bucket", func(ctx context.Context) error {
 		err := b.client.MakeBucket(ctx, bucketName, minio.MakeBucketOptions{})
@@ -44,8 +51,6 @@ func useBucket(s store) *bucket {
 		}
 		return err
 	})
-	b.verify()
-	return b
 }
 
 // useCredentials makes a client with those that the Secret has now.

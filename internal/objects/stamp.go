@@ -30,6 +30,10 @@ const (
 	Compatible = "ballast.dev/compatible"
 	// Renewal, on a pod, is the fingerprint of a certificate that the member has yet to be seen to serve.
 	Renewal = "ballast.dev/renewal"
+	// Repository, on a pod, is a digest of the one that it archives its log to.
+	Repository = "ballast.dev/repository"
+	// BackupRun, on a Job and its pod, says in JSON what it does with a repository.
+	BackupRun = "ballast.dev/backup-run"
 	// HookRun, on a Job, is EVENT/DATA/NUMBER.
 	HookRun = "ballast.dev/hook-run"
 	// HelperOf is a label on the pod of a hook or of an image pull check. It names the component, of

@@ -120,6 +120,10 @@ type Component struct {
 	Credentials Credentials `json:"credentials,omitzero"`
 	Certificate Certificate `json:"certificate,omitzero"`
 	Trust       Trust       `json:"trust,omitzero"`
+	Backups     Backups     `json:"backups,omitzero"`
+	Restore     Restore     `json:"restore,omitzero"`
+	Restored    Restored    `json:"restored,omitzero"`
+
 	// Inspect is set while the engine has, or may have, findings. Only a probe shows them.
 	Inspect bool `json:"inspect,omitempty"`
 

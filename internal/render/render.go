@@ -37,6 +37,8 @@ type Input struct {
 	ValidateTemplate func(corev1.Container, *field.Path) field.ErrorList
 	// TLS is the engine's, or zero.
 	TLS ha.TLS
+	// Backups is the engine's, or zero where hooks do that work.
+	Backups ha.Backups
 	// Extra holds additional objects from the operator that embeds Ballast.
 	Extra []plan.Object
 	Owner types.UID

@@ -34,6 +34,7 @@ func (in Input) template(vars map[string]string) (corev1.PodTemplateSpec, fileMa
 		in.injectVariables(&t)
 	}
 	in.mountTLS(&t)
+	in.mountArchive(&t)
 	files, fileErrs := in.files(&t.Spec, objects.Merged(vars, in.tlsVariables()))
 	return t, files, slices.Concat(errs, fileErrs, in.validate(&t))
 }

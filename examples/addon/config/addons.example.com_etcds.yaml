@@ -235,6 +235,71 @@ spec:
                 items:
                   description: ComponentStatus is the state of one component.
                   properties:
+                    backup:
+                      description: Backup is set while the component is backed up.
+                      properties:
+                        archiving:
+                          description: Archiving says that the span keeps growing,
+                            to about one archiveInterval ago. The status is not rewritten
+                            for that.
+                          type: boolean
+                        backups:
+                          description: Backups are the lineage's newest 50, oldest
+                            first.
+                          items:
+                            description: StoredBackup is a backup in the repository.
+                            properties:
+                              name:
+                                type: string
+                              time:
+                                description: Time is when it ended.
+                                format: date-time
+                                type: string
+                            required:
+                            - name
+                            - time
+                            type: object
+                          type: array
+                        lastSuccess:
+                          description: LastSuccess is when the newest backup ended.
+                          format: date-time
+                          type: string
+                        lastTest:
+                          description: LastTest is the outcome of the last restore
+                            test.
+                          properties:
+                            passed:
+                              type: boolean
+                            time:
+                              description: Time is when it began.
+                              format: date-time
+                              type: string
+                          required:
+                          - passed
+                          - time
+                          type: object
+                        lineage:
+                          description: Lineage names the one folder of the repository
+                            that the component writes. Each new set of data gets another.
+                          type: string
+                        next:
+                          description: Next is when the next backup is due. A time
+                            in the past means that it is running, or late.
+                          format: date-time
+                          type: string
+                        restorableFrom:
+                          description: RestorableFrom begins the span in which any
+                            moment can be restored, or without an archive, each backup.
+                          format: date-time
+                          type: string
+                        restorableUntil:
+                          description: RestorableUntil is the end of that span, as
+                            it was last confirmed.
+                          format: date-time
+                          type: string
+                      required:
+                      - lineage
+                      type: object
                     identity:
                       description: |-
                         Identity identifies this component's data. A request that destroys data must include it. It
@@ -257,6 +322,25 @@ spec:
                         asks for.
                       format: int32
                       type: integer
+                    restoredFrom:
+                      description: RestoredFrom is set if the component's data began
+                        with a backup.
+                      properties:
+                        backup:
+                          description: Backup is the one that the restore began with.
+                          type: string
+                        lineage:
+                          type: string
+                        time:
+                          description: Time is that of the last write that was restored,
+                            or else of the backup's end.
+                          format: date-time
+                          type: string
+                      required:
+                      - backup
+                      - lineage
+                      - time
+                      type: object
                     standbyOf:
                       description: |-
                         StandbyOf is the system elsewhere that the primary replicates from. While it is set, the component takes

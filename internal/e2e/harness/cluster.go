@@ -41,13 +41,16 @@ type Cluster struct {
 	manifest string
 }
 
-// Apply creates the Cluster in a file of examples/specs. With no edits, kubectl gets the file's own text.
+// Apply creates the objects in a file of examples/specs, of which the Cluster is the last. With no edits, kubectl gets the file's own text.
 func (e *Env) Apply(file string, edits ...Edit) *Cluster {
 	e.Helper()
 	text, err := os.ReadFile(filepath.Join(root, "examples/specs", file))
 	e.Must(err)
 	text = []byte(strings.ReplaceAll(string(text), labRegistry, suite.registry))
 	var owner Owner
+	documents := strings.SplitAfter(string(text), "\n---\n")
+	others := strings.Join(documents[:len(documents)-1], "")
+	text = []byte(documents[len(documents)-1])
 	e.Must(yaml.UnmarshalStrict(text, &owner))
 	for _, edit := range edits {
 		edit(&owner.Spec)
@@ -56,10 +59,13 @@ func (e *Env) Apply(file string, edits ...Edit) *Cluster {
 		text, err = yaml.Marshal(owner)
 		e.Must(err)
 	}
-	c := &Cluster{Env: e, Name: owner.Name, Spec: owner.Spec, manifest: string(text)}
+	c := &Cluster{Env: e, Name: owner.Name, Spec: owner.Spec, manifest: others + string(text)}
 	c.Reapply()
 	return c
 }
+
+// Manifest returns the text that was applied.
+func (c *Cluster) Manifest() string { return c.manifest }
 
 // Reapply applies the first manifest again.
 func (c *Cluster) Reapply() {

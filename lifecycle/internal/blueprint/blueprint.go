@@ -93,9 +93,9 @@ func (b Builder) Build(cluster string, spec topology.Spec, inputs []render.Input
 		in.Preset, found = b.preset(in.Site, in.Path)
 		errs, accepted[i] = append(errs, found...), len(found) == 0
 		engine, _ := b.Engine(in.Site.Component.Engine)
-		in.ValidateTemplate, in.TLS = engine.ValidateTemplate, lo.FromPtr(engine.TLS)
+		in.ValidateTemplate, in.TLS, in.Backups = engine.ValidateTemplate, lo.FromPtr(engine.TLS), b.Backups(in.Site.Component)
 		if accepted[i] {
-			errs = slices.Concat(errs, b.validateTLS(in.Site, in.Path.Child("tls")), b.validateRotationHook(*in))
+			errs = slices.Concat(errs, b.validateTLS(in.Site, in.Path.Child("tls")), b.validateRotationHook(*in), validateBackups(*in))
 		}
 		errs = append(errs, b.validateLabels(spec.CommonMetadata, *in, at.Child("commonMetadata", "labels"))...)
 		c := in.Site.Component

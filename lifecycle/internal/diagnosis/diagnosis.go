@@ -117,6 +117,9 @@ func pausedEngine(c snapshot.Component, w plan.Wait) (plan.Wait, bool) {
 }
 
 func startEmpty(c snapshot.Component) string {
+	if _, backedUp := c.Backup(); backedUp {
+		return "To replace what is left with the latest backup, run " + remedy.Request(c.Cluster, topology.RestoreAnnotation, "latest@"+c.Identity()) + "."
+	}
 	return "To destroy what is left and start empty, run " + remedy.Reinitialize(c) + "."
 }
 

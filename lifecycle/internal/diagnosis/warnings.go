@@ -41,7 +41,7 @@ func Warnings(c snapshot.Component) decision.Decision {
 	for _, f := range c.Findings() {
 		d = d.And(decision.Warn(plan.Wait{Reason: f.Reason, Target: c.SetRef(), Message: f.Message, Remedy: f.Remedy}))
 	}
-	return d.And(usersCertificate(c)).And(decision.Warn(slices.Concat(credentials(c), storageClasses(c), retiredData(c))...))
+	return d.And(usersCertificate(c)).And(decision.Warn(slices.Concat(backups(c), credentials(c), storageClasses(c), retiredData(c))...))
 }
 
 func lagging(c snapshot.Component, m snapshot.Member) plan.Wait {

@@ -90,7 +90,7 @@ func EarlierHookRuns(c snapshot.Component, hook string) plan.Wait {
 
 func anyHookRuns(c snapshot.Component) bool {
 	return !lo.EveryBy(c.Jobs(), snapshot.Job.Finished) || slices.ContainsFunc(c.HelperPods(), func(pod snapshot.Pod) bool {
-		return pod.JobName() != "" && pod.Phase() != corev1.PodSucceeded && pod.Phase() != corev1.PodFailed
+		return pod.JobName() != "" && !pod.WorksOnBackups() && pod.Phase() != corev1.PodSucceeded && pod.Phase() != corev1.PodFailed
 	})
 }
 

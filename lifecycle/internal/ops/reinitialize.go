@@ -3,6 +3,8 @@ package ops
 import (
 	"math"
 
+	"github.com/samber/lo"
+
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ordinals"
@@ -14,7 +16,7 @@ import (
 // reinitialize destroys a component's data, and leaves the component as if it were new.
 func reinitialize() Operation {
 	accept := func(c snapshot.Component, _ Asked) (decision.Decision, error) {
-		return recoverEntry(c).And(beginDiscard(c)), nil
+		return recoverEntry(c).And(decision.Record("to give up the restore of "+c.Name(), forgetRestore)).And(beginDiscard(c)), nil
 	}
 	return Operation{
 		Name:     "reinitialization",
@@ -59,7 +61,8 @@ func nextToDiscard(c snapshot.Component) decision.Decision {
 		return d
 	}
 	fresh := c.FreshEntry()
-	return decision.Record("that "+c.Name()+" starts empty", func(e *record.Component) { *e = fresh.Clone() })
+	_, restores := c.RestoreSource()
+	return decision.Record("that "+c.Name()+lo.Ternary(restores, " is to be restored", " starts empty"), func(e *record.Component) { *e = fresh.Clone() })
 }
 
 func discardPVCs(c snapshot.Component) decision.Decision {

@@ -29,6 +29,7 @@ func acceptStartFrom(c snapshot.Component, r Asked) (decision.Decision, error) {
 	}
 	d := recoverEntry(c).And(decision.Record("to accept the data of "+member, func(e *record.Component) {
 		e.EngineID, e.PVCUIDs = cmp.Or(c.Group().DataID(), e.EngineID), nil
+		e.Backups = e.Backups.Closed() // its log may part from the one that has been archived
 	}))
 	if c.Ordered() && c.Group().HasPrimary() || !c.Ordered() && !d.Result(c).Down() {
 		return d, nil // it runs already

@@ -22,7 +22,9 @@ func table() []Operation {
 	return []Operation{
 		handBack(),
 		adoption(),
+		restoreInPlace(),
 		reinitialize(),
+		restore(),
 		startFrom(),
 		rebuild(),
 		restart(),
@@ -33,6 +35,7 @@ func table() []Operation {
 		leave(),
 		join(),
 		hook(),
+		backup(),
 	}
 }
 
@@ -75,6 +78,8 @@ const (
 	BeforeScaling
 	// WithScaling is for a change of size that has begun.
 	WithScaling
+	// Beside is for work that disrupts nothing, and goes on whichever rule has won.
+	Beside
 )
 
 // At returns the operations of one priority.

@@ -30,7 +30,7 @@ func inOrder() []rule {
 		operations(ops.BeforeEverything),
 		[]rule{{decide: AwaitStatefulSet}},
 		operations(ops.BeforeStop),
-		[]rule{{Stop, previewStop}, {decide: Guard}, {decide: AwaitCertificate}, {Template, previewPreset}},
+		[]rule{{Stop, previewStop}, {decide: Guard}, {decide: AwaitCertificate}, {decide: AwaitRepository}, {Template, previewPreset}},
 		operations(ops.BeforeStart),
 		[]rule{{decide: Heal}, {Start, previewStart}, {decide: FinishCreating}},
 		operations(ops.BeforeEvacuation),
@@ -62,6 +62,10 @@ func Decide(c snapshot.Component) decision.Decision {
 	if after.HoldsSlot(after.Entry()) { // whichever rule has won, the rollout is not over
 		d = d.And(safety.RolloutSlot(c.Cluster))
 	}
+	for _, op := range ops.At(ops.Beside) {
+		d = d.Then(c, op.Next)
+	}
+	after = d.Result(c)
 	return diagnosis.Outage(after, d).And(d).And(diagnosis.Warnings(after)).And(warnOfPreset(after))
 }
 

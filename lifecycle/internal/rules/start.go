@@ -35,23 +35,7 @@ func Start(c snapshot.Component) decision.Decision {
 	if !initialize.Passed() {
 		return initialize.In(w.StartPhase())
 	}
-	return initialize.And(lookForUnmanaged(c)).And(ordinals.Start(w))
-}
-
-// lookForUnmanaged asks by name for what a new component's members would take over, since a listing by
-// label shows only the cluster's own objects. Guard then refuses what it finds.
-func lookForUnmanaged(c snapshot.Component) decision.Decision {
-	if c.Initialized() || len(c.PVCs()) > 0 {
-		return decision.Pass()
-	}
-	refs, created := safety.PVCRefs(c, 0, c.Size()), c.Amendments()
-	for _, state := range c.Entry().State {
-		// An object that the plan creates needs no look: the create would fail.
-		if !slices.ContainsFunc(created, func(o snapshot.Object) bool { return o.Kind() == state.Kind && o.Name() == state.Name }) {
-			refs = append(refs, c.Ref(state.Kind, state.Name))
-		}
-	}
-	return decision.ReadLive(refs...)
+	return initialize.And(safety.LookForUnmanaged(c)).And(ordinals.Start(w))
 }
 
 func previewStart(c snapshot.Component) decision.Preview {

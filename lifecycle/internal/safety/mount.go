@@ -58,3 +58,19 @@ func unmanagedPVC(c snapshot.Component, ref plan.Ref) plan.Wait {
 		remedy.Kubectl(c.Cluster, "annotate --overwrite pvc", ref.Name, objects.Data+"="+c.Entry().DataID))
 	return w
 }
+
+// LookForUnmanaged asks by name for what a new component's members would take over, since a listing by
+// label shows only the cluster's own objects. The Guard rule then refuses what it finds.
+func LookForUnmanaged(c snapshot.Component) decision.Decision {
+	if c.Initialized() || len(c.PVCs()) > 0 {
+		return decision.Pass()
+	}
+	refs, created := PVCRefs(c, 0, c.Size()), c.Amendments()
+	for _, state := range c.Entry().State {
+		// An object that the plan creates needs no look: the create would fail.
+		if !slices.ContainsFunc(created, func(o snapshot.Object) bool { return o.Kind() == state.Kind && o.Name() == state.Name }) {
+			refs = append(refs, c.Ref(state.Kind, state.Name))
+		}
+	}
+	return decision.ReadLive(refs...)
+}

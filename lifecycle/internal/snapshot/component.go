@@ -54,6 +54,7 @@ type part struct {
 	pvcs        []PVC
 	pvcsByName  map[string]PVC
 	jobs        []Job
+	backupJobs  []BackupJob
 	engineState []Object
 }
 

@@ -86,7 +86,7 @@ func (c Component) Amendments() []Object {
 func (c Component) site() ha.Site {
 	members := max(c.Size(), c.DesiredSize())
 	return ha.Site{
-		Namespace: c.Namespace(), Cluster: c.in.Owner.Name, Component: c.spec, LabelDomain: c.Domain(), Members: members, PresetRevision: c.presetRevision, TLS: c.tlsMode,
+		Namespace: c.Namespace(), Cluster: c.in.Owner.Name, Component: c.spec, LabelDomain: c.Domain(), Members: members, PresetRevision: c.presetRevision, TLS: c.tlsMode, Archive: c.archivePath(),
 		Current: c.Size(), Initialized: c.entry.Initialized, Sizes: slices.Compact(slices.Concat(c.entry.Sizes, []int32{c.Size(), members})),
 	}
 }

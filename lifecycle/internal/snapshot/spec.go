@@ -217,7 +217,10 @@ func (c Cluster) validateObjects(at *field.Path) field.ErrorList {
 // FreshEntry returns the entry in the record that the component would have if it were new.
 func (c Component) FreshEntry() record.Component {
 	fresh := record.Component{DataID: c.newDataID(), Memo: record.Memo{Members: c.spec.Size(), Down: true}, Preset: record.PresetAt(c.presetRevision)}
-	fresh.RecommendedLabels = c.entry.RecommendedLabels
+	fresh.RecommendedLabels, fresh.Backups = c.entry.RecommendedLabels, c.entry.Backups.Closed()
+	if c.entry.Restore.Discarded {
+		fresh.Restore = c.entry.Restore
+	}
 	if newer, found := c.NewerPreset(); found {
 		fresh.Preset = record.PresetAt(newer.Revision)
 	}
@@ -240,7 +243,7 @@ func (c Component) described(e record.Component) record.Component {
 // useKindsOf notes each kind before any object of it is written, so that a teardown finds it.
 func (c Cluster) useKindsOf(component Component) {
 	var kinds []objects.Kind
-	if len(component.spec.Hooks) > 0 {
+	if spec := component.spec; len(spec.Hooks) > 0 || spec.Backup != nil || spec.RestoreFrom != nil {
 		kinds = append(kinds, objects.Job)
 	}
 	for _, o := range component.built.Objects {

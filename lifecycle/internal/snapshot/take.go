@@ -128,7 +128,11 @@ func (c Component) gather() {
 				c.pods = append(c.pods, PodOf(typed))
 			}
 		case *batchv1.Job:
-			if c.IsHelper(o) && c.Manages(o) {
+			switch run, onBackups := backupRunOf(o); {
+			case !c.IsHelper(o) || !c.Manages(o):
+			case onBackups:
+				c.backupJobs = append(c.backupJobs, BackupJob{Job{o, typed}, run})
+			default:
 				c.jobs = append(c.jobs, Job{o, typed})
 			}
 		case *corev1.PersistentVolumeClaim:

@@ -24,9 +24,9 @@ func Report(c snapshot.Cluster, p plan.Plan, phases []plan.Reason) plan.Plan {
 	p.Waits, p.Warnings = rootCausesFirst(p.Waits), slices.Concat(p.Warnings, ops.Refusals(c))
 	p = withDeadline(c, p)
 
-	// Bookkeeping does not make a cluster less ready.
+	// Neither bookkeeping nor a backup makes a cluster less ready.
 	work := lo.Reject(p.Actions, func(a plan.Action, _ int) bool {
-		return a.Reason == plan.Remember || a.Reason == plan.ClearStaleRole || a.Reason == plan.AdjustBudget
+		return slices.Contains([]plan.Reason{plan.Remember, plan.ClearStaleRole, plan.AdjustBudget, plan.TakeBackup, plan.TestRestore, plan.RemoveBackupJob}, a.Reason)
 	})
 	doing := phaseOf(c, phases, len(work)+len(p.Waits) > 0)
 	if c.DeletionHeld() && doing != plan.Deleting {
@@ -129,7 +129,7 @@ func health(cluster snapshot.Cluster) []plan.Health {
 		for _, m := range c.Members() {
 			h.Lag = max(h.Lag, m.Lag())
 		}
-		return h
+		return withArchive(c, h)
 	})
 }
 
@@ -140,6 +140,7 @@ func components(cluster snapshot.Cluster) []topology.ComponentStatus {
 			Name: c.Name(), StandbyOf: c.Group().StandbyOf(), Identity: c.Identity(), Replicas: lo.Ternary(c.InSpec(), c.DesiredSize(), c.Size()),
 			Ready:   c.CountMembers(snapshot.Member.Steady),
 			Updated: c.CountMembers(func(m snapshot.Member) bool { return !m.Terminating && c.Updated(m.Pod) }),
+			Backup:  backupStatus(c), RestoredFrom: restoreStatus(c),
 		}
 		if served, root := c.Entry().Certificate, c.Certificates().Current.Root; served.ID != "" && root.ID != "" {
 			s.TLS = &topology.TLSStatus{CertificateExpires: metav1.NewTime(served.Expires), CAExpires: metav1.NewTime(root.NotAfter)}

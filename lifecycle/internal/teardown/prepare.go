@@ -3,6 +3,8 @@ package teardown
 import (
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ops"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ordinals"
@@ -13,15 +15,24 @@ import (
 )
 
 // prepare returns the steps that come before anything is deleted: the pre-delete hooks, and then an ordered
-// stop if the data is kept. It returns none once both are done, and are in the record.
+// stop if the data is kept, or else the deletion of backups that the policy asks for. It returns none once all are done, and are in the record.
 func prepare(c snapshot.Cluster, inv Inventory, components []snapshot.Component) []decision.Scoped {
 	if !mayDelete(c) {
 		return nil
 	}
-	if steps := forEach(components, runPreDeleteHook); len(steps) > 0 || !KeepsData(inv.Policy) || !inv.protect().Passed() {
+	if steps := forEach(components, runPreDeleteHook); len(steps) > 0 || !inv.protect().Passed() {
 		return steps
 	}
-	return forEach(components, func(c snapshot.Component) decision.Decision { return stop(c, components) })
+	if !KeepsData(inv.Policy) && !slices.ContainsFunc(components, ops.OwesDeletion) { // a member that runs would go on archiving
+		return nil
+	}
+	if steps := forEach(components, func(c snapshot.Component) decision.Decision { return stop(c, components) }); len(steps) > 0 {
+		return steps
+	}
+	return forEach(components, func(c snapshot.Component) decision.Decision {
+		d := ops.DeleteBackups(c)
+		return lo.Ternary(d.Passed(), d, d.In(phase(c.Cluster)))
+	})
 }
 
 // forEach returns a rule's decisions about the recorded components, where they do not pass.
@@ -57,7 +68,7 @@ func stop(c snapshot.Component, stopping []snapshot.Component) decision.Decision
 		return decision.Pass() // nothing can stop these pods in order
 	}
 	check := safety.KeepsLastCopy(c, safety.Everyone)
-	if !check.OK {
+	if !check.OK && KeepsData(c.Termination()) {
 		return check.Wait().In(phase(c.Cluster))
 	}
 	d := check.Before(ordinals.StopAfterDependants(c, stopping))

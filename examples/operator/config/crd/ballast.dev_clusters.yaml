@@ -117,6 +117,181 @@ spec:
                       required:
                       - uid
                       type: object
+                    backup:
+                      description: Backup has the component backed up.
+                      properties:
+                        archiveInterval:
+                          description: |-
+                            ArchiveInterval is the longest time that a write waits to be archived, where the engine archives its log.
+                            The default is 1m.
+                          pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$
+                          type: string
+                        incrementalSchedule:
+                          description: IncrementalSchedule is when to back up what
+                            has changed since the last backup.
+                          maxLength: 256
+                          type: string
+                        keep:
+                          description: Keep is how many full backups are kept, with
+                            all that builds on them. The default is 7.
+                          format: int32
+                          maximum: 10000
+                          minimum: 1
+                          type: integer
+                        maxUnarchived:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: |-
+                            MaxUnarchived is how much of the log may wait while archiving fails. Past it the log is dropped, which leaves a
+                            gap in the span that can be restored. By default it is kept, and can fill the volume.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                          x-kubernetes-int-or-string: true
+                        repository:
+                          description: Repository holds backups. Several components
+                            and clusters can share one. Set either ClaimName or S3.
+                          properties:
+                            claimName:
+                              description: ClaimName names a PVC of yours. Pods on
+                                several nodes mount it, so it should be ReadWriteMany.
+                              type: string
+                            encryptionSecret:
+                              description: EncryptionSecret names a Secret whose key
+                                passphrase encrypts the backups. They are lost without
+                                it.
+                              type: string
+                            s3:
+                              description: S3 is a bucket that exists, and is reached
+                                over HTTPS.
+                              properties:
+                                bucket:
+                                  type: string
+                                caSecret:
+                                  description: CASecret names a Secret whose key ca.crt
+                                    verifies the endpoint. By default, the image's
+                                    CAs do.
+                                  type: string
+                                credentialsSecret:
+                                  description: CredentialsSecret names a Secret with
+                                    the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+                                  type: string
+                                endpoint:
+                                  description: Endpoint is a host, with a port unless
+                                    that is 443.
+                                  type: string
+                                path:
+                                  description: Path is a folder in the bucket.
+                                  type: string
+                                region:
+                                  description: Region is us-east-1 by default.
+                                  type: string
+                              required:
+                              - bucket
+                              - credentialsSecret
+                              - endpoint
+                              type: object
+                          type: object
+                        resources:
+                          description: Resources are those of the pods that take and
+                            test backups. By default they request little, and have
+                            the main container's limits.
+                          properties:
+                            claims:
+                              description: |-
+                                Claims lists the names of resources, defined in spec.resourceClaims,
+                                that are used by this container.
+
+                                This field depends on the
+                                DynamicResourceAllocation feature gate.
+
+                                This field is immutable. It can only be set for containers.
+                              items:
+                                description: ResourceClaim references one entry in
+                                  PodSpec.ResourceClaims.
+                                properties:
+                                  name:
+                                    description: |-
+                                      Name must match the name of one entry in pod.spec.resourceClaims of
+                                      the Pod where this field is used. It makes that resource available
+                                      inside a container.
+                                    type: string
+                                  request:
+                                    description: |-
+                                      Request is the name chosen for a request in the referenced claim.
+                                      If empty, everything from the claim is made available, otherwise
+                                      only the result of this request.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - name
+                              x-kubernetes-list-type: map
+                            limits:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                x-kubernetes-int-or-string: true
+                              description: |-
+                                Limits describes the maximum amount of compute resources allowed.
+                                More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                              type: object
+                            requests:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                x-kubernetes-int-or-string: true
+                              description: |-
+                                Requests describes the minimum amount of compute resources required.
+                                If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                                otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                                More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                              type: object
+                          type: object
+                        schedule:
+                          description: Schedule is when to take a full backup, in
+                            cron's syntax, such as "0 2 * * *". Without one, they
+                            are taken on request.
+                          maxLength: 256
+                          type: string
+                        test:
+                          description: Test restores the latest state onto a scratch
+                            volume, after the first backup and then on a schedule.
+                          properties:
+                            command:
+                              description: Command must exit with 0. It runs after
+                                the Restore hook, in the same container.
+                              items:
+                                type: string
+                              maxItems: 256
+                              type: array
+                            database:
+                              description: Database is where Query runs. The default
+                                is the engine's.
+                              type: string
+                            query:
+                              description: Query must return true. It is for an engine
+                                that takes its own backups.
+                              maxLength: 16384
+                              type: string
+                            schedule:
+                              description: Schedule is in cron's syntax. Without one,
+                                further tests run on request.
+                              maxLength: 256
+                              type: string
+                          type: object
+                        timeZone:
+                          description: 'TimeZone is that of the schedules: an IANA
+                            name, such as Europe/Berlin. The default is UTC.'
+                          type: string
+                      required:
+                      - repository
+                      type: object
                     blockDrains:
                       description: |-
                         BlockDrains prevents the eviction of the component's pod while the component has only one
@@ -354,7 +529,7 @@ spec:
                       items:
                         description: |-
                           Hook is a command that runs as a Job. It gets the main container's image, environment variables
-                          and files, but none of its PVCs. It must be safe to run more than once.
+                          and files, but none of its PVCs, except to back up or restore. It must be safe to run more than once.
                         properties:
                           command:
                             description: Command is the command to run. It must exit
@@ -365,7 +540,7 @@ spec:
                             type: array
                           deadline:
                             description: Deadline limits the total time of all attempts.
-                              The default is 10m.
+                              The default is 10m, and none for a backup or a restore.
                             pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$
                             type: string
                           env:
@@ -541,6 +716,8 @@ spec:
                             - AfterLeave
                             - Switchover
                             - RotateCredentials
+                            - Backup
+                            - Restore
                             - BeforeDelete
                             type: string
                           image:
@@ -558,7 +735,7 @@ spec:
                         - command
                         - event
                         type: object
-                      maxItems: 9
+                      maxItems: 11
                       type: array
                     image:
                       description: Image is the main container's image.
@@ -741,6 +918,88 @@ spec:
                         type: object
                       maxItems: 64
                       type: array
+                    restoreFrom:
+                      description: RestoreFrom has a new component begin with the
+                        data of a backup. It has no effect on one that has data.
+                      properties:
+                        backup:
+                          description: Backup names one, to restore the state at its
+                            end.
+                          type: string
+                        cluster:
+                          description: Cluster is the name of the cluster which was
+                            backed up. The default is this one's.
+                          type: string
+                        component:
+                          description: Component is the name of the component which
+                            was backed up. The default is this one's.
+                          type: string
+                        ifNone:
+                          description: |-
+                            IfNone says what to do if the repository can be read, and has no backup of that component: Block (the
+                            default), or Initialize an empty one.
+                          enum:
+                          - Block
+                          - Initialize
+                          type: string
+                        lineage:
+                          description: Lineage confines the restore to one [BackupStatus.Lineage].
+                            By default, the newest that fits is taken.
+                          type: string
+                        namespace:
+                          description: Namespace is that of the cluster which was
+                            backed up. The default is this one's.
+                          type: string
+                        repository:
+                          description: Repository is by default that of the component's
+                            own backups.
+                          properties:
+                            claimName:
+                              description: ClaimName names a PVC of yours. Pods on
+                                several nodes mount it, so it should be ReadWriteMany.
+                              type: string
+                            encryptionSecret:
+                              description: EncryptionSecret names a Secret whose key
+                                passphrase encrypts the backups. They are lost without
+                                it.
+                              type: string
+                            s3:
+                              description: S3 is a bucket that exists, and is reached
+                                over HTTPS.
+                              properties:
+                                bucket:
+                                  type: string
+                                caSecret:
+                                  description: CASecret names a Secret whose key ca.crt
+                                    verifies the endpoint. By default, the image's
+                                    CAs do.
+                                  type: string
+                                credentialsSecret:
+                                  description: CredentialsSecret names a Secret with
+                                    the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+                                  type: string
+                                endpoint:
+                                  description: Endpoint is a host, with a port unless
+                                    that is 443.
+                                  type: string
+                                path:
+                                  description: Path is a folder in the bucket.
+                                  type: string
+                                region:
+                                  description: Region is us-east-1 by default.
+                                  type: string
+                              required:
+                              - bucket
+                              - credentialsSecret
+                              - endpoint
+                              type: object
+                          type: object
+                        time:
+                          description: Time is the moment to restore, in RFC 3339,
+                            to the microsecond. Without an archive, the last backup
+                            before it is taken.
+                          type: string
+                      type: object
                     roleLabel:
                       description: |-
                         RoleLabel gives a generic component a primary and replicas. With an engine and OwnTemplate, it names the
@@ -1096,6 +1355,71 @@ spec:
                 items:
                   description: ComponentStatus is the state of one component.
                   properties:
+                    backup:
+                      description: Backup is set while the component is backed up.
+                      properties:
+                        archiving:
+                          description: Archiving says that the span keeps growing,
+                            to about one archiveInterval ago. The status is not rewritten
+                            for that.
+                          type: boolean
+                        backups:
+                          description: Backups are the lineage's newest 50, oldest
+                            first.
+                          items:
+                            description: StoredBackup is a backup in the repository.
+                            properties:
+                              name:
+                                type: string
+                              time:
+                                description: Time is when it ended.
+                                format: date-time
+                                type: string
+                            required:
+                            - name
+                            - time
+                            type: object
+                          type: array
+                        lastSuccess:
+                          description: LastSuccess is when the newest backup ended.
+                          format: date-time
+                          type: string
+                        lastTest:
+                          description: LastTest is the outcome of the last restore
+                            test.
+                          properties:
+                            passed:
+                              type: boolean
+                            time:
+                              description: Time is when it began.
+                              format: date-time
+                              type: string
+                          required:
+                          - passed
+                          - time
+                          type: object
+                        lineage:
+                          description: Lineage names the one folder of the repository
+                            that the component writes. Each new set of data gets another.
+                          type: string
+                        next:
+                          description: Next is when the next backup is due. A time
+                            in the past means that it is running, or late.
+                          format: date-time
+                          type: string
+                        restorableFrom:
+                          description: RestorableFrom begins the span in which any
+                            moment can be restored, or without an archive, each backup.
+                          format: date-time
+                          type: string
+                        restorableUntil:
+                          description: RestorableUntil is the end of that span, as
+                            it was last confirmed.
+                          format: date-time
+                          type: string
+                      required:
+                      - lineage
+                      type: object
                     identity:
                       description: |-
                         Identity identifies this component's data. A request that destroys data must include it. It
@@ -1118,6 +1442,25 @@ spec:
                         asks for.
                       format: int32
                       type: integer
+                    restoredFrom:
+                      description: RestoredFrom is set if the component's data began
+                        with a backup.
+                      properties:
+                        backup:
+                          description: Backup is the one that the restore began with.
+                          type: string
+                        lineage:
+                          type: string
+                        time:
+                          description: Time is that of the last write that was restored,
+                            or else of the backup's end.
+                          format: date-time
+                          type: string
+                      required:
+                      - backup
+                      - lineage
+                      - time
+                      type: object
                     standbyOf:
                       description: |-
                         StandbyOf is the system elsewhere that the primary replicates from. While it is set, the component takes

@@ -1,6 +1,8 @@
 package metrics
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -31,7 +33,19 @@ var (
 	certificateExpiry = describe("component_certificate_expiry_timestamp_seconds", "When the first certificate that a member may be serving expires.", "component")
 	caExpiry          = describe("component_ca_expiry_timestamp_seconds", "When the CA of the newest certificate expires.", "component")
 
-	clusterSeries = []*prometheus.Desc{phase, blocked, warning, serving, primary, members, ready, inSync, lag, certificateExpiry, caExpiry}
+	lastBackup      = describe("component_backup_last_success_timestamp_seconds", "When the newest backup ended.", "component")
+	nextBackup      = describe("component_backup_due_timestamp_seconds", "When the next backup is, or was, due.", "component")
+	restorableFrom  = describe("component_restorable_from_timestamp_seconds", "The beginning of the span that can be restored.", "component")
+	restorableUntil = describe("component_restorable_until_timestamp_seconds", "The end of the span that can be restored.", "component")
+	lastTest        = describe("component_restore_test_timestamp_seconds", "When the last restore test began.", "component")
+	testPassed      = describe("component_restore_test_passed", "1 if the last restore test has passed, and 0 if it has failed.", "component")
+	unarchived      = describe("component_unarchived_bytes", "How much of the primary's log waits to be archived.", "component")
+	room            = describe("component_room_bytes", "While some of the log waits, about how much room the primary's volume has left.", "component")
+
+	clusterSeries = []*prometheus.Desc{
+		phase, blocked, warning, serving, primary, members, ready, inSync, lag, certificateExpiry, caExpiry,
+		lastBackup, nextBackup, restorableFrom, restorableUntil, lastTest, testPassed, unarchived, room,
+	}
 )
 
 // sample is one of a cluster's series.
@@ -77,8 +91,30 @@ func componentSamples(status topology.ComponentStatus, h plan.Health) []sample {
 	if tls := status.TLS; tls != nil {
 		all = append(all, sample{certificateExpiry, h.Component, float64(tls.CertificateExpires.Unix())}, sample{caExpiry, h.Component, float64(tls.CAExpires.Unix())})
 	}
+	if status.Backup != nil {
+		all = append(all, backupSamples(*status.Backup, h)...)
+	}
 	if h.Lag >= 0 {
 		all = append(all, sample{lag, h.Component, float64(h.Lag)})
+	}
+	return all
+}
+
+func backupSamples(b topology.BackupStatus, h plan.Health) []sample {
+	all := []sample{{unarchived, h.Component, float64(h.Unarchived)}}
+	for desc, at := range map[*prometheus.Desc]time.Time{
+		lastBackup: lo.FromPtr(b.LastSuccess).Time, nextBackup: lo.FromPtr(b.Next).Time, lastTest: lo.FromPtr(b.LastTest).Time.Time,
+		restorableFrom: lo.FromPtr(b.RestorableFrom).Time, restorableUntil: h.ArchivedUntil,
+	} {
+		if !at.IsZero() {
+			all = append(all, sample{desc, h.Component, float64(at.Unix())})
+		}
+	}
+	if b.LastTest != nil {
+		all = append(all, sample{testPassed, h.Component, lo.Ternary(b.LastTest.Passed, 1., 0)})
+	}
+	if h.Unarchived > 0 {
+		all = append(all, sample{room, h.Component, float64(h.Room)})
 	}
 	return all
 }
