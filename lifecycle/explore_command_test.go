@@ -62,6 +62,10 @@ func (p person) do(line string) error {
 		return p.restore()
 	case "password":
 		return p.setPassword(rest)
+	case "repository":
+		return p.Client().Create(context.Background(), repositoryPVC())
+	case "damage-backups":
+		p.DamageBackups()
 	case "wait", "outage":
 		return p.wait(rest, verb == "outage")
 	case "drain":
@@ -193,6 +197,10 @@ func setFields(spec *topology.Spec, fields []string) error {
 			}
 		case "tls":
 			c.TLS = map[string]*topology.TLS{"on": {}, "allowPlain": {AllowPlain: true}, "short": {Lifetime: &metav1.Duration{Duration: 6 * time.Hour}}}[value]
+		case "backup":
+			withBackups(spec)
+		case "restoreFrom":
+			c.RestoreFrom = &topology.RestoreSource{IfNone: topology.IfNone(value)}
 		case "ownSecret":
 			c.CredentialsSecret = "own"
 		case "client":

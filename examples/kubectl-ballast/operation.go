@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/examples/internal/v1alpha1"
+	"github.com/ballast-k8s/ballast/plan"
 )
 
 // operation is one change to a Cluster that the user asks for.
@@ -24,6 +25,8 @@ type operation struct {
 	// destroys says which data is lost. It is empty for an operation that is not destructive in
 	// itself.
 	destroys string
+	// failure is the warning that says that a request was carried out, and has failed.
+	failure plan.Reason
 }
 
 type operationFlags struct {
@@ -133,7 +136,7 @@ func (a *app) submit(ctx context.Context, s *session, live snapshot, o operation
 	if !f.wait && f.timeout == 0 {
 		return nil
 	}
-	return reporter.wait(ctx, s, statusOf(live), o.request, f.timeout)
+	return reporter.wait(ctx, s, statusOf(live), o, f.timeout)
 }
 
 // patch sends only the difference, and only to the object that the user was shown, identified by

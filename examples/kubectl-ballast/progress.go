@@ -41,6 +41,8 @@ type progress struct {
 	began   time.Time
 	elapsed time.Duration
 	last    clusterStatus
+	// restoring is the progress of restores that was printed last.
+	restoring []string
 }
 
 func (p *progress) emit(e event) {
@@ -57,7 +59,7 @@ func (p *progress) emit(e event) {
 
 // wait polls the cluster until it matches its spec and the request, if there is one, is complete.
 // It retries after transient errors, so it survives a restart of the API server.
-func (p *progress) wait(ctx context.Context, s *session, before clusterStatus, request string, timeout time.Duration) error {
+func (p *progress) wait(ctx context.Context, s *session, before clusterStatus, o operation, timeout time.Duration) error {
 	p.began, p.last = s.now(), before
 	var unblockedAt time.Duration
 	for lastFailure := ""; ctx.Err() == nil; s.pause(ctx) {
@@ -73,15 +75,19 @@ func (p *progress) wait(ctx context.Context, s *session, before clusterStatus, r
 			p.app.err.line(notable, "Retrying after an error: %v", err)
 		case err == nil:
 			now := statusOf(snap)
-			state, asked := snap.forecast.Requests[request]
+			state, asked := snap.forecast.Requests[o.request]
 			done := converged(snap, now) && (!asked || state.Done)
-			p.emitChanges(now, done)
+			failure, failed := lo.Find(snap.next.Warnings, func(w plan.Wait) bool { return w.Reason == o.failure })
+			p.emitChanges(now, done && !failed)
+			p.emitRestores(s.restoreProgress(ctx, snap))
 			if now.code != exitBlocked {
 				unblockedAt = p.elapsed
 			}
 			switch {
 			case state.Refusal != "":
 				return exitf(exitBlocked, "the operator refused: %s", state.Refusal)
+			case failed && state.Done:
+				return exitf(exitBlocked, "%s. %s", failure.Message, failure.Remedy)
 			case done:
 				return nil
 			case now.code == exitBlocked && now.Reason != plan.DeletionHeld && (snap.next.Blocked() && !snap.restricted || p.elapsed-unblockedAt >= blockedGrace):
@@ -149,4 +155,11 @@ func (p *progress) emitChanges(now clusterStatus, done bool) {
 func (p *progress) emitVerdict(v verdict) {
 	p.last.verdict = v
 	p.emit(event{Phase: v.Phase, Message: v.Message, tone: v.tone()})
+}
+
+func (p *progress) emitRestores(lines []string) {
+	for _, line := range lo.Without(lines, p.restoring...) {
+		p.emit(event{Message: line, tone: faint})
+	}
+	p.restoring = lines
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ballast-k8s/ballast/examples/internal/v1alpha1"
+	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
 
@@ -24,6 +25,10 @@ type request struct {
 	// destroys says which data is lost, with %s for the target. Such a request includes the data's
 	// identity.
 	destroys string
+	// before is put in front of the value.
+	before string
+	// failure is the warning that says that it was carried out, and has failed.
+	failure plan.Reason
 }
 
 func (a *app) requestCommands() []*cobra.Command {
@@ -47,6 +52,14 @@ func (a *app) requestCommands() []*cobra.Command {
 		{
 			use: "reinitialize CLUSTER COMPONENT", short: "Destroy a component's data, and start it empty", key: topology.ReinitializeAnnotation,
 			what: "reinitialize", targets: components, destroys: "This destroys all data of %s.",
+		},
+		{
+			use: "take-backup CLUSTER [COMPONENT]", short: "Take a full backup now", key: topology.TakeBackupAnnotation,
+			what: "back up", targets: components, implied: onlyBackedUp, failure: plan.BackupFailed,
+		},
+		{
+			use: "test-restore CLUSTER [COMPONENT]", short: "Restore the latest state on a scratch volume", key: topology.TestRestoreAnnotation,
+			what: "test a restore of", targets: components, implied: onlyBackedUp, failure: plan.RestoreTestFailed,
 		},
 		{use: "rotate CLUSTER COMPONENT/SECRET", short: "Replace a component's credentials or its ca", key: topology.RotateAnnotation, what: "rotate", targets: rotatable},
 		{use: "rerun-hook CLUSTER COMPONENT/EVENT", short: "Run a failed or a once-only hook again", key: topology.RerunHookAnnotation, what: "rerun", targets: hooks},
@@ -78,7 +91,7 @@ func (r request) operation(live snapshot, args []string) (operation, error) {
 	if r.key == topology.SwitchoverAnnotation && live.pod(target) != nil {
 		r.what += " to"
 	}
-	o := operation{what: r.what + " " + lo.CoalesceOrEmpty(target, "every member"), request: r.key}
+	o := operation{what: r.what + " " + lo.CoalesceOrEmpty(target, "every member"), request: r.key, failure: r.failure}
 	value := target
 	if r.destroys != "" {
 		o.destroys = fmt.Sprintf(r.destroys, target)
@@ -86,7 +99,7 @@ func (r request) operation(live snapshot, args []string) (operation, error) {
 			return operation{}, err
 		}
 	}
-	value += "#" + rand.Text()[:8] // each value is acted on once
+	value = r.before + value + "#" + rand.Text()[:8] // each value is acted on once
 	o.edit = func(c *v1alpha1.Cluster) { c.Annotations[r.key] = value }
 	return o, nil
 }

@@ -89,8 +89,10 @@ prepare() {
   connect
   tries=0
   until command=$(sql -c 'SHOW archive_command') && [ "${command#*"/$lineage"}" != "$command" ]; do
-    [ $((tries += 1)) -lt 30 ] || { sql -c '' && fail "$BALLAST_MEMBER does not archive into this lineage; see whether ALTER SYSTEM has set archive_command"; }
-    [ "$tries" -lt 30 ] || exit 1
+    if [ $((tries += 1)) -eq 30 ]; then
+      sql -c 'SELECT' # says why it cannot log in
+      fail "$BALLAST_MEMBER does not archive into this lineage; see whether ALTER SYSTEM has set archive_command"
+    fi
     sleep 1
   done
   tool stanza-create
@@ -163,11 +165,11 @@ const recoverFunction = `recover() {
   [ -z "$newest" ] || grep -qx "START TIMELINE: $((0x${newest%????????????????}))" "$work/backup_label" || timeline=$((0x${newest%????????????????}))
   echo 'local all all trust' >/tmp/hba.conf
   postgres -D "$work" $limits -c recovery_target_timeline="$timeline" -c hot_standby=off -c archive_mode=off \
-    -c restore_command='pgbackrest archive-get %f "%p" || { [ $? -eq 1 ] && exit 1; exit 126; }' \
+    -c restore_command='pgbackrest archive-get %f "%p" || { [ $? -eq 1 ] && exit 1; exit 255; }' \
     -c listen_addresses= -c port=5432 -c ssl=off -c unix_socket_directories=/tmp -c hba_file=/tmp/hba.conf -c ident_file=/dev/null \
     -c synchronous_standby_names= -c default_transaction_read_only=off -c shared_buffers=128MB -c huge_pages=off -c autovacuum=off \
     -c max_logical_replication_workers=0 -c cron.launch_active_jobs=off -c logging_collector=off -c log_destination=stderr -c lc_messages=C \
-    -c log_min_messages=warning -c log_statement=none -c log_min_duration_statement=-1 -c log_min_error_statement=panic >/tmp/postgres.log 2>&1 &
+    -c log_line_prefix= -c log_min_messages=warning -c log_statement=none -c log_min_duration_statement=-1 -c log_min_error_statement=panic >/tmp/postgres.log 2>&1 &
   server=$!
   until grep -qs '^ready' "$work/postmaster.pid"; do
     kill -0 "$server" 2>/dev/null || recovery_failed
@@ -184,7 +186,7 @@ recovery_failed() {
   if grep -q 'recovery ended before configured recovery target' /tmp/postgres.log; then
     fail "$BALLAST_RESTORE_TIME is too late, or lies after a gap in the archive$(sed -n 's/.*last completed transaction was at log time/: the last commit is at/p' /tmp/postgres.log)"
   fi
-  fail "the recovery has failed: $(grep -E 'ERROR|FATAL|PANIC' /tmp/postgres.log | head -n 3 | tr '\n' ' ')"
+  fail "the recovery has failed: $(grep -E -A 1 'ERROR|FATAL|PANIC' /tmp/postgres.log | head -n 4 | tr '\n' ' ')"
 }
 `
 

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -153,4 +155,11 @@ func (p *postgres) remove() {
 	p.Helper()
 	p.Delete(metav1.DeletePropagationBackground)
 	p.WaitDeleted()
+}
+
+func (p *postgres) wantNoMember() {
+	p.Helper()
+	if err := p.Get(p.Name+"-postgres", &appsv1.StatefulSet{}); !apierrors.IsNotFound(err) {
+		p.Fatalf("%s has a StatefulSet: %v", p.Name, err)
+	}
 }

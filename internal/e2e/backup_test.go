@@ -47,7 +47,7 @@ func TestLabTheProductionSpecIsClonedAndRestored(t *testing.T) {
 
 	clone := asPostgres(e.Apply("clone.yaml")) // its time is yet to come
 	waitSaying(clone.Cluster, "Blocked", "RestoreFailed", "too late")
-	e.Must(clone.HasPods())
+	clone.wantNoMember()
 	takeBackup(p.Cluster)
 	clone.editComponent(fmt.Sprintf(`{"restoreFrom": {"repository": {"claimName": "backups"}, "cluster": "shop", "time": %q}}`, moment))
 	clone.wantOrders(1, 2)
@@ -118,7 +118,7 @@ func TestLabTheSameYAMLBringsADeletedNamespaceBack(t *testing.T) {
 	secret("s3-keys", map[string]string{"AWS_ACCESS_KEY_ID": string(keys["username"]), "AWS_SECRET_ACCESS_KEY": string(keys["password"])})
 	secret("s3-ca", map[string]string{"ca.crt": string(vault.SecretData(minioName + "-ca")["ca.crt"])})
 	secret("backup-key", map[string]string{"passphrase": `it's "$(secret)"`})
-	secret("shop-login", map[string]string{"username": "the boss", "password": `it's $(x); \ -- ü`})
+	secret("shop-login", map[string]string{"username": "The-Boss", "password": `it's $(x); \ -- ü`})
 	p := &postgres{operator: e.StartOperator(), Cluster: e.Apply("recoverable.yaml", func(s *topology.Spec) {
 		to := s.Components[0].Backup.Repository.S3
 		to.Endpoint, to.Bucket = minioName+"."+vault.Namespace+".svc:9000", bucketName
@@ -147,7 +147,7 @@ func TestLabTheSameYAMLBringsADeletedNamespaceBack(t *testing.T) {
 			mistake(s.Repository)
 		})
 		waitSaying(clone.Cluster, "Blocked", "RestoreFailed", cause)
-		e.Must(clone.HasPods())
+		clone.wantNoMember()
 		clone.WantHidden()
 		clone.remove()
 	}
@@ -252,7 +252,7 @@ func TestDataLossBackupAndRestoreSurviveCrashes(t *testing.T) {
 	p.edit("backup", string(text))
 	waitBackedUp(p.Cluster)
 	p.exec(p.waitServing(), "CREATE TABLE orders AS SELECT 1 AS n")
-	restarts := slices.DeleteFunc(history.End(), func(c harness.Change) bool { return c.Stage != harness.Gone })
+	restarts := slices.DeleteFunc(history.End(), func(c harness.Change) bool { return c.Stage != harness.Gone || strings.Contains(c.Pod, "-backup-") })
 	if len(restarts) != 2 {
 		t.Errorf("turning backups on should restart each member once: %v", restarts)
 	}

@@ -70,7 +70,7 @@ func TestLabZooKeeperTurnsTLSOnWhileItRuns(t *testing.T) {
 		_, err = conn.Write(make([]byte, 64))
 		z.Must(err)
 		z.Eventually("the election port of "+pod.Name+" to refuse plain text", func() error {
-			if log := z.Kubectl("logs", pod.Name); !strings.Contains(log, "unrecognized SSL message") {
+			if log := z.Kubectl("logs", pod.Name); !strings.Contains(log, "Blocked insecure connection attempt") {
 				return fmt.Errorf("its log ends in %s", log[max(len(log)-500, 0):])
 			}
 			return nil

@@ -249,7 +249,7 @@ func TestLabAReplicaThatLosesItsStreamInARotationRecovers(t *testing.T) {
 func TestPatroniFollowsAnEditOfTheUsersSecret(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
-	own := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "own"}, StringData: map[string]string{"username": "the boss", "password": "the first"}}
+	own := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "own"}, StringData: map[string]string{"username": "The-Boss", "password": "the first"}}
 	e.Must(e.Client.Create(e.Context(), own))
 	p := applyPostgres(e, e.StartOperator(), quick, replicas(2), func(s *topology.Spec) { s.Components[0].CredentialsSecret = own.Name })
 	p.waitServing()
@@ -267,6 +267,6 @@ func TestPatroniFollowsAnEditOfTheUsersSecret(t *testing.T) {
 	store{p.Cluster}.waitReplaced(before)
 	primary := p.waitServing()
 	p.waitUnwarned()
-	wantError(t, "the old password", p.tryLogin(primary, "the boss", "the first", nil, ""), "password authentication failed")
+	wantError(t, "the old password", p.tryLogin(primary, "The-Boss", "the first", nil, ""), "password authentication failed")
 	p.WantHidden()
 }

@@ -76,7 +76,7 @@ func (e *Env) checkDisruption(by actor, pod *corev1.Pod) {
 	e.model.Blame(pod.UID, known)
 	namespace, names := s.Site()
 	h := e.history(namespace, names.Cluster)
-	if h.askedSince(e.createdAt(apiserver.Pods, pod), topology.ReinitializeAnnotation, "") {
+	if h.givesUp(s, e.createdAt(apiserver.Pods, pod)) {
 		return
 	}
 	pvc := s.DataPVC(pod.Name)
@@ -147,5 +147,5 @@ func (e *Env) mayDiscard(s *model.System, pvc client.Object) bool {
 	namespace, names := s.Site()
 	h := e.history(namespace, names.Cluster)
 	return h.recently(func(w ownerVersion) bool { return w.discards(names.Component) }) ||
-		h.askedSince(e.createdAt(apiserver.Claims, pvc), topology.ReinitializeAnnotation, "")
+		h.givesUp(s, e.createdAt(apiserver.Claims, pvc))
 }

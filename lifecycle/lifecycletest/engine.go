@@ -40,6 +40,8 @@ import (
 // Members read their certificates and passwords when they start. A connection to the primary outlasts both, but a
 // new one needs a certificate that has not expired, and a password that the primary accepts.
 //
+// The Jobs of backups and restores work on a simulated repository, and run no script. An archive has each write at once.
+//
 // Otherwise, in both models, members publish the preset's role label, keep their data on the volume named "data"
 // and their state in the preset's state objects, and write that state again if it is removed while
 // they run. An engine without a preset has no model.
@@ -129,7 +131,7 @@ func (e *Env) consult(engine ha.Engine, site ha.Site) {
 // simulateMembers returns an engine without Interpret and Amend, whose pods run the model and whose I/O
 // functions reach it.
 func (e *Env) simulateMembers(engine ha.Engine, traits model.Traits) ha.Engine {
-	out := ha.Engine{Name: engine.Name, Validate: engine.Validate, ValidateTemplate: engine.ValidateTemplate, PresetChanges: engine.PresetChanges}
+	out := ha.Engine{Name: engine.Name, Validate: engine.Validate, ValidateTemplate: engine.ValidateTemplate, PresetChanges: engine.PresetChanges, Backups: engine.Backups}
 	out.TLS, out.Credentials, traits.Passwords = e.simulateTLS(engine.TLS), e.simulateCredentials(engine.Credentials), passwordsOf(engine)
 	if tls := engine.TLS; tls != nil && tls.LastStepTogether {
 		traits.TLSTogether = tls.Steps[len(tls.Steps)-1]

@@ -87,6 +87,12 @@ func (e *Env) WithholdImage(image string) (publish func()) {
 	return e.breakImage(image, kube.Unpullable)
 }
 
+// BreakRepositories makes every access to a repository of backups fail, until the returned function is called.
+func (e *Env) BreakRepositories() (mend func()) { return e.toggle(e.model.BreakRepositories) }
+
+// DamageBackups makes every backup that exists now fail when it is restored.
+func (e *Env) DamageBackups() { e.locked(e.model.DamageBackups) }
+
 func (e *Env) breakImage(image string, fault kube.ImageFault) (undo func()) {
 	return e.toggle(func(on bool) {
 		if delete(e.cluster.Faults.Images, image); on {

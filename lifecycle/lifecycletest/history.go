@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
+	"github.com/ballast-k8s/ballast/internal/sim/model"
 	"github.com/ballast-k8s/ballast/topology"
 )
 
@@ -89,6 +90,12 @@ func (h history) askedSince(at int, key, prefix string) bool {
 		before = value
 	}
 	return false
+}
+
+// givesUp reports whether a request after a position in the log allows discarding a system's data. One for a
+// restore does so only once that has been tried.
+func (h history) givesUp(s *model.System, at int) bool {
+	return h.askedSince(at, topology.ReinitializeAnnotation, "") || s.Tried() && h.askedSince(at, topology.RestoreAnnotation, "")
 }
 
 // allowsLoss reports whether the user ever agreed to lose the data that was created at a position

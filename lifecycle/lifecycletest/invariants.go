@@ -23,6 +23,7 @@ const (
 	lostQuorum     invariant = "lost quorum"
 	lostPassword   invariant = "lost a password"
 	lostTrust      invariant = "lost trust"
+	sharedArchive  invariant = "shared an archive"
 	noRest         invariant = "no rest"
 	noVerdict      invariant = "no verdict"
 	lostWakeUp     invariant = "lost wake-up"
@@ -111,7 +112,7 @@ func (e *Env) checkData(k *apiserver.Kind, obj client.Object) {
 	h := e.history(namespace, names.Cluster)
 	switch {
 	case h.recently(func(w ownerVersion) bool { return w.discards(names.Component) }):
-	case h.askedSince(e.createdAt(k, obj), topology.ReinitializeAnnotation, ""):
+	case h.givesUp(s, e.createdAt(k, obj)):
 	case k == apiserver.Claims && e.dispensable(s, h, obj):
 	default:
 		e.violate(deletedData, "%s/%s holds data of %s that neither the termination policy nor a request allows deleting", k.GVK.Kind, obj.GetName(), names.Workload())
@@ -132,6 +133,9 @@ func (e *Env) dispensable(s *model.System, h history, pvc client.Object) bool {
 
 // checkSuccession fails if a new primary lacks acknowledged writes, and the loss was avoidable.
 func (e *Env) checkSuccession(s model.Succession) {
+	if s.Unrestored {
+		e.violate(lostWrites, "%s started empty, although its spec names a backup to restore", s.To)
+	}
 	if s.Lost == 0 {
 		e.trace(s.To + " is the primary")
 		return
@@ -139,8 +143,8 @@ func (e *Env) checkSuccession(s model.Succession) {
 	e.trace(fmt.Sprintf("%s is the primary, without the last %d writes", s.To, s.Lost))
 	namespace, names := s.System.Site()
 	switch h := e.history(namespace, names.Cluster); {
-	case s.Unavoidable:
-	case !s.Empty:
+	case s.Unavoidable, s.Restored && h.askedSince(e.began[s.System], topology.RestoreAnnotation, ""):
+	case !s.Empty && !s.Restored:
 		e.violate(lostWrites, "%s became primary without %d writes that %s had acknowledged", s.To, s.Lost, s.From)
 	case !h.allowsLoss(e.began[s.System], names.Component):
 		e.violate(lostWrites, "%s started empty, although %d writes had been acknowledged", s.To, s.Lost)

@@ -164,9 +164,12 @@ func (e *Env) runKubernetes() {
 		if fault := e.model.Distrust(); fault != "" {
 			e.violate(lostTrust, "%s", fault)
 		}
+		if fault := e.model.SharedArchive(); fault != "" {
+			e.violate(sharedArchive, "%s", fault)
+		}
 	})
 	for _, s := range successions {
-		if e.checkSuccession(s); s.Empty {
+		if e.checkSuccession(s); s.Empty || s.Restored {
 			e.began[s.System] = e.logLength()
 		}
 	}

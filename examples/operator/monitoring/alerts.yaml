@@ -40,6 +40,33 @@ groups:
     annotations:
       summary: "A certificate of {{ $labels.component }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }}, or its CA, expires within a week"
       description: "kubectl ballast why -n {{ $labels.cluster_namespace }} {{ $labels.cluster_name }}"
+  # A backup is due until it has succeeded, so allow for the time that it takes.
+  - alert: BallastBackupLate
+    expr: time() - ballast_component_backup_due_timestamp_seconds > 6 * 3600
+    labels: {severity: critical}
+    annotations:
+      summary: "The backup of {{ $labels.component }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }} is over six hours late"
+      description: "kubectl ballast why -n {{ $labels.cluster_namespace }} {{ $labels.cluster_name }}"
+  - alert: BallastRestoreTestFailed
+    expr: ballast_component_restore_test_passed == 0
+    labels: {severity: critical}
+    annotations:
+      summary: "The backups of {{ $labels.component }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }} have failed their restore test"
+      description: "kubectl ballast why -n {{ $labels.cluster_namespace }} {{ $labels.cluster_name }}"
+  - alert: BallastArchivingBehind
+    expr: ballast_cluster_warning{reason="ArchivingBehind"}
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: "The log of {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }} does not reach its repository"
+      description: "kubectl ballast why -n {{ $labels.cluster_namespace }} {{ $labels.cluster_name }}"
+  - alert: BallastVolumeFilling
+    expr: predict_linear(ballast_component_room_bytes[15m], 4 * 3600) < 0 and on (cluster_namespace, cluster_name) ballast_cluster_warning{reason="ArchivingBehind"}
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: "The log that is not archived fills the volume of {{ $labels.component }} of {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }} within four hours"
+      description: "kubectl ballast why -n {{ $labels.cluster_namespace }} {{ $labels.cluster_name }}"
   - alert: BallastClusterBlocked
     expr: ballast_cluster_blocked
     for: 5m

@@ -72,6 +72,37 @@ tests:
     exp_alerts:
     - exp_labels: {cluster_namespace: prod, cluster_name: shop, component: db, severity: critical}
       exp_annotations: {summary: "A certificate of db of prod/shop, or its CA, expires within a week", description: kubectl ballast why -n prod shop}
+- name: a backup is late, a damaged one fails its test, and the archive falls behind
+  interval: 1m
+  input_series:
+  - {series: 'ballast_component_backup_due_timestamp_seconds{cluster_namespace="prod", cluster_name="shop", component="db"}', values: 0x400}
+  - {series: 'ballast_component_restore_test_passed{cluster_namespace="prod", cluster_name="shop", component="db"}', values: 1x9 0x9}
+  - {series: 'ballast_cluster_warning{cluster_namespace="prod", cluster_name="shop", reason="ArchivingBehind"}', values: 1x60}
+  - {series: 'ballast_component_room_bytes{cluster_namespace="prod", cluster_name="shop", component="db"}', values: 1000x29 1000-10x30}
+  alert_rule_test:
+  - {eval_time: 5h, alertname: BallastBackupLate}
+  - eval_time: 6h10m
+    alertname: BallastBackupLate
+    exp_alerts:
+    - exp_labels: {cluster_namespace: prod, cluster_name: shop, component: db, severity: critical}
+      exp_annotations: {summary: "The backup of db of prod/shop is over six hours late", description: kubectl ballast why -n prod shop}
+  - {eval_time: 9m, alertname: BallastRestoreTestFailed}
+  - eval_time: 11m
+    alertname: BallastRestoreTestFailed
+    exp_alerts:
+    - exp_labels: {cluster_namespace: prod, cluster_name: shop, component: db, severity: critical}
+      exp_annotations: {summary: "The backups of db of prod/shop have failed their restore test", description: kubectl ballast why -n prod shop}
+  - eval_time: 15m
+    alertname: BallastArchivingBehind
+    exp_alerts:
+    - exp_labels: {cluster_namespace: prod, cluster_name: shop, reason: ArchivingBehind, severity: warning}
+      exp_annotations: {summary: "The log of prod/shop does not reach its repository", description: kubectl ballast why -n prod shop}
+  - {eval_time: 29m, alertname: BallastVolumeFilling}
+  - eval_time: 50m
+    alertname: BallastVolumeFilling
+    exp_alerts:
+    - exp_labels: {cluster_namespace: prod, cluster_name: shop, component: db, severity: critical}
+      exp_annotations: {summary: "The log that is not archived fills the volume of db of prod/shop within four hours", description: kubectl ballast why -n prod shop}
 - name: the operator goes away
   interval: 1m
   input_series:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -68,6 +69,13 @@ func (e *Env) Backends(service string) ([]string, error) {
 // This is how a test reaches a Service's address or a volume. It adds what restricted Pod Security asks for.
 func (e *Env) Run(spec corev1.PodSpec) string {
 	e.Helper()
+	out, _ := e.RunTimed(spec)
+	return out
+}
+
+// RunTimed is like Run, and also returns when the pod was seen to have ended.
+func (e *Env) RunTimed(spec corev1.PodSpec) (out string, ended time.Time) {
+	e.Helper()
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{GenerateName: spec.Containers[0].Name + "-"}, Spec: *spec.DeepCopy()}
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
 	if pod.Spec.SecurityContext == nil {
@@ -86,13 +94,13 @@ func (e *Env) Run(spec corev1.PodSpec) string {
 		}
 		return nil
 	})
-	out := e.Kubectl("logs", pod.Name)
+	ended, out = time.Now(), e.Kubectl("logs", pod.Name)
 	if pod.Status.Phase == corev1.PodFailed {
 		e.Fatalf("%s failed:\n%s", pod.Name, out)
 	}
 	e.Must(e.Client.Delete(e.Context(), pod))
 	e.WaitGone(pod.Name, pod)
-	return out
+	return out, ended
 }
 
 // Stage is a point in a pod's life.

@@ -40,6 +40,8 @@ type Cluster struct {
 	API *apiserver.Server
 	// Software is empty where containers just run and are ready.
 	Software []Software
+	// Work, if set, does the work of a pod that runs to its end, and returns its exit code and its termination message.
+	Work func(*corev1.Pod) (int32, string)
 	// Faults may be changed between runs, followed by a call to [Cluster.Poke].
 	Faults Faults
 

@@ -17,6 +17,8 @@ type progress struct {
 	ready bool
 	// cause is why it cannot start.
 	cause string
+	// message is what it said when it ended.
+	message string
 	// code and oom are how it ended.
 	code int32
 	oom  bool
@@ -105,6 +107,8 @@ func (c *Cluster) attempt(s *sandbox, i int, was progress) progress {
 		return progress{stage: running, ready: true}
 	case c.Faults.Exit != nil:
 		end.code = c.Faults.Exit(pod, container.Name)
+	case c.Work != nil && i == inits:
+		end.code, end.message = c.Work(pod)
 	}
 	if end.stage = exited; end.code != 0 && pod.Spec.RestartPolicy != corev1.RestartPolicyNever {
 		end.stage = crashing

@@ -93,7 +93,7 @@ func (s *sandbox) containerStatus(i int, initialized bool) corev1.ContainerStatu
 
 func (p progress) termination() *corev1.ContainerStateTerminated {
 	at := metav1.NewTime(p.since)
-	ended := &corev1.ContainerStateTerminated{ExitCode: p.code, Reason: "Completed", StartedAt: at, FinishedAt: at}
+	ended := &corev1.ContainerStateTerminated{ExitCode: p.code, Reason: "Completed", Message: p.message, StartedAt: at, FinishedAt: at}
 	if p.oom {
 		ended.Reason = "OOMKilled"
 	} else if p.code != 0 {

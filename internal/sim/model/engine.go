@@ -109,7 +109,7 @@ func (m *Model) Amend(e ha.Evidence) []plan.Object {
 	if s == nil || len(s.store.refs) == 0 {
 		return nil
 	}
-	st, set := stateOf(e.State), map[string]string{settingsKey: settingsOf(e.Site.Component.Parameters).String()}
+	st, set := stateOf(e.State), map[string]string{settingsKey: settingsOf(e.Site.Component.Parameters).String(), archiveKey: e.Site.Archive}
 	if st.dataID == "" {
 		set[dataKey] = e.DataID
 	}

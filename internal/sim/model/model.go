@@ -37,6 +37,8 @@ type Model struct {
 	files  []*files
 	lapsed map[string]time.Time
 
+	repositories repositories
+
 	blamed      map[types.UID]blame
 	successions []Succession
 }
@@ -45,6 +47,8 @@ type Model struct {
 type disk struct {
 	// id identifies the data. It is empty on an empty disk.
 	id string
+	// branch tells apart the data of a restore from that of its source, which has the same id.
+	branch int
 	// timeline rises with each promotion, and position with each write.
 	timeline, position int64
 	// stranded means that the data cannot catch up, because no primary has kept the writes that it
@@ -73,7 +77,8 @@ type Traits struct {
 // New installs a model in the cluster's pods.
 func New(c *kube.Cluster) *Model {
 	m := &Model{cluster: c, disks: map[string]*disk{}, blamed: map[types.UID]blame{}, lapsed: map[string]time.Time{}}
-	c.Software = append(c.Software, m)
+	m.repositories.lineages = map[string]*lineage{}
+	c.Software, c.Work = append(c.Software, m), m.work
 	return m
 }
 
@@ -91,6 +96,7 @@ func (m *Model) Register(site ha.Site, preset ha.Preset, traits Traits) {
 	s.order, s.roles, s.ownEndpoints = preset.Start, preset.Roles, preset.OwnEndpoints
 	s.together, s.confirms, s.fixed = preset.Update == ha.Together, preset.ConfirmsSettings, preset.FixedMembers
 	s.traits, s.wanted, s.probeInterval = traits, settingsOf(site.Component.Parameters), preset.ProbeInterval
+	s.archive, s.restores = site.Archive, site.Component.RestoreFrom != nil
 	s.credentials, s.internalKeys = site.CredentialsSecret(), slices.Clone(preset.InternalKeys)
 	if site.Component.OwnTemplate {
 		s.credentials, s.internalKeys = "", nil

@@ -79,7 +79,8 @@ func (s *System) Inspect(name string, parameters topology.Parameters) *ha.Inspec
 	if !s.confirms || m == nil {
 		return nil
 	}
-	return &ha.Inspection{Parameters: parameters, Pending: shared.settings != settingsOf(parameters) || s.statusOf(m, shared).pending != m.published.pending}
+	pending := shared.settings != settingsOf(parameters) || s.statusOf(m, shared).pending != m.published.pending
+	return &ha.Inspection{Parameters: parameters, Pending: pending, Archive: s.archiveOf(m)}
 }
 
 // Applied reports whether every running member has the parameters in effect. A system whose engine has no state

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"maps"
 	"strconv"
 	"strings"
@@ -30,6 +31,7 @@ const (
 	pairKey       = prefix + "synchronous"
 	settingsKey   = prefix + "settings"
 	preparedKey   = prefix + "prepared"
+	archiveKey    = prefix + "archive"
 	pausedKey     = prefix + "paused"
 )
 
@@ -54,6 +56,8 @@ type state struct {
 	// prepared is a replica that the operator has made synchronous, to switch over to it.
 	prepared string
 	paused   bool
+	// archive is the folder to which the primary sends its log.
+	archive string
 }
 
 // store is where a system's state lives.
@@ -94,6 +98,7 @@ func (st *state) read(annotations map[string]string) {
 	if name, ok := annotations[preparedKey]; ok {
 		st.prepared = name
 	}
+	st.archive = cmp.Or(annotations[archiveKey], st.archive)
 	st.paused = st.paused || annotations[pausedKey] != ""
 }
 

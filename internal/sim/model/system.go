@@ -53,6 +53,15 @@ type System struct {
 	internalKeys []string
 	stored       logins
 
+	// archive is the folder that the engine was last given. archivedAt is when the primary last reached the
+	// repository, and behindSince when it first could not.
+	archive                 string
+	archivedAt, behindSince time.Time
+	// restores says that the spec names a backup to begin with, and mayStartEmpty that a Job has found none.
+	restores, mayStartEmpty, tried bool
+	// branch is that of the latest leader, and restoredBranch that of the last restore.
+	branch, restoredBranch int
+
 	// members are those whose process runs, by name.
 	members []*member
 	// cutOff are those whose process runs on a node without a network.
@@ -131,6 +140,7 @@ func (s *System) Write(n int64) error {
 	}
 	s.acknowledge(n)
 	s.replicate()
+	s.archiveLog()
 	s.model.cluster.Poke()
 	return nil
 }
@@ -213,6 +223,7 @@ func (s *System) sync() {
 		s.noteUnfit()
 	}
 	s.noteCopies()
+	s.archiveLog()
 	s.publish()
 }
 
@@ -247,7 +258,7 @@ func (s *System) reacted(m *member, delay time.Duration) bool {
 
 // bootstrap creates new data on an empty member, which becomes the primary.
 func (s *System) bootstrap(m *member) {
-	*m.disk = disk{id: fmt.Sprint(7_000_000_000 + int64(len(s.api.Log()))), timeline: 1}
+	*m.disk = disk{id: fmt.Sprint(7_000_000_000 + int64(len(s.api.Log()))), timeline: 1, branch: len(s.api.Log())}
 	s.stored = maps.Clone(m.startedWith)
 	s.initRoster()
 	s.recordSuccession(m, true)

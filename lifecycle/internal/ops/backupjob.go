@@ -75,13 +75,12 @@ const lateCreate = 2 * time.Minute
 func removeSpentRuns(c snapshot.Component) decision.Decision {
 	var d decision.Decision
 	for _, job := range c.SpentBackupJobs() {
-		left := job.Created().Add(lateCreate).Sub(c.Now())
-		switch {
-		case job.Terminating():
-		case job.For.Task == render.Restore && job.Succeeded() && left > 0 && !c.Discarding():
-			d = d.After(left)
-		default:
-			d.Actions = append(d.Actions, decision.Alone(decision.Delete(decision.StageMember, job.Object, plan.Safe, plan.RemoveBackupJob, "its run is over"))...)
+		spent := job.Object
+		if left := job.Created().Add(lateCreate).Sub(c.Now()); job.For.Task == render.Restore && job.Succeeded() && left > 0 {
+			d, spent = d.After(left), c.LastPodOf(job.Job).Object // even a pod that has ended holds up the deletion of its PVC
+		}
+		if spent.Exists() && !spent.Terminating() {
+			d.Actions = append(d.Actions, decision.Alone(decision.Delete(decision.StageMember, spent, plan.Safe, plan.RemoveBackupJob, "its run is over"))...)
 			d.Live = true
 		}
 	}

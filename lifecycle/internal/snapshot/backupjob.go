@@ -77,10 +77,10 @@ func (c Component) BackupOutcome(job BackupJob) (report render.BackupReport, cau
 // gist returns the part of a log's end that says what went wrong: from its first error on, or else its last lines.
 func gist(log string) string {
 	const most = 600
-	if i := strings.Index(log, "ERROR"); i >= 0 {
-		log = log[i:]
+	lines := strings.Split(strings.TrimSpace(log), "\n")
+	if first := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "ERROR") }); first >= 0 {
+		log = strings.Join(lines[first:], " ")
 	} else {
-		lines := strings.Split(strings.TrimSpace(log), "\n")
 		log = strings.Join(lines[max(len(lines)-3, 0):], "; ")
 	}
 	return lo.Ellipsis(strings.ToValidUTF8(strings.Join(strings.Fields(log), " "), ""), most)

@@ -83,13 +83,19 @@ func TestTheAlertsAndTheDashboardUseSeriesThatExist(t *testing.T) {
 func withEverything() plan.Plan {
 	p, at := troubled(), func(seconds int64) *metav1.Time { return new(metav1.Unix(seconds, 0)) }
 	p.Status.Components[0].TLS = &topology.TLSStatus{CertificateExpires: *at(100), CAExpires: *at(200)}
+	p.Status.Components[0].Backup = &topology.BackupStatus{LastSuccess: at(3), Next: at(9), RestorableFrom: at(1), LastTest: &topology.TestStatus{Time: *at(4)}}
+	p.Health[0].ArchivedUntil, p.Health[0].Unarchived, p.Health[0].Room = at(5).Time, 16, 64
 	return p
 }
 
 func TestSeriesGiveTheDates(t *testing.T) {
 	got := lo.Without(gather(t, true, withEverything()), gather(t, true, troubled())...)
 	if diff := cmp.Diff([]string{
+		"ballast_component_backup_due_timestamp_seconds db 9", "ballast_component_backup_last_success_timestamp_seconds db 3",
 		"ballast_component_ca_expiry_timestamp_seconds db 200", "ballast_component_certificate_expiry_timestamp_seconds db 100",
+		"ballast_component_restorable_from_timestamp_seconds db 1", "ballast_component_restorable_until_timestamp_seconds db 5",
+		"ballast_component_restore_test_passed db 0", "ballast_component_restore_test_timestamp_seconds db 4",
+		"ballast_component_room_bytes db 64", "ballast_component_unarchived_bytes db 16",
 	}, got); diff != "" {
 		t.Error(diff)
 	}
