@@ -39,18 +39,19 @@ func TestExplore(t *testing.T) {
 	t.Logf("explored %d distinct schedules in %s, %.0f a second", total, took.Round(time.Second), float64(total)/took.Seconds())
 }
 
+func plainOperator(env *lifecycletest.Env) lifecycletest.Operator {
+	return lifecycletest.For(desiredOf, statusOf, reconciler.Options{Planner: plannerFor(env)})
+}
+
 func (s script) scenario(variant string) lifecycletest.Scenario {
-	operator := func(env *lifecycletest.Env) lifecycletest.Operator {
-		return lifecycletest.For(desiredOf, statusOf, reconciler.Options{Planner: plannerFor(env)})
-	}
 	steps := func(lines []string) (all []lifecycletest.Step) {
 		for _, line := range lines {
-			all = append(all, lifecycletest.Step{Name: line, Do: func(env *lifecycletest.Env) error { return person{env, variant, operator}.do(line) }})
+			all = append(all, lifecycletest.Step{Name: line, Do: func(env *lifecycletest.Env) error { return person{env, variant, plainOperator}.do(line) }})
 		}
 		return all
 	}
 	return lifecycletest.Scenario{
-		Name: s.name + "-" + variant, Options: lifecycletest.Options{Scheme: scenarioScheme, Nodes: 4}, Operator: operator,
+		Name: s.name + "-" + variant, Options: lifecycletest.Options{Scheme: scenarioScheme, Nodes: 4}, Operator: plainOperator,
 		Setup: steps(s.given), Steps: steps(s.steps), Changes: steps(s.changes), Check: statusIsTrue, EndsBlocked: s.endsBlocked,
 	}
 }

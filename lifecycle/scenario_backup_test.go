@@ -140,7 +140,7 @@ func TestArchivingThatFailsEndsTheSpanAndForetellsAFullVolume(t *testing.T) {
 	s.expectEqual("whether the span grows", status.Archiving, false)
 	s.expectEqual("its end", status.RestorableUntil.UTC(), broke)
 	mend()
-	s.Advance(40 * time.Minute)
+	s.Advance(90 * time.Minute)
 	s.expectNoWarning()
 	s.expectEqual("whether the span grows", s.backups().Archiving, true)
 }
@@ -179,7 +179,7 @@ func TestOnlyWipeOutDeletesBackups(t *testing.T) {
 				s.expectPods()
 			}
 			mend()
-			s.Advance(time.Hour)
+			s.Advance(2 * time.Hour)
 			s.expectGone("PersistentVolumeClaim/backups")
 			s.spec.Components[0].RestoreFrom = &topology.RestoreSource{}
 			s.create()

@@ -26,7 +26,7 @@ func (s *scenario) run(commands ...string) {
 	s.Helper()
 	for _, command := range commands {
 		s.note("# " + command + "\n")
-		s.must(person{Env: s.Env}.do(command))
+		s.must(person{Env: s.Env, operator: plainOperator}.do(command))
 	}
 }
 

@@ -31,7 +31,7 @@ func TestTheSameSpecStartsEmptyOnceAndIsThenRestored(t *testing.T) {
 	s.expectBlocked(plan.RestoreFailed, "cannot be reached") // a listing that failed is not an empty one
 	s.expectPods()
 	mend()
-	s.Advance(time.Hour)
+	s.Advance(2 * time.Hour)
 	s.expectLeader("shop-pg-0")
 	if _, lost := s.pg.Writes(); lost >= 1000 {
 		t.Errorf("%d writes are lost, though they were archived", lost)

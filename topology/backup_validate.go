@@ -10,6 +10,15 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
+var (
+	endpointPattern = regexp.MustCompile(`^(https://)?[A-Za-z0-9][A-Za-z0-9.-]{0,252}(:[0-9]{1,5})?/?$`)
+	bucketPattern   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{2,62}$`)
+	pathPattern     = regexp.MustCompile(`^/?([A-Za-z0-9_][A-Za-z0-9._-]{0,62}(/|$)){0,8}$`)
+	regionPattern   = regexp.MustCompile(`^[A-Za-z0-9_-]{0,63}$`)
+	lineagePattern  = regexp.MustCompile(`^([0-9]{8}T[0-9]{6}Z-[0-9a-f]{6})?$`)
+	backupPattern   = regexp.MustCompile(`^([A-Za-z0-9][A-Za-z0-9._-]{0,62})?$`)
+)
+
 // validateBackups leaves the schedules, and what depends on the engine, to the planner.
 func (c Component) validateBackups(at *field.Path) field.ErrorList {
 	errs := slices.Concat(c.Backup.validate(at.Child("backup")), c.RestoreFrom.validate(c.Backup != nil, at.Child("restoreFrom")))
@@ -63,10 +72,10 @@ func (r Repository) validate(at *field.Path) field.ErrorList {
 		errs = append(errs, field.Required(at.Child("credentialsSecret"), "a Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"))
 	}
 	return slices.Concat(errs, optionalName(at.Child("credentialsSecret"), s3.CredentialsSecret), optionalName(at.Child("caSecret"), s3.CASecret),
-		matching(at.Child("endpoint"), s3.Endpoint, `(https://)?[A-Za-z0-9][A-Za-z0-9.-]{0,252}(:[0-9]{1,5})?/?`, "a host or host:port that serves HTTPS"),
-		matching(at.Child("bucket"), s3.Bucket, `[A-Za-z0-9][A-Za-z0-9._-]{2,62}`, "a bucket's name, without a path"),
-		matching(at.Child("path"), s3.Path, `/?([A-Za-z0-9_][A-Za-z0-9._-]{0,62}(/|$)){0,8}`, "up to 8 folders, of letters, digits, '.', '_' and '-'"),
-		matching(at.Child("region"), s3.Region, `[A-Za-z0-9_-]{0,63}`, "a name such as eu-west-1"))
+		matching(at.Child("endpoint"), s3.Endpoint, endpointPattern, "a host or host:port that serves HTTPS"),
+		matching(at.Child("bucket"), s3.Bucket, bucketPattern, "a bucket's name, without a path"),
+		matching(at.Child("path"), s3.Path, pathPattern, "up to 8 folders, of letters, digits, '.', '_' and '-'"),
+		matching(at.Child("region"), s3.Region, regionPattern, "a name such as eu-west-1"))
 }
 
 func (s *RestoreSource) validate(hasBackups bool, at *field.Path) field.ErrorList {
@@ -74,8 +83,8 @@ func (s *RestoreSource) validate(hasBackups bool, at *field.Path) field.ErrorLis
 		return nil
 	}
 	errs := slices.Concat(optionalName(at.Child("namespace"), s.Namespace), optionalName(at.Child("cluster"), s.Cluster), optionalName(at.Child("component"), s.Component),
-		matching(at.Child("lineage"), s.Lineage, `([0-9]{8}T[0-9]{6}Z-[0-9a-f]{6})?`, "as in the source's status, such as 20300101T020000Z-1a2b3c"),
-		matching(at.Child("backup"), s.Backup, `([A-Za-z0-9][A-Za-z0-9._-]{0,62})?`, "a backup's name, as in the source's status"))
+		matching(at.Child("lineage"), s.Lineage, lineagePattern, "as in the source's status, such as 20300101T020000Z-1a2b3c"),
+		matching(at.Child("backup"), s.Backup, backupPattern, "a backup's name, as in the source's status"))
 	switch _, err := time.Parse(time.RFC3339, s.Time); {
 	case s.Time != "" && err != nil:
 		errs = append(errs, field.Invalid(at.Child("time"), s.Time, "must be in RFC 3339, with its zone, such as 2030-01-01T02:00:00Z"))
@@ -104,8 +113,8 @@ func optionalName(at *field.Path, name string) field.ErrorList {
 	return invalidForEach(at, name, validation.IsDNS1123Subdomain(name))
 }
 
-func matching(at *field.Path, value, pattern, want string) field.ErrorList {
-	if regexp.MustCompile("^" + pattern + "$").MatchString(value) {
+func matching(at *field.Path, value string, pattern *regexp.Regexp, want string) field.ErrorList {
+	if pattern.MatchString(value) {
 		return nil
 	}
 	return field.ErrorList{field.Invalid(at, value, "must be "+want)}

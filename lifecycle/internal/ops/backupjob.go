@@ -58,13 +58,13 @@ func failedAgain(c snapshot.Component, was record.Failure, job snapshot.BackupJo
 	return record.Failure{Count: was.Count + 1, At: c.Timestamp(), Cause: cause, Spec: job.For.Spec}
 }
 
-// retryIn returns how long a Job must wait after failures: 30 seconds, doubling up to half an hour. One that
+// retryIn returns how long a Job must wait after failures: 30 seconds, doubling up to about an hour. One that
 // differs from the last need not.
 func retryIn(c snapshot.Component, f record.Failure, spec string) time.Duration {
 	if f.Count <= 0 || f.Spec != spec {
 		return 0
 	}
-	return max(f.At.Add(min(30*time.Second<<min(f.Count-1, 6), 30*time.Minute)).Sub(c.Now()), 0)
+	return max(f.At.Add(30*time.Second<<min(f.Count-1, 7)).Sub(c.Now()), 0)
 }
 
 // lateCreate is longer than the API server lets a request take.

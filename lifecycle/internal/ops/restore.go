@@ -76,15 +76,18 @@ func restoreMember(c snapshot.Component) decision.Decision {
 		return endRestore(c, job, failed).Then(c, continueRestore)
 	case found:
 		w, reads := awaitRun(c, job, plan.Restoring, "the restore of "+member+" from "+describeSource(source))
-		return stillBlocked(c, failed, job.For.Began).And(decision.WaitFor(w)).And(reads).In(plan.Creating)
+		if young := job.For.Began.Add(proofOfLife).Sub(c.Now()); young > 0 && failed.Count > 0 {
+			reads = reads.And(reportFailure(c, failed)).After(young)
+		}
+		return reads.And(decision.WaitFor(w)).In(plan.Creating)
 	case left > 0:
-		return stillBlocked(c, failed, c.Now()).After(left).In(plan.Creating)
+		return reportFailure(c, failed).After(left).In(plan.Creating)
 	}
 	check := safety.MayUseRepository(c, *source.Repository)
 	if !check.OK {
 		return check.Wait().In(plan.Creating)
 	}
-	d := safety.LookForUnmanaged(c).And(stillBlocked(c, failed, c.Now()))
+	d := safety.LookForUnmanaged(c).And(reportFailure(c, failed))
 	for _, pvc := range c.RenderedPVCs(e.Restore.Members) {
 		switch live := c.Object(pvc.Ref()); {
 		case live.Terminating():
@@ -97,19 +100,18 @@ func restoreMember(c snapshot.Component) decision.Decision {
 	return check.Before(d.And(startRun(c, want, plan.RestoreBackup, "restore "+member+" from "+describeSource(source)))).In(plan.Creating)
 }
 
-// proofOfLife is how long another attempt must have run for the last failure to be no longer reported.
+// proofOfLife is how long another attempt must have run for the last failure to be no longer reported. Until then
+// it is, so that the status does not flap.
 const proofOfLife = time.Minute
 
-// stillBlocked reports the last failure, also through the first moments of the next attempt, so that the status does not flap.
-func stillBlocked(c snapshot.Component, failed record.Failure, attemptBegan time.Time) decision.Decision {
-	left := attemptBegan.Add(proofOfLife).Sub(c.Now())
-	if failed.Count == 0 || left <= 0 {
+func reportFailure(c snapshot.Component, failed record.Failure) decision.Decision {
+	if failed.Count == 0 {
 		return decision.Pass()
 	}
 	return decision.WaitFor(plan.Wait{
 		Reason: plan.RestoreFailed, Target: c.SetRef(), Blocked: true, Message: c.Name() + " cannot be restored: " + failed.Cause,
 		Remedy: "No member starts until it has been. It is tried again at growing intervals, and at once after an edit of its source.",
-	}).After(left)
+	})
 }
 
 func endRestore(c snapshot.Component, job snapshot.BackupJob, failed record.Failure) decision.Decision {

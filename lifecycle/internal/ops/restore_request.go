@@ -43,13 +43,15 @@ func restoreInPlace() Operation {
 	}
 }
 
+var backupName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+
 // byTargetAndIdentity reads TARGET@IDENTITY or IDENTITY.
 func byTargetAndIdentity(c snapshot.Cluster, subject string) ([]Addressee, error) {
 	target, identity, found := strings.Cut(subject, "@")
 	if !found {
 		return byIdentity(c, subject)
 	}
-	if _, err := time.Parse(time.RFC3339, target); err != nil && !regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`).MatchString(target) {
+	if _, err := time.Parse(time.RFC3339, target); err != nil && !backupName.MatchString(target) {
 		return nil, errors.New("before the @ must be latest, a backup's name, or a time with its zone, such as 2030-01-01T02:00:00Z")
 	}
 	to, err := byIdentity(c, identity)
