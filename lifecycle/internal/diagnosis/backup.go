@@ -23,7 +23,7 @@ func backups(c snapshot.Component) (warnings []plan.Wait) {
 			Remedy:  "The primary stops when that is full. Mend the repository, raise the volume's size, or set " + c.Field("backup", "maxUnarchived") + " to give up the log instead.",
 		}
 		if most := spec.MaxUnarchived; most != nil {
-			w.Remedy = fmt.Sprintf("Mend the repository. Past %s the log is dropped, and the times until the next backup cannot be restored.", most)
+			w.Remedy = fmt.Sprintf("Mend the repository. Past %s the log is discarded, and the times until the next backup cannot be restored.", most)
 		}
 		warnings = append(warnings, w)
 	}

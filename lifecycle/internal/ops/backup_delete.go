@@ -44,7 +44,7 @@ func DeleteBackups(c snapshot.Component) decision.Decision {
 	if b.Failure.Spec == objects.Hash(spec) {
 		d = d.And(decision.WaitFor(plan.Wait{
 			Reason: plan.BackupFailed, Target: c.SetRef(), Blocked: true, Message: "the backups of " + c.Name() + " cannot be deleted: " + b.Failure.Cause,
-			Remedy: "It is tried again at growing intervals. To leave them, set terminationPolicy to Delete, with " + remedy.OnOwner(c.Cluster, "edit") + ".",
+			Remedy: "It is tried again at growing intervals. To destroy all but them, set terminationPolicy to Delete, with " + remedy.OnOwner(c.Cluster, "edit") + ".",
 		}))
 	}
 	job, found := c.BackupJob()

@@ -47,7 +47,7 @@ func continueRestore(c snapshot.Component) decision.Decision {
 		return decision.Block(plan.Wait{
 			Reason: plan.RestoreFailed, Target: c.SetRef(),
 			Message: fmt.Sprintf("%s is to be restored, and %s is no longer set", c.Name(), c.Field(lo.Ternary(r.Own, "backup", "restoreFrom"))),
-			Remedy:  "Set it again. To start empty instead, run " + remedy.Reinitialize(c) + ".",
+			Remedy:  "Set it again. To discard what is on the volumes and start empty, run " + remedy.Reinitialize(c) + ".",
 		}).In(plan.Creating)
 	case !c.Workload().Stopped():
 		return ordinals.Stop(c.Workload()).In(plan.Creating)
