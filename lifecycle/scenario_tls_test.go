@@ -68,7 +68,7 @@ func withOwnCertificate(spec *topology.Spec) { spec.Components[0].TLS = &topolog
 func runningWithOwnCertificate(t *testing.T) (*scenario, *corev1.Secret) {
 	s := newScenario(t, lifecycletest.Options{})
 	ca := s.issue(nil, 1000*day)
-	s.putSecret("own", s.issue(ca, 11*day, shopHosts...).Data)
+	s.putSecret("own", s.issue(ca, 11*time.Hour, shopHosts...).Data)
 	withOwnCertificate(&s.spec)
 	s.create()
 	s.Settle()
@@ -145,7 +145,7 @@ func TestABrokenCertificateOfTheUsersReachesNoMember(t *testing.T) {
 func TestTheUsersRenewalsAreFollowed(t *testing.T) {
 	s, ca := runningWithOwnCertificate(t)
 	replaced := s.replaced()
-	s.Advance(10 * day)
+	s.Advance(10 * time.Hour)
 	s.expectWarning(plan.CertificateExpiring, "Secret/own")
 	renewed := s.issue(ca, 90*day, shopHosts...).Data
 	s.putSecret("own", renewed)

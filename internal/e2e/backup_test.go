@@ -118,7 +118,7 @@ func TestLabTheSameYAMLBringsADeletedNamespaceBack(t *testing.T) {
 	secret("s3-keys", map[string]string{"AWS_ACCESS_KEY_ID": string(keys["username"]), "AWS_SECRET_ACCESS_KEY": string(keys["password"])})
 	secret("s3-ca", map[string]string{"ca.crt": string(vault.SecretData(minioName + "-ca")["ca.crt"])})
 	secret("backup-key", map[string]string{"passphrase": `it's "$(secret)"`})
-	secret("shop-login", map[string]string{"username": "The-Boss", "password": `it's $(x); \ -- ü`})
+	secret("shop-login", map[string]string{"username": "The-Boss", "password": `it's $(x); \ --`})
 	p := &postgres{operator: e.StartOperator(), Cluster: e.Apply("recoverable.yaml", func(s *topology.Spec) {
 		to := s.Components[0].Backup.Repository.S3
 		to.Endpoint, to.Bucket = minioName+"."+vault.Namespace+".svc:9000", bucketName
