@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -86,6 +87,7 @@ func statusIsTrue(env *lifecycletest.Env) error {
 			images[topology.Names{Cluster: "shop", Component: c.Name}.Member(ordinal)] = c.Image
 		}
 	}
+	pods.Items = slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Annotations["ballast.dev/backup-run"] != "" }) // they leave Ready alone
 	require(len(pods.Items) == len(images), "ready with %d of %d pods", len(pods.Items), len(images))
 	for _, pod := range pods.Items {
 		require(pod.Spec.Containers[0].Image == images[pod.Name], "ready, but %s runs %s", pod.Name, pod.Spec.Containers[0].Image)

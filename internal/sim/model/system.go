@@ -40,6 +40,8 @@ type System struct {
 	roster       roster
 	// together says that members of different revisions cannot work with each other.
 	together bool
+	// restarting says that they are being stopped for an expired certificate, until the next one leads.
+	restarting bool
 	// fixed says that the template lists the members, so that no roster is kept.
 	fixed  bool
 	traits Traits
@@ -281,6 +283,7 @@ func (s *System) promote(m *member) {
 func (s *System) setLeader(m *member) {
 	s.clearLeader()
 	s.leader, s.kept, s.dataID, s.written, s.hung = m, m.disk.position, m.disk.id, s.api.Now, false
+	s.restarting = false
 	s.createSpareState()
 }
 

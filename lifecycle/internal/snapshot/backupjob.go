@@ -76,14 +76,17 @@ func (c Component) BackupOutcome(job BackupJob) (report render.BackupReport, cau
 
 // gist returns the part of a log's end that says what went wrong: from its first error on, or else its last lines.
 func gist(log string) string {
-	const most = 600
+	const head, tail = 250, 450
 	lines := strings.Split(strings.TrimSpace(log), "\n")
 	if first := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "ERROR") }); first >= 0 {
 		log = strings.Join(lines[first:], " ")
 	} else {
 		log = strings.Join(lines[max(len(lines)-3, 0):], "; ")
 	}
-	return lo.Ellipsis(strings.ToValidUTF8(strings.Join(strings.Fields(log), " "), ""), most)
+	if log = strings.Join(strings.Fields(log), " "); len(log) > head+tail { // a server's own answer comes last
+		log = log[:head] + " ... " + log[len(log)-tail:]
+	}
+	return strings.ToValidUTF8(log, "")
 }
 
 // BackupJobSpec renders a Job for a valid component.
