@@ -216,6 +216,7 @@ linters:
           files: ["${config-path}/ha/*/*.go", "!$test"]
           allow:
             - github.com/ballast-k8s/ballast/ha$
+            - github.com/ballast-k8s/ballast/internal/pgwire$
             - github.com/ballast-k8s/ballast/internal/spelling$
             - github.com/ballast-k8s/ballast/plan$
             - github.com/ballast-k8s/ballast/topology$

@@ -57,6 +57,9 @@ type Engine struct {
 	// Restart restarts call.Member's server inside its pod, without changing the primary. It must do
 	// nothing unless the member's settings require a restart.
 	Restart func(ctx context.Context, c Conn, call plan.Call) error
+	// Checkpoint does ahead of time what would make call.Member slow to stop. It is called before a [Proxy] holds
+	// the clients for one of the two above, and they go ahead even if it fails.
+	Checkpoint func(ctx context.Context, c Conn, call plan.Call) error
 
 	// If Join or Leave is set, members are added and removed one at a time, and Interpret must return
 	// a Roster. Each function is called repeatedly until the roster shows its effect.
@@ -75,6 +78,10 @@ type Engine struct {
 
 	// Backups is nil for an engine that is backed up by hooks, if at all.
 	Backups *Backups
+	// Proxy is nil for an engine that holds no clients.
+	Proxy *Proxy
+	// Upgrades is nil for an engine whose data never has to be converted.
+	Upgrades *Upgrades
 }
 
 // PresetChange is one revision of an engine's preset.
@@ -120,6 +127,8 @@ type Site struct {
 
 	// Archive is the one folder of the repository that the members may write, if there is one; see [Backups].
 	Archive string
+	// DependencySecret names the credentials Secret of the first of DependsOn, if that has one.
+	DependencySecret string
 }
 
 // Domain returns the DNS domain of the members' host names. It omits the Kubernetes cluster's
@@ -195,6 +204,11 @@ type Preset struct {
 	// SoleCopies, if set, says why any member may hold the only copy of some data although all the others
 	// are healthy. Ballast then gives up the volumes of no member that works.
 	SoleCopies string
+	// Refills means that a member with empty volumes copies the data from the others by itself. Only then can
+	// [topology.Component.ReplaceVolumes] be set.
+	Refills bool
+	// HoldsClients means that the engine's Proxy is to be called.
+	HoldsClients bool
 	// SettingsDelay is the longest time that a running member takes to notice changed parameters and
 	// report whether it needs a restart.
 	SettingsDelay time.Duration
@@ -244,7 +258,13 @@ type Evidence struct {
 	// Switchover has From and To set from when Ballast has recorded a switchover until that is over. Amend
 	// may prepare it, as by making To synchronous, and the engine's Switchover is not called while
 	// Interpret says that To cannot lead. Amend must undo all that once the field is empty again.
+	//
+	// With the reason [plan.UpgradeData], no switchover follows. The members stop, and To must then have every
+	// write that was acknowledged.
 	Switchover Move
+	// Converted is set, with no member running, once an upgrade or its way back has put other data on the volumes. Amend
+	// must have the state name DataID, and forget its history and its last primary.
+	Converted bool
 }
 
 // DialFunc opens a connection to a pod's address.

@@ -86,6 +86,8 @@ type Report struct {
 	// tell Group.DataID.
 	DataID string
 
+	// Version is the major version of the data that the member serves; see [Upgrades].
+	Version string
 	// Followers lists the replicas by name, as the primary reported them in a probe. Nil means that
 	// it reported no list. A replica that is missing from the list is not replicating.
 	Followers map[string]Report

@@ -69,6 +69,8 @@ type Action struct {
 	Orphan bool `json:"orphan,omitempty"`
 	// Call holds the arguments of a request to an engine.
 	Call *Call `json:"call,omitempty"`
+	// Holds lists the members of proxies that make their clients wait for as long as the Call takes.
+	Holds []Call `json:"holds,omitempty"`
 }
 
 // Preconditions restrict an action to the object that was observed. An empty field is not checked.

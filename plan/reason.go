@@ -81,6 +81,14 @@ const (
 	RestoreBackup   Reason = "RestoreBackup"
 	DeleteBackups   Reason = "DeleteBackups"
 	RemoveBackupJob Reason = "RemoveBackupJob"
+	// ReplaceVolumes and MoveMember lead up to a member's rebuild.
+	ReplaceVolumes Reason = "ReplaceVolumes"
+	MoveMember     Reason = "MoveMember"
+	// CheckUpgrade, UpgradeData and GatherStatistics are the steps of a major upgrade. RevertUpgrade is its way back.
+	CheckUpgrade     Reason = "CheckUpgrade"
+	UpgradeData      Reason = "UpgradeData"
+	GatherStatistics Reason = "GatherStatistics"
+	RevertUpgrade    Reason = "RevertUpgrade"
 )
 
 // Reasons for waits that usually end by themselves.
@@ -134,6 +142,10 @@ const (
 	CredentialsRotating  Reason = "CredentialsRotating"
 	// Restoring means that a backup is being restored, or tried before that. It lasts as long as the data is large.
 	Restoring Reason = "Restoring"
+	// VolumesChanging means that members have yet to get the volumes that the spec asks for, or to fill them.
+	VolumesChanging Reason = "VolumesChanging"
+	// Upgrading means that a major upgrade is being prepared or carried out.
+	Upgrading Reason = "Upgrading"
 )
 
 // Reasons for waits that end only when a person acts.
@@ -177,6 +189,10 @@ const (
 	// RepositoryMissing means that a repository's PVC or one of its Secrets is missing. It is only a warning for a backup.
 	RepositoryMissing Reason = "RepositoryMissing"
 	RestoreFailed     Reason = "RestoreFailed"
+	// VersionMismatch means that a new image cannot run the major version of the data.
+	VersionMismatch Reason = "VersionMismatch"
+	// UpgradeFailed is only a warning if just the statistics are missing.
+	UpgradeFailed Reason = "UpgradeFailed"
 )
 
 // Reasons for a pod that is stuck for a known cause. They count as blocked once the progress
@@ -229,4 +245,6 @@ const (
 	RestoreTestFailed Reason = "RestoreTestFailed"
 	// ArchivingBehind means that the primary's log does not reach the repository, or too slowly.
 	ArchivingBehind Reason = "ArchivingBehind"
+	// UpgradeNotAccepted means that a member stays down, as its volumes are the way back from an upgrade.
+	UpgradeNotAccepted Reason = "UpgradeNotAccepted"
 )

@@ -45,6 +45,14 @@ const (
 	// RebuildAnnotation gives a replica new volumes, so that it copies the data again. The value is
 	// MEMBER@IDENTITY.
 	RebuildAnnotation = "ballast.dev/rebuild"
+	// MoveAnnotation is like RebuildAnnotation, but puts the member on another node, and also takes the primary.
+	MoveAnnotation = "ballast.dev/move"
+	// UpgradeAnnotation converts a component's data to another major version. The value is VERSION@IDENTITY.
+	UpgradeAnnotation = "ballast.dev/upgrade"
+	// AcceptUpgradeAnnotation gives up the copy of the data that an upgrade has kept. RevertUpgradeAnnotation goes back to
+	// that copy, and loses the writes since. The value of each is IDENTITY.
+	AcceptUpgradeAnnotation = "ballast.dev/accept-upgrade"
+	RevertUpgradeAnnotation = "ballast.dev/revert-upgrade"
 	// RestartAnnotation restarts members as a rollout does. The value is COMPONENT or MEMBER. Without
 	// a name, it restarts every component.
 	RestartAnnotation = "ballast.dev/restart"

@@ -169,11 +169,16 @@ type Component struct {
 	// +optional
 	Storage *resource.Quantity `json:"storage,omitempty"`
 
-	// Volumes lists persistent volumes. Each member gets its own PVC for each of them. Volumes cannot
-	// be added or removed once the component exists.
+	// Volumes lists persistent volumes. Each member gets its own PVC for each of them. To add or remove one
+	// once the component exists, set ReplaceVolumes.
 	// +optional
 	// +kubebuilder:validation:MaxItems=64
 	Volumes []Volume `json:"volumes,omitempty"`
+
+	// ReplaceVolumes lets another storage class, a smaller size or another set of volumes take effect. The members
+	// then give up their volumes one at a time, and copy the data from the others.
+	// +optional
+	ReplaceVolumes bool `json:"replaceVolumes,omitempty"`
 
 	// Files appear in every container. A change restarts the members, unless the file is live.
 	// +optional
@@ -287,7 +292,7 @@ type Volume struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
 
-	// Size is the storage to request. It can grow, but not shrink.
+	// Size is the storage to request. It can grow, and with the component's replaceVolumes, shrink.
 	Size resource.Quantity `json:"size"`
 
 	// MountPath is where the main container mounts it. The default is the engine's data path

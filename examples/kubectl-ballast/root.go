@@ -15,6 +15,7 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/ha/minio"
 	"github.com/ballast-k8s/ballast/ha/patroni"
+	"github.com/ballast-k8s/ballast/ha/pgbouncer"
 	"github.com/ballast-k8s/ballast/ha/redis"
 	"github.com/ballast-k8s/ballast/ha/zookeeper"
 	"github.com/ballast-k8s/ballast/images"
@@ -86,7 +87,7 @@ Exit codes: 0 done, 1 failed, 2 usage error, 3 still in progress, 4 blocked or r
 func (a *app) preparePlanner() error {
 	a.planner = lifecycle.Planner{Engines: []ha.Engine{
 		patroni.Engine(patroni.Options{}), zookeeper.Engine(zookeeper.Options{}), minio.Engine(minio.Options{}),
-		redis.Engine(redis.Options{}),
+		redis.Engine(redis.Options{}), pgbouncer.Engine(pgbouncer.Options{}),
 	}}
 	for _, rule := range a.mirrors {
 		from, to, ok := strings.Cut(rule, "=")

@@ -23,6 +23,7 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/ha/minio"
 	"github.com/ballast-k8s/ballast/ha/patroni"
+	"github.com/ballast-k8s/ballast/ha/pgbouncer"
 	"github.com/ballast-k8s/ballast/ha/redis"
 	"github.com/ballast-k8s/ballast/ha/zookeeper"
 	"github.com/ballast-k8s/ballast/lifecycle"
@@ -61,6 +62,7 @@ func run(ctx context.Context, s settings) error {
 	planner := lifecycle.Planner{Engines: []ha.Engine{
 		patroni.Engine(patroni.Options{}), zookeeper.Engine(zookeeper.Options{}), minio.Engine(minio.Options{}),
 		redis.Engine(redis.Options{}),
+		pgbouncer.Engine(pgbouncer.Options{}),
 	}}
 	err = reconciler.For(mgr, desired, status, reconciler.Options{Planner: planner, Namespaces: s.namespaces(), OmitClusterMetrics: !s.clusterMetrics})
 	if err == nil && s.webhookCertDir != "" {

@@ -14,6 +14,9 @@ import (
 func amend(e ha.Evidence) []plan.Object {
 	s := settingsOf(e.Site)
 	state, shared := storeOf(e.Site, s), sharedStateOf(e.State)
+	if e.Converted {
+		return forgetOtherData(e, state)
+	}
 	// Once the chosen member has the lock, Patroni removes the failover key and writes a new
 	// history. Both must then be left alone.
 	lock := state.find(e.State, lockSuffix)

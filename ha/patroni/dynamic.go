@@ -104,7 +104,10 @@ func addFastClone(config map[string]any, annotations map[string]string, e ha.Evi
 // volume, so that an absent replica cannot fill the primary's disk.
 func maxSlotWALMB(site ha.Site) int64 {
 	const least, most, withoutVolume = 64, 1<<31 - 1, 1024
-	v, ok := dataVolume(site)
+	v, ok := settingsOf(site).walVolume(site)
+	if !ok {
+		v, ok = dataVolume(site)
+	}
 	if !ok {
 		return withoutVolume
 	}

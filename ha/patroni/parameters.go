@@ -31,6 +31,8 @@ type settings struct {
 	synchronous, strict         bool
 	endpoints                   bool
 	binDir                      string
+	// wal names the volume for the WAL, if that has its own.
+	wal string
 	// failsafe is nil unless the spec sets it, as its default depends on the preset's revision.
 	failsafe *bool
 	// server holds PostgreSQL's parameters, by their names in lower case.
@@ -117,10 +119,13 @@ func (s *settings) set(key, value string, at *field.Path) *field.Error {
 		}
 		s.binDir = value
 		return nil
+	case "wal_volume":
+		s.wal = value
+		return nil
 	default:
 		return field.NotSupported(at, key, []string{
 			"bin_dir", "dcs", "failsafe_mode", "loop_wait", "maximum_lag_on_failover", "pg_hba", serverPrefix + "*",
-			"retry_timeout", "scope", slotsPrefix + "*", standbyPrefix + "*", "synchronous_mode", "synchronous_mode_strict", "ttl",
+			"retry_timeout", "scope", slotsPrefix + "*", standbyPrefix + "*", "synchronous_mode", "synchronous_mode_strict", "ttl", "wal_volume",
 		})
 	}
 }
@@ -195,7 +200,7 @@ func oneOf(value string, at *field.Path, allowed ...string) *field.Error {
 func validate(site ha.Site, at *field.Path) field.ErrorList {
 	s, errs := parse(site.Component.Parameters, at.Child("parameters"))
 	errs = slices.Concat(errs, s.validateStrict(site, at), s.validateHBA(at), s.validateTLS(site, at), s.validateBackups(site, at),
-		s.validateSlots(site, at), s.validateStandby(at), validateOwn(site, at))
+		s.validateSlots(site, at), s.validateStandby(at), s.validateWALVolume(site, at), validateOwn(site, at))
 
 	// Each replica takes a slot and a sender, and a clone takes one more of each.
 	for _, name := range []string{"max_replication_slots", "max_wal_senders"} {

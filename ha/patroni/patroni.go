@@ -40,10 +40,11 @@ func Engine(options Options) ha.Engine {
 		Switchover: switchover,
 		Restart:    restart,
 		TLS:        tlsSupport(options),
+		Upgrades:   upgrades(),
 		Backups:    &ha.Backups{Script: backupScript, Archives: true},
 	}
 	if !options.WithoutSQL {
-		e.Probe, e.Credentials = prober{newInspector()}.probe, credentials()
+		e.Probe, e.Credentials, e.Checkpoint = prober{newInspector()}.probe, credentials(), checkpoint
 		e.Preset = func(site ha.Site) ha.Preset {
 			p := preset(site)
 			p.ConfirmsSettings = !site.Component.OwnTemplate

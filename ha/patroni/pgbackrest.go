@@ -19,7 +19,7 @@ func backupScript(site ha.Site) string {
 		given, _ := strconv.Atoi(s.server[limit.name]) // Patroni takes its default for one that is no number
 		limits += fmt.Sprintf(" -c %s=%d", limit.name, cmp.Or(max(given, 0), limit.byDefault))
 	}
-	return pgBackRestSettings + "limits='" + limits + "'\n" + listFunctions + backUpFunctions + restoreFunction + recoverFunction + finishFunctions
+	return pgBackRestSettings + "limits='" + limits + "'\n" + connectFunctions + listFunctions + backUpFunctions + restoreFunction + recoverFunction + finishFunctions
 }
 
 // pgBackRestSettings turns Ballast's description of a repository into pgBackRest's variables. It runs for each
@@ -78,14 +78,7 @@ backups() {
 
 // backUpFunctions read the primary's volume, and reach its server over the network. Only they create the stanza: a
 // member that did so would hide that a repository has been emptied.
-const backUpFunctions = `connect() {
-  export PGHOST="$BALLAST_MEMBER_HOST" PGUSER="$PATRONI_SUPERUSER_USERNAME" PGPASSWORD="$PATRONI_SUPERUSER_PASSWORD" PGDATABASE=postgres \
-    PGSSLMODE="${PATRONI_SUPERUSER_SSLMODE:-prefer}" PGCONNECT_TIMEOUT=10 PGOPTIONS='-c synchronous_commit=local' \
-    PGBACKREST_PG1_PATH="$PATRONI_POSTGRESQL_DATA_DIR" PGBACKREST_PG1_USER="$PATRONI_SUPERUSER_USERNAME"
-  [ -z "$PATRONI_SUPERUSER_SSLROOTCERT" ] || export PGSSLROOTCERT="$PATRONI_SUPERUSER_SSLROOTCERT"
-}
-sql() { psql -XqAt -v ON_ERROR_STOP=1 "$@"; }
-prepare() {
+const backUpFunctions = `prepare() {
   connect
   tries=0
   until command=$(sql -c 'SHOW archive_command') && [ "${command#*"/$lineage"}" != "$command" ]; do
@@ -215,4 +208,14 @@ finish() {
   mv "$work" "$data"
   sync "$data" "$data/postgresql.auto.conf" "$data/.."
 }
+`
+
+// connectFunctions have a Job log in to its member as the superuser.
+const connectFunctions = `connect() {
+  export PGHOST="$BALLAST_MEMBER_HOST" PGUSER="$PATRONI_SUPERUSER_USERNAME" PGPASSWORD="$PATRONI_SUPERUSER_PASSWORD" PGDATABASE=postgres \
+    PGSSLMODE="${PATRONI_SUPERUSER_SSLMODE:-prefer}" PGCONNECT_TIMEOUT=10 PGOPTIONS='-c synchronous_commit=local' \
+    PGBACKREST_PG1_PATH="$PATRONI_POSTGRESQL_DATA_DIR" PGBACKREST_PG1_USER="$PATRONI_SUPERUSER_USERNAME"
+  [ -z "$PATRONI_SUPERUSER_SSLROOTCERT" ] || export PGSSLROOTCERT="$PATRONI_SUPERUSER_SSLROOTCERT"
+}
+sql() { psql -XqAt -v ON_ERROR_STOP=1 "$@"; }
 `

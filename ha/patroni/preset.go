@@ -10,13 +10,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/internal/pgwire"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
 )
 
 const (
 	postgresPortName = "postgres"
-	postgresPort     = 5432
+	postgresPort     = pgwire.Port
 	apiPort          = 8008
 
 	postgresID int64 = 999 // the user and the group
@@ -51,6 +52,7 @@ func preset(site ha.Site) ha.Preset {
 		Roles:        ha.RoleLabel{Key: roleLabel, Primary: primaryLabelValue, Replica: replicaLabelValue},
 		OwnEndpoints: s.endpoints,
 		Start:        ha.PrimaryFirst,
+		Refills:      true,
 		// A member reads new settings in one cycle, and publishes the outcome in the next.
 		SettingsDelay: time.Duration(2*s.loopWait+3) * time.Second,
 		State:         state.refs(),

@@ -12,6 +12,9 @@ func startScript(site ha.Site) string {
 	if site.PresetRevision >= 2 {
 		programs = deferPrograms + findPrograms
 	}
+	if settingsOf(site).wal != "" {
+		programs += moveWAL
+	}
 	if site.Component.Backup != nil {
 		programs += heartbeat
 	}

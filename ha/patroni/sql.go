@@ -5,13 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net"
-	"strconv"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/internal/pgwire"
 )
 
 // serverState is what a server says of its settings, with Patroni's own view of them.
@@ -126,29 +125,8 @@ func readServer(ctx context.Context, c ha.Conn, pod *corev1.Pod, l logins, leads
 	return server, err
 }
 
-// connect verifies the certificate of a pod with TLS, and otherwise uses TLS if the server offers it. It answers no request for a password but SCRAM's, which does not
-// give the password away, as the address may belong to another pod by now.
 func connect(ctx context.Context, c ha.Conn, pod *corev1.Pod, user, password string, parameters map[string]string) (*pgconn.PgConn, error) {
-	address := net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(postgresPort))
-	config, err := pgconn.ParseConfig("postgres://" + address + "/postgres?sslmode=prefer&require_auth=scram-sha-256,none&target_session_attrs=any")
-	if err != nil {
-		return nil, err
-	}
-	verified, err := c.TLS(ctx, pod)
-	if err != nil {
-		return nil, err
-	}
-	if verified != nil {
-		config.TLSConfig, config.Fallbacks = verified, nil
-	}
-	parameters["application_name"] = "ballast"
-	config.User, config.Password, config.RuntimeParams, config.DialFunc = user, password, parameters, pgconn.DialFunc(c.Dial)
-	conn, err := pgconn.ConnectConfig(ctx, config)
-	if err != nil {
-		return nil, err
-	}
-	conn.Frontend().SetMaxBodyLen(maxAnswer)
-	return conn, nil
+	return pgwire.Connect(ctx, c, pod, pgwire.Login{Database: "postgres", User: user, Password: password}, parameters)
 }
 
 func wrongPassword(err error) bool {

@@ -2,6 +2,7 @@ package patroni
 
 import (
 	"encoding/json"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -109,5 +110,8 @@ func (s status) report() ha.Report {
 func (s status) liveReport() ha.Report {
 	r := s.report()
 	r.Serving = ha.FactOf(s.running())
+	if s.ServerVersion >= 100000 {
+		r.Version = strconv.FormatInt(s.ServerVersion/10000, 10)
+	}
 	return r
 }

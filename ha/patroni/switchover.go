@@ -2,8 +2,11 @@ package patroni
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -26,6 +29,8 @@ const (
 	// senderTimeout replaces PostgreSQL's minute, for which a primary that shuts down waits for a stalled
 	// replica.
 	senderTimeout = "3s"
+	// promotionInterval is how often the successor is asked whether it has been promoted.
+	promotionInterval = 100 * time.Millisecond
 )
 
 // switchoverSettings returns the settings that override the dynamic configuration during a switchover, by
@@ -41,6 +46,9 @@ func switchoverSettings(e ha.Evidence, state sharedState, synchronous bool) map[
 		return nil
 	}
 	settings := map[string]any{senderTimeoutPath: senderTimeout}
+	if synchronous && move.Reason == plan.UpgradeData { // Patroni would stop waiting for a standby that has stopped
+		settings[synchronousPath], synchronous = false, false
+	}
 	if !synchronous && publishedBy(e.Pods, move.From).takesStandbyNames() {
 		settings[standbyNamesPath] = standbyNames(move)
 	}
@@ -95,8 +103,15 @@ func switchover(ctx context.Context, c ha.Conn, call plan.Call) error {
 		return fmt.Errorf("switch over from %s: the successor, %q, has not reached its position", call.Member, call.Successor)
 	}
 	// The request names the current primary, so repeating it cannot cause a second switchover.
+	ctx, stop := context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() { stop(awaitPromotion(ctx, c, call.Successor)) })
 	code, answer, err := login.post(ctx, c, call.Member, "/switchover", document{"leader": call.Member, "candidate": call.Successor})
+	stop(nil)
+	watching.Wait()
 	switch {
+	case errors.Is(context.Cause(ctx), errPromoted):
+		return nil
 	case err != nil:
 		return fmt.Errorf("switch over from %s: %w", call.Member, err)
 	case code == http.StatusOK, code == http.StatusPreconditionFailed:
@@ -104,4 +119,31 @@ func switchover(ctx context.Context, c ha.Conn, call plan.Call) error {
 	default:
 		return fmt.Errorf("switch over from %s: Patroni answered %d %.200q", call.Member, code, answer)
 	}
+}
+
+var errPromoted = errors.New("the successor is the primary")
+
+// awaitPromotion returns errPromoted once a member has been. Patroni looks for the outcome of a switchover only once a
+// second, and clients may be held until it is known.
+func awaitPromotion(ctx context.Context, c ha.Conn, member string) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(promotionInterval):
+		}
+		if s, err := fetchStatus(ctx, c, member); err == nil && s.report().Role == ha.Primary {
+			return errPromoted
+		}
+	}
+}
+
+// checkpoint writes the dirty pages out while clients still work. Patroni's own checkpoint then finds few.
+func checkpoint(ctx context.Context, c ha.Conn, call plan.Call) error {
+	conn, err := logIn(ctx, c, call.Member)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	return conn.Exec(ctx, "CHECKPOINT").Close()
 }

@@ -86,6 +86,9 @@ func environment(site ha.Site, s settings) []corev1.EnvVar {
 	if s.binDir != "" {
 		env = append(env, literal("PATRONI_POSTGRESQL_BIN_DIR", s.binDir))
 	}
+	if dir := s.walDir(site); dir != "" {
+		env = append(env, literal("BALLAST_PG_WAL_DIR", dir))
+	}
 	if site.Component.Backup != nil {
 		env = append(env, literal("BALLAST_PGBACKREST", pgBackRestSettings))
 	}
@@ -140,17 +143,15 @@ func staticConfig(site ha.Site, s settings) string {
 	if len(s.hba) == 0 {
 		postgresql["pg_hba"] = append(plainRefusals(site), defaultHBA()...)
 	}
-	config := document{
-		"scope":      scopeOf(site),
-		"kubernetes": kubernetes,
-		"restapi":    restapi,
-		"bootstrap": document{
-			// Patroni needs this key, and reads it only if amend's settings are missing.
-			"dcs":    document{"check_timeline": true},
-			"initdb": []any{document{"encoding": "UTF8"}, "data-checksums"},
-		},
-		"postgresql": postgresql,
+	bootstrap := document{
+		// Patroni needs this key, and reads it only if amend's settings are missing.
+		"dcs":    document{"check_timeline": true},
+		"initdb": []any{document{"encoding": "UTF8"}, "data-checksums"},
 	}
+	if dir := s.walDir(site); dir != "" {
+		addWALDir(bootstrap, postgresql, dir)
+	}
+	config := document{"scope": scopeOf(site), "kubernetes": kubernetes, "restapi": restapi, "bootstrap": bootstrap, "postgresql": postgresql}
 	if site.Component.Backup != nil { // as a dynamic setting, it would also ask the old pods for a restart
 		parameters["archive_mode"] = "on"
 	}

@@ -2,20 +2,16 @@ package patroni
 
 import (
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"io"
 	"maps"
-	"net"
 	"net/http"
-	"strconv"
 
-	"github.com/jackc/pgx/v5/pgproto3"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/internal/pgwire"
 	"github.com/ballast-k8s/ballast/plan"
 )
 
@@ -94,39 +90,6 @@ func served(ctx context.Context, c ha.Conn, member string, withPostgres bool) ([
 	if err != nil || !withPostgres {
 		return []*x509.Certificate{api}, err
 	}
-	postgres, err := servedByPostgres(ctx, c, pod)
+	postgres, err := pgwire.Served(ctx, c, pod)
 	return []*x509.Certificate{api, postgres}, err
-}
-
-// servedByPostgres goes no further than the handshake, and so needs no password.
-func servedByPostgres(ctx context.Context, c ha.Conn, pod *corev1.Pod) (*x509.Certificate, error) {
-	config, err := c.TLS(ctx, pod)
-	if err != nil {
-		return nil, err
-	}
-	conn, err := c.Dial(ctx, "tcp", net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(postgresPort)))
-	if err != nil {
-		return nil, err
-	}
-	hangUp := func() { _ = conn.Close() }
-	defer hangUp()
-	defer context.AfterFunc(ctx, hangUp)()
-
-	request, _ := (&pgproto3.SSLRequest{}).Encode(nil) // it is constant
-	var answer [1]byte
-	if _, err = conn.Write(request); err == nil {
-		_, err = io.ReadFull(conn, answer[:])
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case answer[0] != 'S':
-		return nil, fmt.Errorf("the PostgreSQL of %s offers no TLS", pod.Name)
-	}
-	secure := tls.Client(conn, config)
-	if err := secure.HandshakeContext(ctx); err != nil {
-		return nil, err
-	}
-	defer func() { _ = secure.Close() }()
-	return secure.ConnectionState().PeerCertificates[0], nil
 }

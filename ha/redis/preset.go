@@ -40,6 +40,7 @@ func preset(site ha.Site) ha.Preset {
 		InternalKeys: []string{adminPasswordKey},
 		Roles:        ha.RoleLabel{Key: "role", Primary: "primary", Replica: "replica"},
 		Start:        ha.PrimaryFirst,
+		Refills:      true,
 		// After a failover, the main Service has no primary until the next probe.
 		ProbeInterval: 2 * time.Second,
 	}

@@ -36,6 +36,7 @@ func preset(site ha.Site) ha.Preset {
 		Objects:      []plan.Object{ensemble(site)},
 		InternalKeys: []string{superPasswordKey},
 		Start:        ha.Together,
+		Refills:      true,
 		Quorum:       site.Current/2 + 1,
 		// Another template may not allow reconfiguration, and numbers its servers in its own way.
 		FixedMembers: site.Component.OwnTemplate,

@@ -30,6 +30,10 @@ const (
 	Compatible = "ballast.dev/compatible"
 	// Renewal, on a pod, is the fingerprint of a certificate that the member has yet to be seen to serve.
 	Renewal = "ballast.dev/renewal"
+	// UpstreamLogin, on a proxy's pod, is a digest of the passwords that its upstream last rotated to.
+	UpstreamLogin = "ballast.dev/upstream-login"
+	// KeepsOff, on a helper pod, names the member that it keeps off its node.
+	KeepsOff = "ballast.dev/keeps-off"
 	// Repository, on a pod, is a digest of the one that it archives its log to.
 	Repository = "ballast.dev/repository"
 	// BackupRun, on a Job and its pod, says in JSON what it does with a repository.

@@ -94,6 +94,8 @@ type Rebuild struct {
 	Member  string `json:"member,omitempty"`
 	// UIDs are those of its PVCs and its pod at the time. Their successors are never touched.
 	UIDs []types.UID `json:"uids,omitempty"`
+	// Unasked says that it is for a change of the spec's volumes, and is dropped if that is undone in time.
+	Unasked bool `json:"unasked,omitempty"`
 }
 
 // Images are those that need no image pull check.

@@ -29,6 +29,7 @@ func (c Component) Clone() Component {
 	c.Credentials.Pods, c.Adoption.Found, c.Adoption.Marks = slices.Clone(c.Credentials.Pods), slices.Clone(c.Adoption.Found), maps.Clone(c.Adoption.Marks)
 	c.Certificate.Pods, c.Trust.Pods = slices.Clone(c.Certificate.Pods), slices.Clone(c.Trust.Pods)
 	c.Backups.Earlier, c.Backups.List, c.Backups.Delete = slices.Clone(c.Backups.Earlier), slices.Clone(c.Backups.List), slices.Clone(c.Backups.Delete)
+	c.Replacement.Layouts, c.Replacement.Former = maps.Clone(c.Replacement.Layouts), slices.Clone(c.Replacement.Former)
 	h := &c.Hooks
 	h.Due, h.Done, h.Runs, h.BeforeDelete = slices.Clone(h.Due), slices.Clone(h.Done), maps.Clone(h.Runs), slices.Clone(h.BeforeDelete)
 	return c

@@ -136,6 +136,12 @@ type Component struct {
 	FullRestart       bool              `json:"fullRestart,omitempty"`
 	SwitchoverRequest SwitchoverRequest `json:"asked,omitzero"`
 	Rebuild           Rebuild           `json:"rebuild,omitzero"`
+	Replacement       Replacement       `json:"replacement,omitzero"`
+	Move              Move              `json:"move,omitzero"`
+
+	Upgrade    Upgrade    `json:"upgrade,omitzero"`
+	WayBack    WayBack    `json:"wayBack,omitzero"`
+	Conversion Conversion `json:"conversion,omitzero"`
 }
 
 // Memo has the fields of lifecycle.Memo, which explains them.

@@ -19,7 +19,7 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
-// Task is what a Job does with a repository.
+// Task is what a Job does with a repository, or for an upgrade.
 type Task string
 
 // The tasks.
@@ -33,10 +33,20 @@ const (
 	Trial   Task = "trial"
 	Restore Task = "restore"
 	Delete  Task = "delete"
+
+	// UpgradeCheck and Statistics log in to the primary. Upgrade works on its volumes, while no member runs.
+	UpgradeCheck Task = "upgrade-check"
+	Upgrade      Task = "upgrade"
+	Statistics   Task = "statistics"
+	// ListVersions is that of a container in the image pull check.
+	ListVersions Task = "versions"
 )
 
 // BacksUp reports whether the task reads a running member, and writes the repository.
 func (t Task) BacksUp() bool { return t == Full || t == Incremental || t == Check }
+
+// WritesMember reports whether the task changes a member's volumes.
+func (t Task) WritesMember() bool { return t == Restore || t == Upgrade }
 
 // BackupWork is all that a Job needs to know.
 type BackupWork struct {

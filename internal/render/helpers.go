@@ -6,13 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/samber/lo"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/topology"
@@ -71,7 +70,8 @@ func helperPodSpec(member *corev1.PodSpec) corev1.PodSpec {
 }
 
 // Proof returns the pod for the image pull check. It pulls the images as the members would, but
-// runs none of their code. Its containers fail to start, and by then their status has an image ID.
+// runs none of their code. Its containers fail to start, and by then their status has an image ID. The exception is
+// one that lists the engine's major versions.
 func (c Component) Proof(images []string) *corev1.Pod {
 	own := c.in.Site.Component.HelperMetadata
 	pod := &corev1.Pod{ObjectMeta: helperPodMeta(c.in.Site.Names(), own), Spec: helperPodSpec(&c.Template.Spec)}
@@ -89,6 +89,7 @@ func (c Component) Proof(images []string) *corev1.Pod {
 			Resources:       leastResources(),
 			SecurityContext: &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}},
 		})
+		c.listVersions(&pod.Spec.Containers[i])
 	}
 	pod.Namespace, pod.Name = c.in.Site.Namespace, helperName(c.in.Site.Names(), "pull", withMetadata(objects.Hash(pod.Spec), own))
 	objects.Stamp(pod, c.in.Owner)

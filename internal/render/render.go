@@ -39,6 +39,8 @@ type Input struct {
 	TLS ha.TLS
 	// Backups is the engine's, or zero where hooks do that work.
 	Backups ha.Backups
+	// Upgrades is the engine's, or zero.
+	Upgrades ha.Upgrades
 	// Extra holds additional objects from the operator that embeds Ballast.
 	Extra []plan.Object
 	Owner types.UID

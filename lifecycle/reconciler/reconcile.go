@@ -8,6 +8,7 @@ import (
 
 	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/settled"
+	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/engine"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/observe"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/plan/executor"
@@ -70,7 +71,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 
 // planAndApply usually applies one plan. It makes another if a write reveals what no watch will show.
 func (r *Reconciler) planAndApply(ctx context.Context, owner client.Object, d lifecycle.Desired, observer *observe.Observer) (Result, error) {
-	call := func(ctx context.Context, a plan.Action) error { return observer.Engine(a.Call.Component).Call(ctx, a) }
+	call := func(ctx context.Context, a plan.Action) error { return engine.Call(ctx, a, observer.Engine) }
 	exec := executor.Executor{Client: r.client, Secrets: r.sources.Live, Call: call, Parallelism: r.options.Parallelism}
 	var applied []plan.Action
 	for attempt := 1; ; attempt++ {

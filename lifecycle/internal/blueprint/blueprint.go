@@ -71,6 +71,12 @@ func (b Builder) NewestPreset(engine string) int {
 	return len(e.PresetChanges) + 1
 }
 
+// Upgrades returns how a component's engine converts its data. It is zero if that cannot.
+func (b Builder) Upgrades(c topology.Component) ha.Upgrades {
+	engine, _ := b.Engine(c.Engine)
+	return lo.Ternary(c.OwnTemplate, ha.Upgrades{}, lo.FromPtr(engine.Upgrades))
+}
+
 // Build validates a spec and renders its components, from inputs that lack only what the engines
 // and the other components add. The result is nil for a component with errors.
 func (b Builder) Build(cluster string, spec topology.Spec, inputs []render.Input, at *field.Path) ([]*Component, field.ErrorList) {
@@ -89,13 +95,15 @@ func (b Builder) Build(cluster string, spec topology.Spec, inputs []render.Input
 	for i := range inputs {
 		in := &inputs[i]
 		in.Site.Members, in.Site.Current = min(max(in.Site.Members, 1), MaxMembers), min(max(in.Site.Current, 1), MaxMembers)
+		in.Site.DependencySecret = dependencySecret(in.Site, inputs)
 		var found field.ErrorList
 		in.Preset, found = b.preset(in.Site, in.Path)
 		errs, accepted[i] = append(errs, found...), len(found) == 0
 		engine, _ := b.Engine(in.Site.Component.Engine)
 		in.ValidateTemplate, in.TLS, in.Backups = engine.ValidateTemplate, lo.FromPtr(engine.TLS), b.Backups(in.Site.Component)
+		in.Upgrades = b.Upgrades(in.Site.Component)
 		if accepted[i] {
-			errs = slices.Concat(errs, b.validateTLS(in.Site, in.Path.Child("tls")), b.validateRotationHook(*in), validateBackups(*in))
+			errs = slices.Concat(errs, b.validateTLS(in.Site, in.Path.Child("tls")), b.validateRotationHook(*in), validateBackups(*in), validateReplacement(*in))
 		}
 		errs = append(errs, b.validateLabels(spec.CommonMetadata, *in, at.Child("commonMetadata", "labels"))...)
 		c := in.Site.Component
@@ -166,6 +174,14 @@ func (b Builder) preset(site ha.Site, at *field.Path) (ha.Preset, field.ErrorLis
 		preset.Username, preset.InternalKeys, preset.Roles = "", nil, rolesOf(c.RoleLabel)
 	}
 	return preset, nil
+}
+
+// validateReplacement refuses to give up volumes that nothing would fill again.
+func validateReplacement(in render.Input) field.ErrorList {
+	if !in.Site.Component.ReplaceVolumes || in.Preset.Refills {
+		return nil
+	}
+	return field.ErrorList{field.Forbidden(in.Path.Child("replaceVolumes"), "it needs an engine whose empty members copy the data from the others")}
 }
 
 // validateLabels refuses the common and the helpers' labels by which pods and objects are selected.

@@ -62,3 +62,14 @@ func (b Builder) validateRotationHook(in render.Input) field.ErrorList {
 	}
 	return nil
 }
+
+// dependencySecret returns [ha.Site.DependencySecret].
+func dependencySecret(site ha.Site, all []render.Input) string {
+	for _, other := range all {
+		c := other.Site.Component
+		if c.Name == lo.FirstOrEmpty(site.Component.DependsOn) && (c.CredentialsSecret != "" || c.Engine != "" && !c.OwnTemplate) {
+			return other.Site.CredentialsSecret()
+		}
+	}
+	return ""
+}

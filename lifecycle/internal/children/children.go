@@ -39,10 +39,14 @@ func Sync(c snapshot.Component, decided decision.Decision) decision.Decision {
 	d = d.And(keepPDB(c)).And(pullCheck(c)).
 		And(secrets(c, decided.Actions)).And(write(amendments(c, decided.Scale)...)).And(staleRoles(c)).And(assignRoles(c)).
 		And(spentJobs(c, decided.Jobs)).And(write(decision.Alone(prune(c)...)...)).And(write(surplusPVCs(c)...)).
-		And(write(spentVolumeChecks(c)...)).And(write(WriteSet(c, decided.Scale)...))
+		And(write(spentVolumeChecks(c)...)).And(write(nodeGuard(c)...)).And(write(WriteSet(c, decided.Scale)...))
 	d = d.And(reload(c, slices.Concat(decided.Actions, d.Actions)))
+	d = d.And(write(refreshUpstreamLogin(c, slices.Concat(decided.Actions, d.Actions))...))
 	d = d.And(write(commonMetadata(c, slices.Concat(decided.Actions, d.Actions))...))
 	d = d.And(write(ownerReferences(c, d.Actions)...))
+	if decided.Scale == nil && !slices.ContainsFunc(decided.Actions, func(a plan.Action) bool { return a.Risk == plan.Disruptive }) {
+		d = d.And(standInForController(c))
+	}
 	if c.Discarding() {
 		return d
 	}
@@ -128,10 +132,11 @@ func amendments(c snapshot.Component, scale *decision.Scale) []plan.Action {
 		to = scale.To
 	}
 	switchingOver := c.Entry().Switchover.To != "" || c.StoredEntry().Switchover.To != ""
-	if to.Replicas == 0 || c.WantsStop() && !switchingOver || c.Discarding() {
+	converted := c.Entry().Conversion.Reset
+	if !converted && (to.Replicas == 0 || c.WantsStop() && !switchingOver) || c.Discarding() {
 		return nil
 	}
-	message := "give the engine its settings"
+	message := lo.Ternary(converted, "have the engine forget the data that was there before", "give the engine its settings")
 	if switchingOver {
 		message = lo.Ternary(c.Group().HasPrimary() && c.Memo().Primary == c.Entry().Switchover.From && c.Entry().Switchover.To != "",
 			"have the engine prepare the switchover", "undo what the engine has prepared for the switchover")

@@ -66,7 +66,7 @@ func updateSet(c snapshot.Component, scale decision.Scale) plan.Action {
 // pod template, so that the server is known to accept the new one.
 func replaceSet(c snapshot.Component) decision.Decision {
 	set := c.Set()
-	if set.Terminating() || !c.TemplateCurrent() || !c.NeedsNewPVCTemplates() {
+	if set.Terminating() || !c.MayReplaceSet() || !c.NeedsNewPVCTemplates() {
 		return decision.Pass()
 	}
 	a := decision.Orphan(set.Object, plan.GrowVolume, "make way for one with the new PVC templates; its pods stay")

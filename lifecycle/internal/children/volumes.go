@@ -23,7 +23,8 @@ func GrowVolumes(c snapshot.Component) decision.Decision {
 			d.Waits = append(d.Waits, shrinkRefused(c, v, lo.MaxBy(grown, func(a, b snapshot.PVC) bool { return a.Capacity().Cmp(*b.Capacity()) > 0 })))
 			continue
 		}
-		for _, pvc := range v.PVCs {
+		// One that is to be replaced grows only in an outage, which its being full may have caused. Its class may not allow it.
+		for _, pvc := range slices.Concat(v.PVCs, lo.Ternary(c.Serves(), nil, v.Outgoing)) {
 			d = d.And(resizePVC(c, v, pvc))
 		}
 	}
@@ -35,6 +36,9 @@ func shrinkRefused(c snapshot.Component, v snapshot.Volume, largest snapshot.PVC
 		Reason: plan.ShrinkRefused, Target: c.SetRef(), Blocked: true,
 		Message: fmt.Sprintf("%s: %s is less than the %s that the PVCs have, and volumes cannot shrink", v.Path, &v.Size, largest.Request()),
 		Remedy:  fmt.Sprintf("Set it back to %s. The rest of the spec is applied.", largest.Request()),
+	}
+	if c.Refills() {
+		w.Remedy += " Or set " + c.Field("replaceVolumes") + ", and each member in turn discards its data and copies the others'."
 	}
 	if largest.Capacity().Cmp(*largest.Request()) < 0 {
 		w.Message = fmt.Sprintf("%s: %s asks for %s, and Kubernetes lowers that only to a size above its capacity", v.Path, largest.Ref(), largest.Request())
@@ -76,3 +80,19 @@ func ofVolumeCheck(c snapshot.Component, o snapshot.Object) bool {
 	pod, isPod := o.Copy().(*corev1.Pod)
 	return o.Kind() == objects.Claim || isPod && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
 }
+
+// nodeGuard runs the helper pod of a move while there is one, and removes every other such pod.
+func nodeGuard(c snapshot.Component) []plan.Action {
+	want, wanted := c.NodeGuard()
+	wanted = wanted && !c.WantsStop()
+	spent := lo.Filter(c.HelperPods(), func(pod snapshot.Pod, _ int) bool {
+		return isNodeGuard(pod) && c.Manages(pod.Object) && (!wanted || pod.Name() != want.Name())
+	})
+	actions := decision.DeleteAll(decision.StageMember, spent, plan.Safe, plan.RemoveObject, "its move is over").Actions
+	if move := c.Entry().Move; wanted && !c.Object(want.Ref()).Exists() {
+		actions = append(actions, decision.CreateHelper(c, want, plan.MoveMember, "keep "+move.Member+" off "+move.Node))
+	}
+	return actions
+}
+
+func isNodeGuard(pod snapshot.Pod) bool { return pod.Annotation(objects.KeepsOff) != "" }

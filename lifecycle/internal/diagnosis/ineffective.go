@@ -53,12 +53,16 @@ func storageClasses(c snapshot.Component) []plan.Wait {
 		if !found {
 			return plan.Wait{}, false
 		}
-		return plan.Wait{
+		w := plan.Wait{
 			Reason: plan.StorageClassDiffers, Target: pvc.Ref(),
 			Message: fmt.Sprintf("%s names the class %q, but %s is of %q; only new PVCs get the new class", v.Path, *v.Class, pvc.Ref(), pvc.StorageClass()),
 			Remedy: "Undo the edit. Or move one replica at a time, which discards its data and copies the others': " +
 				remedy.Rebuild(c, c.Binding().Member(pvc.Ordinal())) + ". Switch over before the primary's turn.",
-		}, true
+		}
+		if c.Refills() && !c.ReplacesVolumes() {
+			w.Remedy += " With " + c.Field("replaceVolumes") + " set, the operator does all that."
+		}
+		return w, true
 	})
 }
 

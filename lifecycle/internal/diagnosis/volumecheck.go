@@ -32,3 +32,19 @@ func VolumeCheck(c snapshot.Component, check snapshot.VolumeCheck, pvc snapshot.
 			". Provide a volume, or name another class in the spec; the rebuild then goes on.",
 	}).And(x.reads).After(left)
 }
+
+// OtherNode waits for the pod of a move's check, if the scheduler has found no node for it.
+func OtherNode(c snapshot.Component, check snapshot.VolumeCheck) decision.Decision {
+	if !check.Elsewhere || !check.Pod.Exists() {
+		return decision.Pass()
+	}
+	x := examination{Component: c}
+	found := x.unscheduled(check.Pod.Copy())
+	if found.Reason == "" {
+		return decision.Pass()
+	}
+	return decision.Pending(plan.Wait{
+		Reason: plan.Unschedulable, Target: check.Pod.Ref(), Since: check.Pod.Created(),
+		Message: c.Entry().Move.Member + " is moved once another node has room: " + found.Message, Remedy: "Its data has not been touched. Add or uncordon a node.",
+	})
+}

@@ -78,7 +78,7 @@ func followRun(c snapshot.Component) decision.Decision {
 	job, found := c.BackupJob()
 	task := job.For.Task
 	switch {
-	case !found, task == render.Restore && restoring(c) && !c.WantsStop(), task == render.Trial && trying(c) && !c.WantsStop():
+	case !found, task == render.Restore && restoring(c) && !c.WantsStop(), task == render.Trial && trying(c) && !c.WantsStop(), upgradeWants(c, task):
 		return decision.Pass()
 	case !task.BacksUp() && task != render.Test || !c.HasLineage():
 		return abandonRun(c, job)
@@ -92,15 +92,7 @@ func followRun(c snapshot.Component) decision.Decision {
 	case moved || !mayBackUp(c):
 		return abandonRun(c, job)
 	}
-	w, reads := awaitRun(c, job, plan.BackupFailed, "its pod")
-	switch {
-	case w.Since.IsZero():
-		return decision.Pass()
-	case c.Overdue(w.Since):
-		return reads.And(endBackupRun(c, job, report, w.Message))
-	default:
-		return decision.Pass().After(c.UntilDeadline(w.Since))
-	}
+	return awaitBeside(c, job, plan.BackupFailed, func(cause string) decision.Decision { return endBackupRun(c, job, report, cause) })
 }
 
 func endBackupRun(c snapshot.Component, job snapshot.BackupJob, report render.BackupReport, cause string) decision.Decision {
@@ -152,7 +144,7 @@ func describeRun(c snapshot.Component, task render.Task) string {
 
 // startDue starts a backup if one is due, and otherwise a test. However many times of a schedule were missed, one is run.
 func startDue(c snapshot.Component) decision.Decision {
-	if _, running := c.BackupJob(); running || !mayBackUp(c) {
+	if _, running := c.BackupJob(); running || !mayBackUp(c) || upgradeGoesFirst(c) {
 		return decision.Pass()
 	}
 	d := startBackup(c)

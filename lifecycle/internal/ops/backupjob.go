@@ -14,7 +14,7 @@ import (
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// Backups, tests, restores and deletions share one Job at a time. The record numbers it, and the write that takes in its
+// Backups, tests, restores, deletions and upgrades share one Job at a time. The record numbers it, and the write that takes in its
 // outcome also raises that number. So a crash neither loses an outcome nor counts one twice.
 
 // endRun records the end of the present Job, which makes it spent.
@@ -54,6 +54,19 @@ func awaitRun(c snapshot.Component, job snapshot.BackupJob, reason plan.Reason, 
 	return diagnosis.Job(c, job.Job, subject, w)
 }
 
+// awaitBeside is for a Job that holds nothing up. It fails one whose pod has not begun by the deadline.
+func awaitBeside(c snapshot.Component, job snapshot.BackupJob, reason plan.Reason, fail func(cause string) decision.Decision) decision.Decision {
+	w, reads := awaitRun(c, job, reason, "its pod")
+	switch {
+	case w.Since.IsZero():
+		return decision.Pass()
+	case c.Overdue(w.Since):
+		return reads.And(fail(w.Message))
+	default:
+		return decision.Pass().After(c.UntilDeadline(w.Since))
+	}
+}
+
 func failedAgain(c snapshot.Component, was record.Failure, job snapshot.BackupJob, cause string) record.Failure {
 	return record.Failure{Count: was.Count + 1, At: c.Timestamp(), Cause: cause, Spec: job.For.Spec}
 }
@@ -70,13 +83,13 @@ func retryIn(c snapshot.Component, f record.Failure, spec string) time.Duration 
 // lateCreate is longer than the API server lets a request take.
 const lateCreate = 2 * time.Minute
 
-// removeSpentRuns passes. A restore that has succeeded keeps its name taken for a while, or a repeated create
+// removeSpentRuns passes. A restore that has succeeded, or an upgrade, keeps its name taken for a while, or a repeated create
 // that arrives late would run it again, under a member that has started.
 func removeSpentRuns(c snapshot.Component) decision.Decision {
 	var d decision.Decision
 	for _, job := range c.SpentBackupJobs() {
 		spent := job.Object
-		if left := job.Created().Add(lateCreate).Sub(c.Now()); job.For.Task == render.Restore && job.Succeeded() && left > 0 {
+		if left := job.Created().Add(lateCreate).Sub(c.Now()); (job.For.Task == render.Restore && job.Succeeded() || job.For.Task == render.Upgrade && job.Finished()) && left > 0 {
 			d, spent = d.After(left), c.LastPodOf(job.Job).Object // even a pod that has ended holds up the deletion of its PVC
 		}
 		if spent.Exists() && !spent.Terminating() {

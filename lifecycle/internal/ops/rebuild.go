@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -46,6 +47,14 @@ func acceptRebuild(c snapshot.Component, r Asked) (decision.Decision, error) {
 	if err := safety.MayDestroy(c, job.Member); err != nil {
 		return decision.Pass(), err
 	}
+	d, err := recordRebuild(c, job)
+	if err == nil && earlier.Member != "" {
+		d = d.And(decision.Refuse(earlier.Request, "the request to rebuild "+job.Member+" has replaced it"))
+	}
+	return d, err
+}
+
+func recordRebuild(c snapshot.Component, job record.Rebuild) (decision.Decision, error) {
 	for _, pvc := range pvcsOf(c, job.Member) {
 		if c.IsBackup(pvc.Object) {
 			return decision.Pass(), fmt.Errorf("its PVC %s is marked as a backup", pvc.Name())
@@ -55,11 +64,31 @@ func acceptRebuild(c snapshot.Component, r Asked) (decision.Decision, error) {
 	if pod := c.Pod(job.Member); pod.Exists() {
 		job.UIDs = append(job.UIDs, pod.UID())
 	}
-	d := decision.Record("to rebuild "+job.Member, func(e *record.Component) { e.Rebuild = job })
-	if earlier.Member != "" {
-		d = d.And(decision.Refuse(earlier.Request, "the request to rebuild "+job.Member+" has replaced it"))
+	return decision.Record("to rebuild "+job.Member, func(e *record.Component) { e.Rebuild = job }), nil
+}
+
+// BeginRebuild is for a rebuild that is a step of something else, and so waits where a request would be refused. A
+// primary first makes way for a successor that draws no objection.
+func BeginRebuild(c snapshot.Component, m snapshot.Member, job record.Rebuild, reason plan.Reason, objection func(snapshot.Member) string) (d decision.Decision, begun bool) {
+	check := safety.MayRebuild(c, m)
+	primary, _ := c.Group().Primary()
+	if primary.Name == m.Name {
+		check = safety.MayDisrupt(c, m)
 	}
-	return d, nil
+	switch {
+	case !check.OK:
+		return check.Wait().After(decision.NextProbe(c)), false
+	case primary.Name == m.Name:
+		return check.Before(Restart(c, m, reason, "have another member lead", objection)), false
+	}
+	job.Member = m.Name
+	d, err := recordRebuild(c, job)
+	if err = cmp.Or(err, safety.MayDestroy(c, m.Name)); err != nil {
+		return check.Before(decision.Pending(plan.Wait{
+			Reason: plan.VolumesChanging, Target: m.Pod.Ref(), Since: c.LastChange(), Message: m.Name + " keeps its volumes for now: " + err.Error(),
+		})), false
+	}
+	return check.Before(d).Then(c, continueRebuild), true
 }
 
 func offRoster(c snapshot.Component, member string) bool {
@@ -87,8 +116,12 @@ func continueRebuild(c snapshot.Component) decision.Decision {
 	}
 	spare := safety.Check{OK: true}
 	if c.RebuildUndoable() { // nothing is lost yet, so it is not too late to think again
+		giveUp := decision.Record("that "+job.Member+" is not rebuilt after all", forgetRebuild)
+		if job.Unasked && !c.HasOldVolumes(job.Member) {
+			return giveUp
+		}
 		if err := safety.MayDestroy(c, job.Member); err != nil {
-			return decision.Record("that "+job.Member+" is not rebuilt after all", forgetRebuild).And(decision.Refuse(job.Request, err.Error()))
+			return giveUp.And(decision.Refuse(job.Request, err.Error()))
 		}
 		member.Name = job.Member // it may have no pod
 		spare = safety.MayRebuild(c, member)
@@ -112,19 +145,19 @@ func continueRebuild(c snapshot.Component) decision.Decision {
 	return spare.Before(release.Before(asNewMember(c, job.Member, Restart(c, member, plan.RebuildMember, "release its old volumes", nil))))
 }
 
-// checkVolumes passes once trial PVCs like the member's new ones are bound. A member that is sick has nothing
+// checkVolumes passes once trial PVCs like the member's new ones are bound. A sick member that a person names has nothing
 // to lose, and needs no check. One that has begun is seen through, as the member may only be restarting.
 func checkVolumes(c snapshot.Component, member snapshot.Member) decision.Decision {
 	check, found := c.VolumeCheck()
 	switch {
-	case !found || member.Sick() && len(check.PVCs) == 0:
+	case !found || member.Sick() && len(check.PVCs) == 0 && !c.Entry().Rebuild.Unasked:
 		return decision.Pass()
-	case c.NeedsNewPVCTemplates():
+	case c.NeedsNewPVCTemplates(), check.Passed() && c.Entry().Rebuild.Unasked && !c.GivesSpecsVolumes():
 		return decision.Pending() // package children replaces the StatefulSet, and the new PVCs are the next one's
 	case check.Passed():
 		return decision.Pass()
 	}
-	d := decision.Pending()
+	d := decision.Pending().And(diagnosis.OtherNode(c, check))
 	for _, want := range check.Want {
 		if !c.Object(want.Ref()).Exists() {
 			message := "check that new volumes bind, before " + member.Name + " gives up its own"
@@ -157,8 +190,17 @@ func previewRebuild(c snapshot.Component) decision.Preview {
 	if member == "" {
 		return decision.Foresee(c)
 	}
-	pvcs := pvcsOf(c, member)
+	return PreviewRebuild(c, member, plan.RebuildMember)
+}
+
+// PreviewRebuild returns the steps of [BeginRebuild], and of the rebuild.
+func PreviewRebuild(c snapshot.Component, member string, reason plan.Reason) decision.Preview {
+	p, pvcs := decision.Foresee(c), pvcsOf(c, member)
+	if primary, _ := c.Group().Primary(); primary.Name == member {
+		p = PreviewSwitchover(c, c.Successor(nil), reason)
+	}
+	p.After = p.After.AssumeRestarted(member)
 	risk := lo.Ternary(len(pvcs) > 0, plan.Disruptive, plan.DestroysData)
-	return decision.Foresee(c.AssumeRestarted(member), deleteForRebuild(member, pvcs).Actions...).
+	return p.And(deleteForRebuild(member, pvcs).Actions...).
 		And(decision.PodStep(c, plan.Evict, member, risk, plan.RebuildMember, "restart it on new volumes"))
 }

@@ -66,6 +66,11 @@ func PresentRequests(c snapshot.Cluster) []Present {
 	return present
 }
 
+// withdrawn reports whether a request that was accepted is no longer on the owner.
+func withdrawn(c snapshot.Component, digest string) bool {
+	return !slices.ContainsFunc(PresentRequests(c.Cluster), func(p Present) bool { return p.Digest == digest })
+}
+
 // AnswerRequests gives each new request its one answer. It returns all answers that are worth keeping, and
 // the decisions that follow from the new ones.
 func AnswerRequests(c snapshot.Cluster) (snapshot.Answers, []decision.Scoped) {

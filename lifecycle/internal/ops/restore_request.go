@@ -78,6 +78,8 @@ func acceptRestore(c snapshot.Component, asked Asked) (decision.Decision, error)
 	switch _, hasSource := d.Result(c).RestoreSource(); {
 	case c.Unrecorded() || c.ChangingHands() || c.Discarding():
 		return decision.Pass(), fmt.Errorf("%s is being adopted or discarded, or has no record", c.Name())
+	case c.Entry().Upgrade.Request != "" && !c.Entry().Upgrade.Failed:
+		return decision.Pass(), errors.New("an upgrade has been asked for; remove that request first")
 	case !hasSource && r.Own:
 		return decision.Pass(), fmt.Errorf("%s is not set", c.Field("backup"))
 	case !hasSource:
@@ -99,7 +101,7 @@ func prepareRestore(c snapshot.Component) decision.Decision {
 	switch {
 	case r.Request == "" || r.Discarded || c.Discarding():
 		return decision.Pass()
-	case !hasSource || !slices.ContainsFunc(PresentRequests(c.Cluster), func(p Present) bool { return p.Digest == r.Request }):
+	case !hasSource || withdrawn(c, r.Request):
 		return decision.Record("to give up the restore of "+c.Name(), forgetRestore).And(decision.Refuse(r.Request, "it was withdrawn, or its source left the spec"))
 	case c.WantsStop():
 		return decision.Pass()

@@ -33,6 +33,8 @@ func acceptRotation(c snapshot.Component, r Asked) (decision.Decision, error) {
 		return decision.Pass(), fmt.Errorf("neither an engine nor a RotateCredentials hook can change the passwords of %s", c.Name())
 	case !c.Initialized() || c.Unrecorded():
 		return decision.Pass(), fmt.Errorf("%s has no data yet", c.Name())
+	case c.Entry().WayBack.Member != "":
+		return decision.Pass(), errors.New("the way back from the upgrade has the present passwords; accept the upgrade first")
 	case c.Group().StandbyOf() != "":
 		return decision.Pass(), fmt.Errorf("%s is a standby, and has the passwords of %s", c.Name(), c.Group().StandbyOf())
 	case len(c.Entry().Credentials.Pods) > 0 && !c.Rotating():

@@ -45,6 +45,8 @@ func checkStartFrom(c snapshot.Component, member string) error {
 	switch {
 	case c.Discarding():
 		return errors.New("the data is being discarded")
+	case converting(c.Entry()):
+		return fmt.Errorf("%w, and only one member has the right data; revert it, or restore a backup", errConverting)
 	case c.Recorded() && ordinal >= c.Size():
 		return fmt.Errorf("%s is not one of the %s", member, decision.Count(c.Size(), "member"))
 	case !w.HasVolumes(ordinal):

@@ -28,6 +28,8 @@ const (
 	stalledTime = 5 * time.Second
 	// confirmInterval is how often a switchover asks whether the successor is fit.
 	confirmInterval = 500 * time.Millisecond
+	// urgentHoldTime is how long a switchover that cannot be put off tries to have the clients held.
+	urgentHoldTime = 10 * time.Second
 	// comebackTime is how long a switchover waits for a third member that is on its way back.
 	comebackTime = 2 * time.Minute
 )
@@ -71,6 +73,10 @@ func beginSwitchover(c snapshot.Component, move ha.Move, reason plan.Reason, why
 		wait.Reason, wait.Since, wait.Blocked = plan.SwitchoverFailed, time.Time{}, last.Failures >= 3
 		wait.Message = fmt.Sprintf("%s is still the primary after %s; the next is at %s",
 			move.From, decision.Count(last.Failures, "attempted switchover"), last.NotBefore.Format(time.RFC3339))
+		if len(c.Holds()) > 0 {
+			wait.Remedy += " A transaction that stays open keeps a proxy from holding its clients. The events say whether that is the cause: " +
+				remedy.OnOwner(c.Cluster, "describe") + "."
+		}
 		return decision.Pending(wait).After(last.NotBefore.Sub(c.Now()))
 	case awaitsComeback(c):
 		return decision.Pending().After(decision.UnwatchedInterval) // the Watch rule names the member
@@ -122,7 +128,16 @@ func continueSwitchover(c snapshot.Component) decision.Decision {
 		return reads.And(switchOverByHook(c, s))
 	}
 	call := decision.Call(c, plan.Switchover, plan.Call{Member: s.From, Successor: s.To}, s.Reason, fmt.Sprintf("switch over to %s: %s", s.To, s.Why))
+	if holdsClients(c, s) {
+		call = decision.Held(c, call)
+	}
 	return reads.And(decision.Do(decision.Alone(call)...)).In(plan.Updating).After(decision.ProbeInterval)
+}
+
+// holdsClients gives up on the proxies soon where the primary is about to be lost anyway, and a long transaction with it.
+func holdsClients(c snapshot.Component, s record.Switchover) bool {
+	urgent := s.Reason == plan.NodeDraining || s.Reason == plan.PrimaryImpaired
+	return !urgent || c.Now().Before(s.At.Add(urgentHoldTime))
 }
 
 // allBut objects to every successor but one, or with no name, to none.
@@ -171,5 +186,6 @@ func PreviewSwitchover(c snapshot.Component, move ha.Move, reason plan.Reason) d
 		return decision.Foresee(c)
 	}
 	message := fmt.Sprintf("switch over to %s, or whichever member is fittest by then", cmp.Or(move.To, "a replica"))
-	return decision.Foresee(c.AssumeSwitchover(move), decision.Call(c, plan.Switchover, plan.Call{Member: move.From, Successor: move.To}, reason, message))
+	call := decision.Call(c, plan.Switchover, plan.Call{Member: move.From, Successor: move.To}, reason, message)
+	return decision.Foresee(c.AssumeSwitchover(move), decision.Held(c, call))
 }

@@ -24,8 +24,12 @@ func table() []Operation {
 		adoption(),
 		restoreInPlace(),
 		reinitialize(),
+		wayBack(),
+		upgrade(),
+		upgradeCheck(),
 		restore(),
 		startFrom(),
+		move(),
 		rebuild(),
 		restart(),
 		fullRestart(),
@@ -35,6 +39,7 @@ func table() []Operation {
 		leave(),
 		join(),
 		hook(),
+		statistics(),
 		backup(),
 	}
 }

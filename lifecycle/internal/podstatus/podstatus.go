@@ -85,10 +85,11 @@ func PullError(s corev1.ContainerStatus) string {
 }
 
 // Pulled reports whether a container's image has arrived on the node.
-func Pulled(s corev1.ContainerStatus) bool {
-	// The kubelet gets to these errors only once it has the image.
-	afterPull := []string{"CreateContainerError", "CreateContainerConfigError", "RunContainerError"}
-	return s.ImageID != "" || s.State.Waiting != nil && slices.Contains(afterPull, s.State.Waiting.Reason)
+func Pulled(s corev1.ContainerStatus) bool { return s.ImageID != "" || CannotStart(s) }
+
+// CannotStart reports the errors that the kubelet gets to only once it has the image.
+func CannotStart(s corev1.ContainerStatus) bool {
+	return s.State.Waiting != nil && slices.Contains([]string{"CreateContainerError", "CreateContainerConfigError", "RunContainerError"}, s.State.Waiting.Reason)
 }
 
 const (

@@ -66,6 +66,12 @@ func Reinitialize(c snapshot.Component) string {
 	return Request(c.Cluster, topology.ReinitializeAnnotation, c.Identity())
 }
 
+// EndUpgrade returns the sentences with the two requests that end the wait after an upgrade.
+func EndUpgrade(c snapshot.Component) string {
+	return "To accept the upgrade, which destroys the old data, run " + Request(c.Cluster, topology.AcceptUpgradeAnnotation, c.Identity()) +
+		". To go back, which loses every write since the upgrade, run " + Request(c.Cluster, topology.RevertUpgradeAnnotation, c.Identity()) + "."
+}
+
 // RerunHook returns the request to run a hook again.
 func RerunHook(c snapshot.Component, event topology.Event) string {
 	return Request(c.Cluster, topology.RerunHookAnnotation, c.Name()+"/"+string(event))

@@ -127,6 +127,9 @@ func restartInPlace(c snapshot.Component, member snapshot.Member) decision.Decis
 		e.Settings.Restarts, e.Settings.RestartedAt = e.Settings.Restarts+1, c.Timestamp()
 	})
 	call := decision.Call(c, plan.Restart, plan.Call{Member: member.Name}, plan.RestartMember, "restart it in place, for settings that a new pod did not take up")
+	if member.Role == ha.Primary {
+		call = decision.Held(c, call)
+	}
 	return check.Before(setRolling(c, true)).And(counted).And(decision.Do(call)).In(plan.Updating)
 }
 

@@ -38,7 +38,8 @@ func inOrder() []rule {
 		operations(ops.BeforeScaling),
 		[]rule{{decide: RepairRange}},
 		operations(ops.WithScaling),
-		[]rule{{Scale, ops.PreviewResize}, {Rollout, previewRollout}, {decide: Watch}, {decide: WatchDeployments}, {decide: WatchTLS}},
+		[]rule{{Scale, ops.PreviewResize}, {ReplaceVolumes, previewReplaceVolumes}, {Rollout, previewRollout}},
+		[]rule{{decide: Watch}, {decide: WatchDeployments}, {decide: WatchTLS}},
 	)
 }
 

@@ -102,3 +102,21 @@ func SurplusPVCs(c snapshot.Component) []snapshot.PVC {
 		return !c.Pod(c.Binding().Member(pvc.Ordinal())).Exists() && !c.IsBackup(pvc.Object)
 	})
 }
+
+// MayReplaceVolumes says whether members can give up their volumes at all, for a change of the spec.
+func MayReplaceVolumes(c snapshot.Component) Check {
+	refuse := func(why, remedy string) Check {
+		return no(decision.Pending(plan.Wait{
+			Reason: plan.VolumesChanging, Target: c.SetRef(), Blocked: true, Message: "the volumes of " + c.Name() + " are not replaced: " + why, Remedy: remedy,
+		}))
+	}
+	switch {
+	case c.Entry().WayBack.Member != "":
+		return refuse("the way back from its upgrade is on the old ones", "Accept the upgrade first, or undo the edit.")
+	case c.Size() != c.DesiredSize():
+		return no(decision.Pending()) // the Scale rule comes first
+	case c.Size() == 1:
+		return refuse("it has no other member to copy the data from", "Set "+c.Field("replicas")+" to 2 until it is Ready, or undo the edit.")
+	}
+	return yes()
+}

@@ -94,7 +94,7 @@ func (c Component) BackupMember() (m Member, found bool) {
 		m, found = lo.Find(c.Members(), Member.Working)
 	}
 	archives := !c.Archives() || m.Pod.Annotation(objects.Repository) == c.entry.Backups.Repository
-	return m, found && archives && m.Ready && m.HoldsData()
+	return m, found && archives && m.Ready && m.HoldsData() && !lo.HasKey(c.earlierVolumes(), m.Name) // a Job mounts the spec's volumes
 }
 
 // NextBackup returns when the next one is due, and its kind. The time is zero if none ever is.

@@ -16,7 +16,7 @@ import (
 	"github.com/ballast-k8s/ballast/lifecycle/internal/podstatus"
 )
 
-// BackupJob is a Job that works on a repository. A component runs one at a time, beside its hooks.
+// BackupJob is a Job that works on a repository, or for an upgrade. A component runs one at a time, beside its hooks.
 type BackupJob struct {
 	Job
 	For render.BackupRun
@@ -50,7 +50,7 @@ func (c Component) SpentBackupJobs() []BackupJob {
 func (c Component) BackupJobRuns() bool {
 	return !lo.EveryBy(c.backupJobs, BackupJob.Finished) || slices.ContainsFunc(c.helperPods, func(pod Pod) bool {
 		run, is := backupRunOf(pod.Object)
-		stranded := pod.Terminating() && c.NodeUnreachable(pod.NodeName()) && run.Task != render.Restore
+		stranded := pod.Terminating() && c.NodeUnreachable(pod.NodeName()) && !run.Task.WritesMember()
 		return is && !stranded && pod.Phase() != corev1.PodSucceeded && pod.Phase() != corev1.PodFailed
 	})
 }
@@ -58,7 +58,7 @@ func (c Component) BackupJobRuns() bool {
 // BackupOutcome returns what a Job that has finished reports, or else why it has failed.
 func (c Component) BackupOutcome(job BackupJob) (report render.BackupReport, cause string) {
 	pod := c.LastPodOf(job.Job).raw()
-	end := lo.FromPtr(podstatus.Container(pod, "backup").State.Terminated)
+	end := lo.FromPtr(podstatus.Container(pod, lo.FirstOrEmpty(pod.Spec.Containers).Name).State.Terminated)
 	report, complete := render.ReadBackupReport(end.Message)
 	why, failed := job.Failure()
 	switch {

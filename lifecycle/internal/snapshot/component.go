@@ -80,8 +80,14 @@ func (c Component) InSpec() bool { return c.path != nil }
 // Valid reports whether the component is in the spec, and the whole spec is valid.
 func (c Component) Valid() bool { return c.built != nil && c.specErr == nil }
 
-// DesiredSize returns the spec's number of members.
-func (c Component) DesiredSize() int32 { return c.spec.Size() }
+// DesiredSize returns the spec's number of members. A member that keeps the way back from an upgrade stays down, and
+// so do any after it.
+func (c Component) DesiredSize() int32 {
+	if kept := c.entry.WayBack.Member; kept != "" {
+		return min(c.spec.Size(), max(Ordinal(kept), 1))
+	}
+	return c.spec.Size()
+}
 
 // BlocksDrains reports whether the spec forbids evicting the component's only member.
 func (c Component) BlocksDrains() bool { return c.spec.BlockDrains && c.Size() == 1 }

@@ -84,20 +84,26 @@ func (c Component) Amendments() []Object {
 }
 
 func (c Component) site() ha.Site {
-	members := max(c.Size(), c.DesiredSize())
+	spec, members := c.spec, max(c.Size(), c.DesiredSize())
+	if c.DesiredSize() != spec.Size() {
+		spec.Replicas = new(c.DesiredSize())
+	}
 	return ha.Site{
-		Namespace: c.Namespace(), Cluster: c.in.Owner.Name, Component: c.spec, LabelDomain: c.Domain(), Members: members, PresetRevision: c.presetRevision, TLS: c.tlsMode, Archive: c.archivePath(),
+		Namespace: c.Namespace(), Cluster: c.in.Owner.Name, Component: spec, LabelDomain: c.Domain(), Members: members, PresetRevision: c.presetRevision, TLS: c.tlsMode, Archive: c.archivePath(),
 		Current: c.Size(), Initialized: c.entry.Initialized, Sizes: slices.Compact(slices.Concat(c.entry.Sizes, []int32{c.Size(), members})),
 	}
 }
 
 func (c Component) evidence() ha.Evidence {
 	e := ha.Evidence{Site: c.site(), Reports: map[string]ha.Report{}, DataID: c.entry.EngineID, Chosen: c.entry.Memo.Chosen}
-	e.Unconfirmed = c.entry.Settings.Unconfirmed
+	e.Unconfirmed, e.Converted = c.entry.Settings.Unconfirmed, c.entry.Conversion.Reset
 	// What the engine has prepared for a switchover is undone as soon as there is a new primary.
 	primary, hasPrimary := c.group.Primary()
 	if s := c.entry.Switchover; s.To != "" && (!hasPrimary || primary.Name == s.From) {
 		e.Switchover = ha.Move{From: s.From, To: s.To, Reason: s.Reason, Message: s.Why}
+	}
+	if u := c.entry.Upgrade; u.Kept != "" && !u.Stopped {
+		e.Switchover = ha.Move{From: u.Primary, To: u.Kept, Reason: plan.UpgradeData}
 	}
 	e.Pods = lo.Map(c.pods, func(pod Pod, _ int) *corev1.Pod { return pod.pod })
 	e.State = lo.Map(c.engineState, func(o Object, _ int) plan.Object { return o.object })

@@ -55,6 +55,15 @@ type Volumes struct {
 	byName map[string]PVC
 	// recorded are the UIDs of the PVCs that held the data. Another PVC of the same name is probably empty.
 	recorded map[string]types.UID
+	// earlier replaces names for the members that still have another set of volumes.
+	earlier map[string][]string
+}
+
+func (v Volumes) namesOf(member string) []string {
+	if names, found := v.earlier[member]; found {
+		return names
+	}
+	return v.names
 }
 
 // VolumesOf takes the names of a StatefulSet's volumeClaimTemplates, and the PVCs that exist.
@@ -74,14 +83,14 @@ func (v Volumes) AcceptingReplaced() Volumes {
 
 // Terminating returns a member's PVCs that are being deleted. They go as soon as its pod does.
 func (v Volumes) Terminating(member string) []PVC {
-	return lo.FilterMap(v.names, func(volume string, _ int) (PVC, bool) {
+	return lo.FilterMap(v.namesOf(member), func(volume string, _ int) (PVC, bool) {
 		pvc, found := v.byName[volume+"-"+member]
 		return pvc, found && pvc.Terminating()
 	})
 }
 
 func (c Component) volumes() Volumes {
-	return Volumes{names: c.entry.Volumes, byName: c.pvcsByName, recorded: c.entry.PVCUIDs}
+	return Volumes{names: c.entry.Volumes, byName: c.pvcsByName, recorded: c.entry.PVCUIDs, earlier: c.earlierVolumes()}
 }
 
 func (v Volumes) replaced(pvc PVC) bool {
@@ -90,7 +99,7 @@ func (v Volumes) replaced(pvc PVC) bool {
 }
 
 func (v Volumes) complete(member string) bool {
-	return lo.EveryBy(v.names, func(volume string) bool {
+	return lo.EveryBy(v.namesOf(member), func(volume string) bool {
 		pvc, found := v.byName[volume+"-"+member]
 		return found && !v.replaced(pvc) && !pvc.Terminating() && pvc.pvc.Status.Phase != corev1.ClaimLost
 	})
@@ -113,7 +122,7 @@ func (c Component) IsMemberPVC(o Object) bool {
 	prefix, _, numbered := topology.Ordinal(o.Name())
 	volume, suffixed := strings.CutSuffix(prefix, "-"+c.binding.StatefulSet)
 	return isPVC && numbered && suffixed && c.binding.Selects(o) && o.Annotation(objects.Data) != "" &&
-		(!c.recorded || slices.Contains(c.entry.Volumes, volume))
+		(!c.recorded || slices.Contains(c.entry.Volumes, volume) || slices.Contains(c.entry.Replacement.Former, volume))
 }
 
 // SizeByPVCs is one more than the highest ordinal that has a PVC.

@@ -28,14 +28,24 @@ type VolumeCheck struct {
 	// Pod and PVCs are those of them that exist.
 	Pod  Pod
 	PVCs []PVC
+	// Elsewhere says that the pod must also find another node than the member's.
+	Elsewhere bool
 }
 
 // VolumeCheck returns the check for the rebuild that has been asked for, for as long as it could be of use.
 func (c Component) VolumeCheck() (check VolumeCheck, found bool) {
-	if !c.RebuildUndoable() || !c.set.Exists() || len(c.set.set.Spec.VolumeClaimTemplates) == 0 || c.WantsStop() {
+	if !c.RebuildUndoable() || !c.set.Exists() && !c.ReplacesVolumes() || len(c.entry.Volumes) == 0 || c.WantsStop() {
 		return VolumeCheck{}, false
 	}
-	pod, pvcs := render.VolumeCheck(c.set.set, c.names, c.spec.HelperMetadata, c.in.Owner.UID, c.entry.Rebuild.Request)
+	set, job := c.set.set, c.entry.Rebuild
+	if c.ReplacesVolumes() { // the StatefulSet may be waiting for this check
+		set = c.target.rendered.StatefulSet()
+		set.Spec.VolumeClaimTemplates = c.target.rendered.ClaimTemplates(c.entry.DataID)
+	}
+	pod, pvcs := render.VolumeCheck(set, c.names, c.spec.HelperMetadata, c.in.Owner.UID, job.Request)
+	if check.Elsewhere = c.entry.Move.Request == job.Request; check.Elsewhere {
+		render.KeepApart(pod, job.Member)
+	}
 	for _, want := range pvcs {
 		check.Want = append(check.Want, ObjectOf(want))
 		if live := find[*corev1.PersistentVolumeClaim](c.Cluster, objects.RefOf(want)); live != nil {
@@ -46,10 +56,21 @@ func (c Component) VolumeCheck() (check VolumeCheck, found bool) {
 	return check, true
 }
 
-// Passed reports whether every trial PVC has a volume.
-func (v VolumeCheck) Passed() bool { return lo.CountBy(v.PVCs, PVC.Bound) == len(v.Want)-1 }
+// Passed reports whether every trial PVC has a volume, and the pod a node if it must.
+func (v VolumeCheck) Passed() bool {
+	return lo.CountBy(v.PVCs, PVC.Bound) == len(v.Want)-1 && (!v.Elsewhere || v.Pod.NodeName() != "")
+}
 
 // Includes reports whether an object is one of the check's.
 func (v VolumeCheck) Includes(o Object) bool {
 	return slices.ContainsFunc(v.Want, func(want Object) bool { return want.Ref() == o.Ref() })
+}
+
+// NodeGuard returns the pod that keeps a member off the node that it is being moved from.
+func (c Component) NodeGuard() (want Object, found bool) {
+	move := c.entry.Move
+	if move.Member == "" || !c.set.Exists() {
+		return Object{}, false
+	}
+	return ObjectOf(render.NodeGuard(c.set.set, c.names, c.spec.HelperMetadata, c.in.Owner.UID, move.Member, move.Node)), true
 }

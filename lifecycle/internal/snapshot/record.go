@@ -3,6 +3,7 @@ package snapshot
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/samber/lo"
 
@@ -115,6 +116,9 @@ func (c Component) Identity() string {
 		return ""
 	}
 	data := c.stored.Components[c.name].DataID
+	if n := c.stored.Components[c.name].Conversion.Count; n > 0 {
+		data += "/" + strconv.Itoa(n)
+	}
 	if !c.recorded {
 		data = cmp.Or(c.DataIDOnPVCs(), c.group.DataID())
 	}

@@ -128,5 +128,5 @@ func (c Component) PlacementChanges() bool {
 // HoldsSlot reports whether the record says that the component has the cluster's slot at the fleet's gate. A
 // rollout keeps it until it has worked: one that has halted or was rolled back must reach no further cluster.
 func (c Component) HoldsSlot(e record.Component) bool {
-	return !e.Kept && (e.Rolling || e.Rollback.Failed != "" && !c.WantsStop())
+	return !e.Kept && (e.Rolling || (e.Rollback.Failed != "" || e.Replacement.Member != "") && !c.WantsStop())
 }

@@ -179,11 +179,7 @@ func (c Component) validateEdit() field.ErrorList {
 	if c.spec.OwnTemplate != c.entry.OwnTemplate {
 		return field.ErrorList{field.Invalid(c.path.Child("ownTemplate"), c.spec.OwnTemplate, "cannot change, as a preset keeps its data and its passwords in places of its own")}
 	}
-	var errs field.ErrorList
-	if volumes := volumeNames(c.spec); !slices.Equal(volumes, c.entry.Volumes) {
-		errs = append(errs, field.Invalid(c.path.Child("volumes"), volumes,
-			fmt.Sprintf("the set of volumes, storage included, cannot change from %q", c.entry.Volumes)))
-	}
+	errs := c.validateVolumeEdit()
 	if c.built != nil {
 		if left, _ := lo.Difference(c.entry.State, stateOf(c.built.Preset)); len(left) > 0 {
 			errs = append(errs, field.Forbidden(c.path.Child("parameters"),
@@ -230,6 +226,7 @@ func (c Component) FreshEntry() record.Component {
 // described adds to an entry what a teardown must know without a spec.
 func (c Component) described(e record.Component) record.Component {
 	preset := c.built.Preset
+	e.Replacement.Former = lo.Without(lo.Union(e.Replacement.Former, e.Volumes), volumeNames(c.spec)...)
 	e.Engine, e.Volumes, e.State, e.Kept = c.spec.Engine, volumeNames(c.spec), stateOf(preset), false
 	e.Names, e.OwnTemplate = c.spec.Names, c.spec.OwnTemplate
 	e.Ordered, e.Outlives, e.Roles = preset.Start == ha.PrimaryFirst, slices.Clone(c.outlives[c.name]), record.Roles{}
@@ -243,7 +240,7 @@ func (c Component) described(e record.Component) record.Component {
 // useKindsOf notes each kind before any object of it is written, so that a teardown finds it.
 func (c Cluster) useKindsOf(component Component) {
 	var kinds []objects.Kind
-	if spec := component.spec; len(spec.Hooks) > 0 || spec.Backup != nil || spec.RestoreFrom != nil {
+	if spec := component.spec; len(spec.Hooks) > 0 || spec.Backup != nil || spec.RestoreFrom != nil || c.asksForUpgrade() {
 		kinds = append(kinds, objects.Job)
 	}
 	for _, o := range component.built.Objects {

@@ -54,7 +54,7 @@ func (c Component) nextTarget(before *state) target {
 		}
 		t.pullCheck = c.pullCheckFor(t.rendered)
 	}
-	t.held = t.pullCheck != nil || len(c.missingSources) > 0 || c.entry.Preset.Current() != c.presetRevision
+	t.held = t.pullCheck != nil || len(c.missingSources) > 0 || c.entry.Preset.Current() != c.presetRevision || c.volumeSetChanges()
 	switch {
 	case t.held || !c.set.Exists():
 	case before != nil && !before.target.held && !before.target.rolledBack && !t.rolledBack:
@@ -146,7 +146,7 @@ func (c Component) pullCheckFor(r render.Component) *corev1.Pod {
 		return nil
 	}
 	pod := r.Proof(unchecked)
-	if len(c.pullCheckOf(pod).Pending()) == 0 {
+	if check := c.pullCheckOf(pod); len(check.Pending()) == 0 && c.runsData(check) {
 		return nil
 	}
 	return pod

@@ -16,8 +16,9 @@ type Volume struct {
 	// Path is where the spec gives Size.
 	Path string
 	Size resource.Quantity
-	// PVCs are the members' for this volume, less those that are terminating.
-	PVCs []PVC
+	// PVCs are the members' for this volume, less those that are terminating, and those that are to be replaced, which
+	// are Outgoing.
+	PVCs, Outgoing []PVC
 	// Class is the storage class that the spec names, or nil.
 	Class *string
 	// Lowered are the bound PVCs that ask for an earlier, larger size of the spec. Neither a capacity that the
@@ -34,6 +35,7 @@ func (c Component) Volumes() []Volume {
 		v.PVCs = lo.Filter(c.DataPVCs(0, c.Size()), func(pvc PVC, _ int) bool {
 			return pvc.Name() == c.binding.PVC(want.Name, pvc.Ordinal()) && !pvc.Terminating()
 		})
+		v.Outgoing, v.PVCs = lo.FilterReject(v.PVCs, func(pvc PVC, _ int) bool { return c.HasOldVolumes(c.binding.Member(pvc.Ordinal())) })
 		found := c.set.pvcTemplate(want.Name)
 		if found == nil {
 			return v
@@ -61,6 +63,9 @@ func hasClass(template PVC, class *string) bool {
 // API server has accepted the spec's sizes for all that are bound. The StatefulSet must then be
 // replaced, as its volumeClaimTemplates cannot be edited.
 func (c Component) NeedsNewPVCTemplates() bool {
+	if c.volumeSetChanges() {
+		return c.newVolumesBind()
+	}
 	volumes := c.Volumes()
 	accepted := func(v Volume) bool {
 		return len(v.Lowered) == 0 && !slices.ContainsFunc(v.PVCs, func(pvc PVC) bool { return pvc.Bound() && pvc.Request().Cmp(v.Size) < 0 })

@@ -26,7 +26,9 @@ func Report(c snapshot.Cluster, p plan.Plan, phases []plan.Reason) plan.Plan {
 
 	// Neither bookkeeping nor a backup makes a cluster less ready.
 	work := lo.Reject(p.Actions, func(a plan.Action, _ int) bool {
-		return slices.Contains([]plan.Reason{plan.Remember, plan.ClearStaleRole, plan.AdjustBudget, plan.TakeBackup, plan.TestRestore, plan.RemoveBackupJob}, a.Reason)
+		return slices.Contains([]plan.Reason{
+			plan.Remember, plan.ClearStaleRole, plan.AdjustBudget, plan.TakeBackup, plan.TestRestore, plan.GatherStatistics, plan.RemoveBackupJob,
+		}, a.Reason)
 	})
 	doing := phaseOf(c, phases, len(work)+len(p.Waits) > 0)
 	if c.DeletionHeld() && doing != plan.Deleting {

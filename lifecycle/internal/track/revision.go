@@ -120,6 +120,18 @@ func noteRelapse(c snapshot.Component, relapse record.Relapse) decision.Decision
 	return decision.Record("that "+m.Name+" fails on the new template", edit).After(c.UntilDeadline(relapse.Since)).After(untilProven(c, m))
 }
 
+// dataVersion has the members asked for it, once the image pull check has found which versions a new image runs.
+func dataVersion(c snapshot.Component) decision.Decision {
+	var d decision.Decision
+	check, _ := c.PullCheck()
+	if versions, _ := check.Versions(); len(versions) > 0 {
+		for _, m := range c.Group().Where(snapshot.Member.Up) {
+			d = d.And(decision.Probe(c, m.Name)).After(c.ProbeInterval())
+		}
+	}
+	return d
+}
+
 // pulledImages notes the images that need no pull check any more.
 func pulledImages(c snapshot.Component) decision.Decision {
 	if _, pending := c.PullCheck(); pending {

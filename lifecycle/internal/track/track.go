@@ -28,7 +28,7 @@ func Component(c snapshot.Component) decision.Decision {
 	}
 	trackers := []decision.Rule{restore, memo, data, discarded}
 	if c.Valid() && !c.ChangingHands() {
-		trackers = append(trackers, hooks, pvcUIDs, probes, certificate, trust, lineage, backupDeletion, archiving)
+		trackers = append(trackers, hooks, pvcUIDs, volumeLayouts, probes, dataVersion, certificate, trust, lineage, backupDeletion, archiving)
 		if missing, _ := c.MissingSources(); len(missing) == 0 { // or the spec's revision is not known
 			trackers = append(trackers, lastGoodRevision, restarts, settings, credentials, inspections, rollback, pulledImages)
 		}

@@ -33,6 +33,7 @@ func preset(site ha.Site) ha.Preset {
 		DataPath: dataPath,
 		Objects:  []plan.Object{files},
 		Start:    ha.Together,
+		Refills:  true,
 		Quorum:   site.Current/2 + 1,
 	}
 }

@@ -29,8 +29,7 @@ type Client struct {
 	rotation string
 }
 
-// Call carries out an action that is a request to the engine.
-func (c Client) Call(ctx context.Context, a plan.Action) error {
+func (c Client) call(ctx context.Context, a plan.Action) error {
 	do := map[plan.Verb]func(context.Context, ha.Conn, plan.Call) error{
 		plan.Switchover: c.engine.Switchover,
 		plan.Restart:    c.engine.Restart,
