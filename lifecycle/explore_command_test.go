@@ -9,13 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime"
-
+	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/lifecycle/lifecycletest"
@@ -64,6 +64,8 @@ func (p person) do(line string) error {
 		return p.setPassword(rest)
 	case "repository":
 		return p.Client().Create(context.Background(), repositoryPVC())
+	case "versions":
+		p.ImageVersions(args[0], args[1:]...)
 	case "damage-backups":
 		p.DamageBackups()
 	case "wait", "outage":
@@ -205,6 +207,12 @@ func setFields(spec *topology.Spec, fields []string) error {
 			c.CredentialsSecret = "own"
 		case "client":
 			spec.Components = append(spec.Components, topology.Component{Name: "app", Image: "app:1", DependsOn: []string{"pg"}})
+		case "pooler":
+			spec.Components = append(spec.Components, topology.Component{Name: "pooler", Engine: "pgbouncer", Image: "pgbouncer:1", Replicas: new(int32(2)), DependsOn: []string{"pg"}})
+		case "replaceVolumes":
+			c.ReplaceVolumes = value != "false"
+		case "volumes":
+			c.Storage, c.Volumes = nil, volumesOf(value)
 		case "stopped":
 			spec.Stopped = value == "true"
 		case "autoRollback":
@@ -232,6 +240,15 @@ func setFields(spec *topology.Spec, fields []string) error {
 		}
 	}
 	return nil
+}
+
+// volumesOf reads NAME:SIZE[:CLASS],...
+func volumesOf(list string) (volumes []topology.Volume) {
+	for text := range strings.SplitSeq(list, ",") {
+		parts := append(strings.Split(text, ":"), "")
+		volumes = append(volumes, topology.Volume{Name: parts[0], Size: resource.MustParse(parts[1]), StorageClassName: lo.EmptyableToPtr(parts[2])})
+	}
+	return volumes
 }
 
 // fiveComponents puts pg in the middle of a system that has the shape of Pulsar's.

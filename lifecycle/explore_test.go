@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -82,8 +83,12 @@ func statusIsTrue(env *lifecycletest.Env) error {
 	c, said, leads := shop.Spec.Components[0], shop.Status.Components[0].Primary, env.System("default", "shop-pg").Primary()
 	require(said == leads && leads != "", "ready with the primary %q, but %q leads", said, leads)
 	images := map[string]string{}
-	for _, c := range shop.Spec.Components {
-		for ordinal := range c.Size() {
+	for i, c := range shop.Spec.Components {
+		size := c.Size()
+		if warning := meta.FindStatusCondition(shop.Status.Conditions, topology.ConditionWarning); strings.Contains(warning.Message, "from before the upgrade") {
+			size = shop.Status.Components[i].Replicas
+		}
+		for ordinal := range size {
 			images[topology.Names{Cluster: "shop", Component: c.Name}.Member(ordinal)] = c.Image
 		}
 	}

@@ -25,7 +25,7 @@ func quorum() ha.Engine {
 	return ha.Engine{Name: "quorum", Preset: func(site ha.Site) ha.Preset {
 		return ha.Preset{
 			Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: site.Component.Name}}}},
-			Ports:    []topology.Port{{Name: "client", Port: 2181}}, DataPath: "/data", Username: "admin",
+			Ports:    []topology.Port{{Name: "client", Port: 2181}}, DataPath: "/data", Username: "admin", Refills: true,
 			Roles: ha.RoleLabel{Key: "role", Primary: "leader", Replica: "follower"},
 			State: []plan.Ref{{APIVersion: "v1", Kind: "ConfigMap", Name: site.Names().Workload() + "-state"}},
 		}

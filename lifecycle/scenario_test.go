@@ -26,6 +26,7 @@ import (
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/ha/patroni"
+	"github.com/ballast-k8s/ballast/ha/pgbouncer"
 	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/lifecycle/lifecycletest"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler"
@@ -128,7 +129,7 @@ func desiredOf(_ context.Context, d *Database) (lifecycle.Desired, error) {
 func statusOf(d *Database) *topology.Status { return &d.Status }
 
 func plannerFor(env *lifecycletest.Env) lifecycle.Planner {
-	engines := []ha.Engine{patroni.Engine(patroni.Options{}), quorum(), roster(), transferring(), pools(), healing(), sentinel()}
+	engines := []ha.Engine{patroni.Engine(patroni.Options{}), pgbouncer.Engine(pgbouncer.Options{}), quorum(), roster(), transferring(), pools(), healing(), sentinel()}
 	return lifecycle.Planner{Engines: lo.Map(engines, func(e ha.Engine, _ int) ha.Engine { return env.Simulate(e) })}
 }
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 // soakStep is something that befalls a cluster. It does not wait for the operator's answer.
@@ -34,12 +36,20 @@ func soakEdits() []soakStep {
 		{"parameter that needs a restart", 1, func(s *soak) { s.set("max_connections", pick(s, "60", "100", "140")) }},
 		{"synchronous mode", 1, func(s *soak) { s.edit("parameters/synchronous_mode", pick(s, `"true"`, `"false"`)) }},
 		{"scale", 4, func(s *soak) {
-			to := pick[int32](s, 1, 2, 3, 3, 4, 5)
-			s.Spec.Components[0].Replicas = &to
-			s.edit("replicas", strconv.Itoa(int(to)))
+			s.resize(pick[int32](s, 1, 2, 3, 3, 4, 5))
+			if s.changingVolumes {
+				s.keepASecondMember()
+			}
 		}},
 		{"restart request", 1, func(s *soak) { s.request("restart", pick(s, "postgres", s.anyMember())) }},
 		{"switchover request", 2, func(s *soak) { s.request("switchover", pick(s, "postgres", s.anyMember())) }},
+		{"another class and size", 1, func(s *soak) {
+			s.want.class, s.changingVolumes = pick(s, "standard", "fast"), true
+			s.edit("volumes", fmt.Sprintf(`[{"name": "data", "size": "%dMi", "storageClassName": %q}]`, 1024-s.steps, s.want.class))
+			s.keepASecondMember()
+		}},
+		{"move request", 1, func(s *soak) { s.request("move", s.anyMember()+"@"+s.Component("postgres").Identity) }},
+		{"rotation request", 1, func(s *soak) { s.request("rotate", "postgres/credentials") }},
 		// One for the primary, or for the last copy, must be refused.
 		{"rebuild request", 2, func(s *soak) { s.request("rebuild", s.anyMember()+"@"+s.Component("postgres").Identity) }},
 	}
@@ -74,6 +84,16 @@ func soakUpsets() []soakStep {
 			s.linger()
 			remove()
 		}},
+		{"stalled replica", 2, func(s *soak) {
+			s.keepASecondMember()
+			resume := s.mustStall(s.replicaOf(s.settle()))
+			s.waitUnready("is not replicating")
+			s.take(soakEdits())
+			s.linger()
+			s.linger()
+			resume()
+		}},
+		{"major upgrade", 1, (*soak).upgrade},
 		{"operator killed", 4, func(s *soak) {
 			s.operator.Kill()
 			s.maybeEdit()
@@ -88,6 +108,38 @@ func soakUpsets() []soakStep {
 			s.operator.Intercept(nil)
 			s.Step("it was killed %d times", crashes())
 		}},
+	}
+}
+
+// upgrade is reverted two times in three. Once it has been accepted, there is no later version.
+func (s *soak) upgrade() {
+	accept := pick(s, true, false, false)
+	if s.upgraded {
+		return
+	}
+	s.keepASecondMember()
+	s.settle()
+	s.ask(topology.UpgradeAnnotation, "15@")
+	s.awaitConversion()
+	before := len(s.writer.Acknowledged())
+	s.awaitUpgraded()
+	if s.linger(); !accept {
+		s.revertUpgrade(before)
+		return
+	}
+	s.upgraded, s.database = true, s.systemID(s.primary())
+	s.ask(topology.AcceptUpgradeAnnotation, "")
+	s.settle()
+}
+
+func (s *soak) resize(to int32) {
+	s.Spec.Components[0].Replicas = &to
+	s.edit("replicas", strconv.Itoa(int(to)))
+}
+
+func (s *soak) keepASecondMember() {
+	if s.size() == 1 {
+		s.resize(2)
 	}
 }
 

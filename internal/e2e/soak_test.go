@@ -12,10 +12,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ballast-k8s/ballast/internal/e2e/harness"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 var (
@@ -30,11 +33,16 @@ type soak struct {
 	random *rand.Rand
 	nodes  []string
 	images []string
+	// database is the system identifier, which only an upgrade changes.
+	database string
+	upgraded bool
+	// changingVolumes is set until the cluster next settles, as a lone member could not finish that.
+	changingVolumes bool
 
 	// want is what the steps so far ask for.
 	want struct {
-		release, image string
-		settings       map[string]string
+		release, image, class string
+		settings              map[string]string
 	}
 	steps  int
 	counts map[string]int
@@ -48,7 +56,6 @@ func TestLabSoak(t *testing.T) {
 	}
 	t.Logf("seed %d, for %v", seed, *soakDuration)
 	s := newSoak(t, seed)
-	database := s.systemID(s.primary())
 
 	checks := 0
 	for end := time.Now().Add(*soakDuration); time.Now().Before(end); checks++ {
@@ -61,17 +68,21 @@ func TestLabSoak(t *testing.T) {
 	}
 
 	primary := s.settle()
-	if got := s.systemID(primary); got != database {
-		t.Errorf("the database is %s, and was %s", got, database)
+	if got := s.systemID(primary); got != s.database {
+		t.Errorf("the database is %s, and was %s", got, s.database)
 	}
 	s.wantRowsEverywhere()
+	s.wantRestored()
+	s.edit("backup/schedule", `"0 2 29 2 *"`)
+	s.edit("tls/lifetime", `"2160h"`)
+	s.settle()
 	s.wantSilence(15 * time.Second)
 	rows, promotions := len(s.writer.Acknowledged()), s.timeline(primary)-1
 	s.verifyRows(primary)
 
 	s.Delete(metav1.DeletePropagationBackground)
 	s.WaitDeleted()
-	s.WaitOnly()
+	s.WaitOnly("PersistentVolumeClaim/backups")
 
 	for _, name := range slices.Sorted(maps.Keys(s.counts)) {
 		t.Logf("%4d %s", s.counts[name], name)
@@ -82,13 +93,35 @@ func TestLabSoak(t *testing.T) {
 
 func newSoak(t *testing.T, seed uint64) *soak {
 	t.Helper()
-	s := &soak{postgres: newLonePostgres(t, quick), random: rand.New(rand.NewPCG(seed, 0)), counts: map[string]int{}}
+	s := &soak{postgres: newProduction(t, quick, onPostgres14, soaked), random: rand.New(rand.NewPCG(seed, 0)), counts: map[string]int{}}
 	s.Patience = 8 * time.Minute // several rollouts of five members may be queued
 	s.nodes = strings.Fields(s.Kubectl("get", "nodes", "-o", "jsonpath={.items[*].metadata.name}"))
-	s.images = []string{s.Spec.Components[0].Image, s.Lab().Image("lab/patroni:3.0.2-again")}
+	s.setImageTag("pg14-15")
+	s.database, s.images = s.systemID(s.primary()), []string{s.Spec.Components[0].Image, s.Lab().Image("lab/patroni:pg14-15-again")}
 	s.CopyImage(s.images[0], s.images[1])
 	s.want.image, s.want.settings = s.images[0], map[string]string{}
 	return s
+}
+
+// soaked has backups taken and certificates renewed all along, and lets the volumes change.
+func soaked(s *topology.Spec) {
+	c := &s.Components[0]
+	c.Backup.Schedule, c.Backup.Keep, c.TLS.Lifetime = "*/3 * * * *", new(int32(2)), &metav1.Duration{Duration: 30 * time.Minute}
+	c.ReplaceVolumes, c.Storage, c.Volumes = true, nil, []topology.Volume{{Name: "data", Size: resource.MustParse("1Gi")}}
+}
+
+// wantRestored compares a clone with the primary, row by row, up to the last that was acknowledged before.
+func (s *soak) wantRestored() {
+	s.Helper()
+	upTo := fmt.Sprintf("SELECT n FROM ledger WHERE n <= %d ORDER BY n", slices.Max(s.writer.Acknowledged()))
+	takeBackup(s.Cluster)
+	clone := cloneOf(s.Env, latest, func(spec *topology.Spec) { spec.Components[0].Image = s.want.image })
+	got, want := clone.rows(upTo), s.rows(upTo)
+	if !slices.Equal(got, want) {
+		s.Fatalf("the restore has %d rows, and the primary %d", len(got), len(want))
+	}
+	s.Step("the restore has the same %d rows as the primary", len(got))
+	clone.remove()
 }
 
 func (s *soak) size() int { return int(s.Spec.Components[0].Size()) }
@@ -108,6 +141,7 @@ func (s *soak) settle() (primary string) {
 			s.holds(primary, "SELECT count(*) = $1 FROM pg_replication_slots WHERE slot_name <> $2",
 				s.size()-1, strings.ReplaceAll(primary, "-", "_")))
 	})
+	s.changingVolumes = false
 	s.Step("settled: %s leads %d members", primary, s.size())
 	s.verifyRows(primary)
 	return primary
@@ -119,8 +153,14 @@ func (s *soak) inEffect() error {
 	for ordinal := range s.size() {
 		members = append(members, member(ordinal))
 	}
-	errs := []error{s.HasPods(members...)}
-	for _, pod := range s.Pods() {
+	pods := slices.DeleteFunc(s.Pods(), func(pod corev1.Pod) bool { return pod.Labels[topology.ComponentLabel] != "postgres" })
+	names := lo.Map(pods, func(pod corev1.Pod, _ int) string { return pod.Name })
+	errs := []error{lo.Validate(slices.Equal(names, members), "the members are %v", names)}
+	for _, pod := range pods {
+		var pvc corev1.PersistentVolumeClaim
+		if err := s.Get("data-"+pod.Name, &pvc); err != nil || s.want.class != "" && *pvc.Spec.StorageClassName != s.want.class {
+			errs = append(errs, errors.Join(err, fmt.Errorf("%s has no volume of the class %s", pod.Name, s.want.class)))
+		}
 		main := pod.Spec.Containers[0]
 		released := s.want.release == "" || slices.Contains(main.Env, corev1.EnvVar{Name: "RELEASE", Value: s.want.release})
 		if !released || main.Image != s.want.image {

@@ -83,7 +83,7 @@ func (e *Env) checkDisruption(by actor, pod *corev1.Pod) {
 	if pvc != nil && pvc.DeletionTimestamp != nil && !s.GoodSince(pod.Name, known) && !e.mayDiscard(s, pvc) && s.GiveUp(pod.Name, pvc.Spec.VolumeName, known) {
 		e.violate(lastCopy, "the PVC of %s is being deleted and goes with its pod, and no other member has all of its writes", pod.Name)
 	}
-	if !s.Works(pod.Name) || s.RestartsTogether(pod) || h.recently(func(w ownerVersion) bool { return !w.runs(names.Component) }) {
+	if !s.Works(pod.Name) || s.RestartsTogether(pod) || s.StopsForUpgrade() || h.recently(func(w ownerVersion) bool { return !w.runs(names.Component) }) {
 		return
 	}
 

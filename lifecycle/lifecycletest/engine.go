@@ -41,6 +41,9 @@ import (
 // new one needs a certificate that has not expired, and a password that the primary accepts.
 //
 // The Jobs of backups and restores work on a simulated repository, and run no script. An archive has each write at once.
+// Those of an upgrade give the data a new identity, and one that is killed leaves it unusable.
+//
+// An engine with a Proxy has no model, and its pods just run. Its calls are requests like any other.
 //
 // Otherwise, in both models, members publish the preset's role label, keep their data on the volume named "data"
 // and their state in the preset's state objects, and write that state again if it is removed while
@@ -48,7 +51,7 @@ import (
 func (e *Env) Simulate(engine ha.Engine) ha.Engine {
 	probeOnly := engine.Probe != nil && engine.Interpret == nil && !hasRoster(engine)
 	out := e.simulateMembers(engine, model.Traits{Probed: engine.Probe != nil, ProbeOnly: probeOnly})
-	if engine.Preset == nil || probeOnly {
+	if engine.Preset == nil || probeOnly || engine.Proxy != nil {
 		return out
 	}
 	out.Interpret = func(evidence ha.Evidence) (g ha.Group) {
@@ -131,7 +134,10 @@ func (e *Env) consult(engine ha.Engine, site ha.Site) {
 // simulateMembers returns an engine without Interpret and Amend, whose pods run the model and whose I/O
 // functions reach it.
 func (e *Env) simulateMembers(engine ha.Engine, traits model.Traits) ha.Engine {
-	out := ha.Engine{Name: engine.Name, Validate: engine.Validate, ValidateTemplate: engine.ValidateTemplate, PresetChanges: engine.PresetChanges, Backups: engine.Backups}
+	out := ha.Engine{Name: engine.Name, Validate: engine.Validate, ValidateTemplate: engine.ValidateTemplate, PresetChanges: engine.PresetChanges, Backups: engine.Backups, Upgrades: engine.Upgrades}
+	if engine.Proxy != nil {
+		return e.simulateProxy(engine, out)
+	}
 	out.TLS, out.Credentials, traits.Passwords = e.simulateTLS(engine.TLS), e.simulateCredentials(engine.Credentials), passwordsOf(engine)
 	if tls := engine.TLS; tls != nil && tls.LastStepTogether {
 		traits.TLSTogether = tls.Steps[len(tls.Steps)-1]
@@ -192,7 +198,10 @@ func (e *Env) simulateMembers(engine ha.Engine, traits model.Traits) ha.Engine {
 // server, so it can be intercepted too.
 func (e *Env) call(verb string, site ha.Site, member string, f func(*model.System) error) error {
 	to := apiserver.Request{Verb: verb, Kind: apiserver.Pods, Namespace: site.Namespace, Name: member}
-	send := func() error { return e.withSystem(site.Namespace, site.Names().Workload(), f) }
+	return e.send(to, func() error { return e.withSystem(site.Namespace, site.Names().Workload(), f) })
+}
+
+func (e *Env) send(to apiserver.Request, send func() error) error {
 	p := cmp.Or(e.reconciling, e.process)
 	if p == nil { // no operator runs, so the caller is another program, such as a kubectl plugin
 		return send()

@@ -66,6 +66,8 @@ type Env struct {
 	timers []timer
 	// drains are the nodes that are being drained.
 	drains []string
+	// transactionOpen keeps proxies from holding their clients.
+	transactionOpen bool
 
 	// operator is the one that was started last, and ownerKind its kind.
 	operator  Operator

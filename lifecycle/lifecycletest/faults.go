@@ -93,6 +93,12 @@ func (e *Env) BreakRepositories() (mend func()) { return e.toggle(e.model.BreakR
 // DamageBackups makes every backup that exists now fail when it is restored.
 func (e *Env) DamageBackups() { e.locked(e.model.DamageBackups) }
 
+// ImageVersions says which major versions of an engine an image can run, the newest last. New data has that one. An image
+// that is not named here runs any.
+func (e *Env) ImageVersions(image string, versions ...string) {
+	e.locked(func() { e.model.ImageVersions(image, versions) })
+}
+
 func (e *Env) breakImage(image string, fault kube.ImageFault) (undo func()) {
 	return e.toggle(func(on bool) {
 		if delete(e.cluster.Faults.Images, image); on {

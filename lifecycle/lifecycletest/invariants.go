@@ -2,6 +2,7 @@ package lifecycletest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -119,15 +120,23 @@ func (e *Env) checkData(k *apiserver.Kind, obj client.Object) {
 	}
 }
 
-// dispensable reports whether a PVC belongs to a replica whose rebuild was requested, or that a
-// scale-in has removed.
+// dispensable reports whether a PVC belongs to a replica whose rebuild was requested or allowed, or that a
+// scale-in has removed, or holds data that an upgrade has superseded and that is not its way back.
 func (e *Env) dispensable(s *model.System, h history, pvc client.Object) bool {
 	_, names := s.Site()
 	_, ordinal, _ := topology.Ordinal(pvc.GetName())
 	member := names.Member(ordinal)
 	start, end := s.Window()
 	scaledAway := start == 0 && 0 < end && end <= ordinal && member != s.LastLeader()
-	return h.askedSince(e.createdAt(apiserver.Claims, pvc), topology.RebuildAnnotation, member+"@") ||
+	asked := func(key, prefix string) bool { return h.askedSince(e.createdAt(apiserver.Claims, pvc), key, prefix) }
+	if superseded, former := s.Superseded(pvc.(*corev1.PersistentVolumeClaim).Spec.VolumeName); superseded {
+		return !former || ordinal < s.Size() || asked(topology.AcceptUpgradeAnnotation, "")
+	}
+	replaces := func(w ownerVersion) bool {
+		c, _ := w.component(names.Component)
+		return c.ReplaceVolumes
+	}
+	return asked(topology.RebuildAnnotation, member+"@") || asked(topology.MoveAnnotation, member+"@") || slices.ContainsFunc(h.versions, replaces) ||
 		scaledAway && h.recently(func(w ownerVersion) bool { return w.runs(names.Component) })
 }
 
@@ -144,6 +153,7 @@ func (e *Env) checkSuccession(s model.Succession) {
 	namespace, names := s.System.Site()
 	switch h := e.history(namespace, names.Cluster); {
 	case s.Unavoidable, s.Restored && h.askedSince(e.began[s.System], topology.RestoreAnnotation, ""):
+	case s.WentBack && h.askedSince(0, topology.RevertUpgradeAnnotation, ""):
 	case !s.Empty && !s.Restored:
 		e.violate(lostWrites, "%s became primary without %d writes that %s had acknowledged", s.To, s.Lost, s.From)
 	case !h.allowsLoss(e.began[s.System], names.Component):

@@ -71,7 +71,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 
 // planAndApply usually applies one plan. It makes another if a write reveals what no watch will show.
 func (r *Reconciler) planAndApply(ctx context.Context, owner client.Object, d lifecycle.Desired, observer *observe.Observer) (Result, error) {
-	call := func(ctx context.Context, a plan.Action) error { return engine.Call(ctx, a, observer.Engine) }
+	call := func(ctx context.Context, a plan.Action) error {
+		return engine.Call(ctx, a, observer.Engine, r.options.Parallelism == 1)
+	}
 	exec := executor.Executor{Client: r.client, Secrets: r.sources.Live, Call: call, Parallelism: r.options.Parallelism}
 	var applied []plan.Action
 	for attempt := 1; ; attempt++ {

@@ -20,7 +20,7 @@ type Lab struct {
 // Lab fails the test unless it runs on the lab.
 func (e *Env) Lab() Lab {
 	e.Helper()
-	if !strings.HasPrefix(e.Name(), "TestLab") {
+	if !strings.HasPrefix(e.Name(), "TestLab") && !strings.HasPrefix(e.Name(), "Benchmark") {
 		e.Fatal("a test that needs the lab must be named TestLab…")
 	}
 	script := os.Getenv("BALLAST_E2E_LAB")
@@ -95,4 +95,22 @@ func (l Lab) AllowExpansion() {
 	}
 	allow("true")
 	l.env.Cleanup(func() { allow("null") })
+}
+
+// AddDisk makes a volume of a class on a loop device, until the test ends. It really has that size.
+func (l Lab) AddDisk(name, size, class string) {
+	l.env.Helper()
+	l.env.Must(l.disk("add", name, size, class))
+	l.env.Cleanup(func() { l.env.Must(l.disk("remove", name)) })
+}
+
+// GrowDisk does a resizer's work, once no pod has the disk mounted.
+func (l Lab) GrowDisk(name, size string) {
+	l.env.Helper()
+	l.env.Eventually(name+" to grow", func() error { return l.disk("grow", name, size) })
+}
+
+func (l Lab) disk(args ...string) error {
+	_, err := output(exec.Command(l.script, append([]string{"disk"}, args...)...))
+	return err
 }

@@ -73,20 +73,24 @@ func (c *Cluster) refusal(pod *corev1.Pod, node *corev1.Node) string {
 	if !apiserver.HasLabels(node.Labels, pod.Spec.NodeSelector) {
 		return "didn't match Pod's node affinity/selector"
 	}
-	if pod.Spec.Affinity == nil || pod.Spec.Affinity.PodAntiAffinity == nil {
-		return ""
-	}
-	for _, term := range pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
-		domain, known := node.Labels[term.TopologyKey]
-		for other := range apiserver.All[*corev1.Pod](c.API, apiserver.Pods) {
-			host := c.API.Get(apiserver.Nodes, "", other.Spec.NodeName)
-			if known && host != nil && host.GetLabels()[term.TopologyKey] == domain &&
-				other.Namespace == pod.Namespace && apiserver.Selects(term.LabelSelector, other.Labels) {
-				return "didn't match pod anti-affinity rules"
-			}
+	for other := range apiserver.All[*corev1.Pod](c.API, apiserver.Pods) {
+		if other.Namespace == pod.Namespace && !finished(other) && (c.repels(pod, other, node, other.Spec.NodeName) || c.repels(other, pod, node, other.Spec.NodeName)) {
+			return "didn't match pod anti-affinity rules"
 		}
 	}
 	return ""
+}
+
+// repels reports whether one pod's anti-affinity keeps it and another from being on two nodes.
+func (c *Cluster) repels(pod, other *corev1.Pod, node *corev1.Node, otherNode string) bool {
+	if pod.Spec.Affinity == nil || pod.Spec.Affinity.PodAntiAffinity == nil {
+		return false
+	}
+	return slices.ContainsFunc(pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
+		domain, known := node.Labels[term.TopologyKey]
+		host := c.API.Get(apiserver.Nodes, "", otherNode)
+		return known && host != nil && host.GetLabels()[term.TopologyKey] == domain && apiserver.Selects(term.LabelSelector, other.Labels)
+	})
 }
 
 func toleration(pod *corev1.Pod, taint corev1.Taint) *corev1.Toleration {

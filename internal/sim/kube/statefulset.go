@@ -84,6 +84,9 @@ func (c *Cluster) scale(set *appsv1.StatefulSet, pods map[int]*corev1.Pod) {
 			}
 		case finished(pod):
 			c.remove(apiserver.Pods, pod, gracefully)
+		case lacksVolume(set, pod): // it tries to add the volume to the pod, which the server refuses, and gives up
+			c.createPVCs(set, i)
+			return
 		case pod.Status.Phase == corev1.PodPending:
 			c.createPVCs(set, i)
 		}
@@ -114,6 +117,12 @@ func (c *Cluster) scale(set *appsv1.StatefulSet, pods map[int]*corev1.Pod) {
 			return
 		}
 	}
+}
+
+func lacksVolume(set *appsv1.StatefulSet, pod *corev1.Pod) bool {
+	return slices.ContainsFunc(set.Spec.VolumeClaimTemplates, func(t corev1.PersistentVolumeClaim) bool {
+		return !slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == t.Name })
+	})
 }
 
 func podName(set *appsv1.StatefulSet, ordinal int) string {

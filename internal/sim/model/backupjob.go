@@ -33,8 +33,11 @@ func (j backupJob) get(name string) string { return j.cluster.Variable(j.pod, "B
 func (m *Model) work(pod *corev1.Pod) (code int32, message string) {
 	j := backupJob{Model: m, pod: pod}
 	task := render.Task(j.get("TASK"))
-	if task == "" {
+	switch task {
+	case "":
 		return 0, ""
+	case render.ListVersions:
+		return 0, strings.Join(m.versions[pod.Spec.Containers[0].Image], "\n")
 	}
 	j.root = path.Join(m.repositoryOf(pod), j.get("BACKUP_PATH"))
 	j.system, _ = lo.Find(m.systems, func(s *System) bool {
@@ -42,6 +45,8 @@ func (m *Model) work(pod *corev1.Pod) (code int32, message string) {
 	})
 	var err error
 	switch {
+	case task == render.UpgradeCheck || task == render.Upgrade || task == render.Statistics:
+		message, err = j.upgrade(task)
 	case m.repositories.broken:
 		err = errors.New("the repository cannot be reached")
 	case task.BacksUp():

@@ -23,6 +23,8 @@ type Succession struct {
 	Empty bool
 	// Restored says that To has the data of a restore, and Unrestored that it is empty although the spec asks for one.
 	Restored, Unrestored bool
+	// WentBack says that To has the data from before an upgrade, and lacks only the writes since.
+	WentBack bool
 	// Unavoidable means that no operator could have prevented a loss. That is so if a user chose To,
 	// if From failed while To was already meant to run, or if To failed too late to be known of when
 	// From was taken down on purpose. A switchover that the operator asked for is never unavoidable.
@@ -115,6 +117,7 @@ func (s *System) recordSuccession(m *member, empty bool) {
 	s.model.successions = append(s.model.successions, Succession{
 		System: s, From: s.last, To: m.name, Lost: max(0, s.kept-m.disk.position), Empty: empty, Unavoidable: unavoidable,
 		Restored: m.disk.branch != s.branch && m.disk.branch == s.restoredBranch, Unrestored: empty && s.restores && !s.mayStartEmpty,
+		WentBack: s.goesBack(m),
 	})
 	s.tried, s.branch = s.tried && m.disk.branch == s.branch, m.disk.branch
 	s.last, s.accident = m.name, nil

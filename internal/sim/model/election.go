@@ -86,7 +86,7 @@ func (st state) mayPromote(m *member) bool {
 		return false
 	case st.chosen != "":
 		return st.chosen == m.name
-	case st.settings.synchronous && m.name != st.standby && m.name != st.leader:
+	case st.settings.synchronous && st.leader != "" && m.name != st.standby && m.name != st.leader:
 		return false
 	default:
 		return m.disk.timeline >= st.timeline && st.position-m.disk.position <= MaxLag

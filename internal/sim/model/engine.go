@@ -109,8 +109,15 @@ func (m *Model) Amend(e ha.Evidence) []plan.Object {
 	if s == nil || len(s.store.refs) == 0 {
 		return nil
 	}
-	st, set := stateOf(e.State), map[string]string{settingsKey: settingsOf(e.Site.Component.Parameters).String(), archiveKey: e.Site.Archive}
-	if st.dataID == "" {
+	wanted := settingsOf(e.Site.Component.Parameters)
+	wanted.synchronous = wanted.synchronous && e.Switchover.Reason != plan.UpgradeData
+	st, set := stateOf(e.State), map[string]string{settingsKey: wanted.String(), archiveKey: e.Site.Archive}
+	var changed []plan.Object
+	if e.Converted {
+		set[lastLeaderKey], set[timelineKey], set[pairKey] = "", "", ""
+		changed = s.amended(e.State, s.store.lock(), map[string]string{holderKey: "", positionKey: ""})
+	}
+	if st.dataID == "" || e.Converted {
 		set[dataKey] = e.DataID
 	}
 	if s.prepares() {
@@ -121,13 +128,17 @@ func (m *Model) Amend(e ha.Evidence) []plan.Object {
 		set[chosenKey], set[lastLeaderKey], set[timelineKey] = e.Chosen, "", ""
 	}
 
-	ref := s.store.config()
+	return append(changed, s.amended(e.State, s.store.config(), set)...)
+}
+
+// amended returns a state object with other annotations, or nothing if it has them.
+func (s *System) amended(state []plan.Object, ref plan.Ref, set map[string]string) []plan.Object {
 	k, _ := s.find(ref)
 	if k == nil {
 		return nil
 	}
 	var config plan.Object = s.newStateObject(k, ref)
-	for _, obj := range e.State {
+	for _, obj := range state {
 		if have, _ := s.api.KindOf(obj); have == k && obj.GetName() == ref.Name {
 			config = obj
 		}

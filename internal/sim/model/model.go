@@ -38,6 +38,8 @@ type Model struct {
 	lapsed map[string]time.Time
 
 	repositories repositories
+	// versions are the major versions that each image can run.
+	versions map[string][]string
 
 	blamed      map[types.UID]blame
 	successions []Succession
@@ -47,6 +49,8 @@ type Model struct {
 type disk struct {
 	// id identifies the data. It is empty on an empty disk.
 	id string
+	// version is its major version, if the image that made it has any.
+	version string
 	// branch tells apart the data of a restore from that of its source, which has the same id.
 	branch int
 	// timeline rises with each promotion, and position with each write.
@@ -77,7 +81,7 @@ type Traits struct {
 // New installs a model in the cluster's pods.
 func New(c *kube.Cluster) *Model {
 	m := &Model{cluster: c, disks: map[string]*disk{}, blamed: map[types.UID]blame{}, lapsed: map[string]time.Time{}}
-	m.repositories.lineages = map[string]*lineage{}
+	m.repositories.lineages, m.versions = map[string]*lineage{}, map[string][]string{}
 	c.Software, c.Work = append(c.Software, m), m.work
 	return m
 }
@@ -165,6 +169,7 @@ func (m *Model) pvc(namespace, name string) *corev1.PersistentVolumeClaim {
 // Start implements [kube.Software].
 func (m *Model) Start(pod *corev1.Pod) {
 	read := m.readFiles(pod)
+	m.beginUpgrade(pod)
 	if s := m.SystemOf(pod); s != nil {
 		started := &member{name: pod.Name, uid: pod.UID, node: pod.Spec.NodeName, disk: m.diskOf(pod), started: s.api.Now}
 		started.told, started.dormant = m.cluster.Variable(pod, primaryVariable), s.load().paused

@@ -37,7 +37,7 @@ func (s *System) Probe(name string) (r ha.Report, took time.Duration, err error)
 func (s *System) ownReport(m *member, shared state) ha.Report {
 	st := s.statusOf(m, shared)
 	r := st.report()
-	r.Serving, r.Copying = ha.FactOf(st.serving || s.lags(m)), m.disk.partial
+	r.Serving, r.Copying, r.Version = ha.FactOf(st.serving || s.lags(m)), m.disk.partial, m.disk.version
 	if s.claimsToLead(m) {
 		r.Role, r.Following, r.Lag = ha.Primary, ha.Unknown, nil
 	}

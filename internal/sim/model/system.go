@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ballast-k8s/ballast/ha"
@@ -63,6 +64,7 @@ type System struct {
 	restores, mayStartEmpty, tried bool
 	// branch is that of the latest leader, and restoredBranch that of the last restore.
 	branch, restoredBranch int
+	upgraded               upgraded
 
 	// members are those whose process runs, by name.
 	members []*member
@@ -152,6 +154,9 @@ func (s *System) acknowledge(n int64) {
 	s.acknowledged += n
 	s.kept = s.leader.disk.position
 }
+
+// Size returns how many members the operator last said that there are.
+func (s *System) Size() int32 { return int32(s.size) }
 
 // FixedMembers returns [ha.Preset.FixedMembers].
 func (s *System) FixedMembers() bool { return s.fixed }
@@ -260,7 +265,10 @@ func (s *System) reacted(m *member, delay time.Duration) bool {
 
 // bootstrap creates new data on an empty member, which becomes the primary.
 func (s *System) bootstrap(m *member) {
-	*m.disk = disk{id: fmt.Sprint(7_000_000_000 + int64(len(s.api.Log()))), timeline: 1, branch: len(s.api.Log())}
+	*m.disk = disk{id: s.newDataID(), timeline: 1, branch: len(s.api.Log())}
+	if pod := s.podOf(m); pod != nil {
+		m.disk.version = lo.LastOrEmpty(s.model.versions[pod.Spec.Containers[0].Image])
+	}
 	s.stored = maps.Clone(m.startedWith)
 	s.initRoster()
 	s.recordSuccession(m, true)
@@ -269,6 +277,8 @@ func (s *System) bootstrap(m *member) {
 	state.lastLeader, state.timeline, state.standby = "", 0, ""
 	s.save(state)
 }
+
+func (s *System) newDataID() string { return fmt.Sprint(7_000_000_000 + int64(len(s.api.Log()))) }
 
 // promote begins a new timeline. Only a promotion enters the history: a bootstrap does not.
 func (s *System) promote(m *member) {

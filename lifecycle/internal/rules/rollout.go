@@ -26,13 +26,17 @@ func Rollout(c snapshot.Component) decision.Decision {
 		return finishRollout(c)
 	}
 
+	due := func(m snapshot.Member) bool { return c.Outdated(m) && !restartsOnNewVolumes(c, m) }
+	if _, found := c.NextToRestart(due); !found {
+		return decision.Pending() // the ReplaceVolumes rule says what is left
+	}
 	if c.FixedMembers() && c.Size() != c.DesiredSize() && c.TemplateCurrent() {
 		return decision.Pending() // the new template lists the members of the new size, so Scale comes first
 	}
 	unasked := c.AnyMember(func(m snapshot.Member) bool { return c.Outdated(m) && !c.RestartRequested(m) })
 	check := safety.MayRollOut(c, lo.Ternary(unasked, safety.Operator, safety.Person))
 	if check.OK {
-		return check.Before(restartNext(c, c.Outdated, setRolling(c, true)))
+		return check.Before(restartNext(c, due, setRolling(c, true)))
 	}
 	// A person's request goes ahead, but takes no other member along. So it takes no slot either.
 	if _, asked := c.NextToRestart(c.RestartRequested); asked && safety.MayRollOut(c, safety.Person).OK {

@@ -48,6 +48,14 @@ func ReplaceVolumes(c snapshot.Component) decision.Decision {
 	return check.Before(replaceVolumesOf(c, member))
 }
 
+// restartsOnNewVolumes reports whether a rollout can leave a member to this rule. It had better, as the new template may
+// lack one of the member's volumes.
+func restartsOnNewVolumes(c snapshot.Component, m snapshot.Member) bool {
+	rebuild := c.Entry().Rebuild
+	return (c.HasOldVolumes(m.Name) || rebuild.Unasked && rebuild.Member == m.Name) &&
+		!c.RestartRequested(m) && !c.RestartsUrgently() && safety.MayReplaceVolumes(c).OK
+}
+
 // setReplaced also takes or gives up the cluster's rollout slot.
 func setReplaced(c snapshot.Component, member string) decision.Decision {
 	sentence := lo.Ternary(member == "", "that no member of "+c.Name()+" is getting new volumes", "that "+member+" is to get new volumes")

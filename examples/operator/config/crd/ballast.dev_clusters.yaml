@@ -827,6 +827,11 @@ spec:
                         PublishPeerPorts lists every port of the main container in the headless Service, including those that
                         only the members and the operator use. A service mesh with strict mutual TLS needs that.
                       type: boolean
+                    replaceVolumes:
+                      description: |-
+                        ReplaceVolumes lets another storage class, a smaller size or another set of volumes take effect. The members
+                        then give up their volumes one at a time, and copy the data from the others.
+                      type: boolean
                     replicas:
                       description: Replicas is the number of members. The default
                         is 1. To run no pod, set the cluster's stopped.
@@ -1143,8 +1148,8 @@ spec:
                       type: object
                     volumes:
                       description: |-
-                        Volumes lists persistent volumes. Each member gets its own PVC for each of them. Volumes cannot
-                        be added or removed once the component exists.
+                        Volumes lists persistent volumes. Each member gets its own PVC for each of them. To add or remove one
+                        once the component exists, set ReplaceVolumes.
                       items:
                         description: Volume is persistent storage, for which each
                           member gets its own PVC.
@@ -1165,7 +1170,7 @@ spec:
                             - type: integer
                             - type: string
                             description: Size is the storage to request. It can grow,
-                              but not shrink.
+                              and with the component's replaceVolumes, shrink.
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
                             x-kubernetes-int-or-string: true
                           storageClassName:

@@ -17,22 +17,25 @@ import (
 const releaseTimeout = 3 * time.Second
 
 // Call carries out an action that is a request to an engine, with the clients held that it names. clientOf returns the
-// client of a component.
-func Call(ctx context.Context, a plan.Action, clientOf func(component string) Client) error {
+// client of a component. Unless inTurn is set, the proxies' members are called at once, as each one's clients wait for the slowest.
+func Call(ctx context.Context, a plan.Action, clientOf func(component string) Client, inTurn bool) error {
 	subject := clientOf(a.Call.Component)
 	if len(a.Holds) == 0 {
 		return subject.call(ctx, a)
 	}
-	proxies := lo.Map(a.Holds, func(hold plan.Call, _ int) proxyMember { return proxyMember{clientOf(hold.Component), hold.Member} })
+	all := proxies{inTurn: inTurn}
+	for _, hold := range a.Holds {
+		all.members = append(all.members, proxyMember{clientOf(hold.Component), hold.Member})
+	}
 	subject.checkpoint(ctx, *a.Call)
-	if err := onAll(ctx, proxies, callTimeout, func(p ha.Proxy) proxyFunc { return p.Prepare }); err != nil {
+	if err := all.call(ctx, callTimeout, func(p ha.Proxy) proxyFunc { return p.Prepare }); err != nil {
 		return fmt.Errorf("it is put off: %w", err)
 	}
-	err := onAll(ctx, proxies, callTimeout, func(p ha.Proxy) proxyFunc { return p.Hold })
+	err := all.call(ctx, callTimeout, func(p ha.Proxy) proxyFunc { return p.Hold })
 	if err == nil {
 		err = subject.call(ctx, a)
 	}
-	return errors.Join(err, onAll(context.WithoutCancel(ctx), proxies, releaseTimeout, func(p ha.Proxy) proxyFunc { return p.Release }))
+	return errors.Join(err, all.call(context.WithoutCancel(ctx), releaseTimeout, func(p ha.Proxy) proxyFunc { return p.Release }))
 }
 
 func (c Client) checkpoint(ctx context.Context, call plan.Call) {
@@ -51,14 +54,22 @@ type proxyMember struct {
 
 type proxyFunc = func(context.Context, ha.Conn, string) error
 
-// onAll calls one of the proxies' functions on all members at once, as each one's clients wait for the slowest.
-func onAll(ctx context.Context, members []proxyMember, timeout time.Duration, choose func(ha.Proxy) proxyFunc) error {
+type proxies struct {
+	members []proxyMember
+	inTurn  bool
+}
+
+func (all proxies) call(ctx context.Context, timeout time.Duration, choose func(ha.Proxy) proxyFunc) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	errs := make([]error, len(members))
+	errs := make([]error, len(all.members))
 	var calling sync.WaitGroup
-	for i, m := range members {
-		if do := choose(lo.FromPtr(m.engine.Proxy)); do != nil {
+	for i, m := range all.members {
+		switch do := choose(lo.FromPtr(m.engine.Proxy)); {
+		case do == nil:
+		case all.inTurn:
+			errs[i] = do(ctx, m.conn, m.name)
+		default:
 			calling.Go(func() {
 				defer func() { // on this goroutine, a panic would end the process
 					if r := recover(); r != nil {
