@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/samber/lo"
@@ -135,7 +136,11 @@ func (a *app) previewOffline(c manifest.Cluster) (p preview, err error) {
 		if len(snap.next.Needs) == 0 {
 			p = newPreview(snap)
 			p.New = true
-			p.Notes = append(p.Notes, "this offline plan assumes a new cluster, and that the Secrets and ConfigMaps it refers to exist")
+			// No placeholder could stand in for these.
+			p.Blocked = slices.DeleteFunc(p.Blocked, func(w plan.Wait) bool {
+				return w.Reason == plan.RepositoryMissing || w.Reason == plan.CertificateInvalid
+			})
+			p.Notes = append(p.Notes, "this offline plan assumes a new cluster, and that the objects it refers to exist")
 			return p, snap.invalid()
 		}
 		for _, need := range snap.next.Needs {

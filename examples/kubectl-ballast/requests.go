@@ -46,6 +46,18 @@ func (a *app) requestCommands() []*cobra.Command {
 			what: "rebuild", targets: members, destroys: "This deletes the volumes of %s.",
 		},
 		{
+			use: "move CLUSTER MEMBER", short: "Give a member new volumes on another node", key: topology.MoveAnnotation,
+			what: "move", targets: members, destroys: "This deletes the volumes of %s.",
+		},
+		{
+			use: "accept-upgrade CLUSTER COMPONENT", short: "Give up the way back from a major upgrade", key: topology.AcceptUpgradeAnnotation,
+			what: "accept the upgrade of", targets: components, destroys: "This destroys the data that %s had before its upgrade.",
+		},
+		{
+			use: "revert-upgrade CLUSTER COMPONENT", short: "Go back to the data from before a major upgrade", key: topology.RevertUpgradeAnnotation,
+			what: "revert the upgrade of", targets: components, destroys: "Every write to %s since its upgrade will be lost.",
+		},
+		{
 			use: "start-from CLUSTER MEMBER", short: "Start from a member other than the last primary", key: topology.StartFromAnnotation,
 			what: "start from", targets: members, destroys: "Writes that never reached %s will be lost.",
 		},
@@ -66,6 +78,22 @@ func (a *app) requestCommands() []*cobra.Command {
 		{use: "skip-hook CLUSTER COMPONENT/EVENT", short: "Continue as if a hook had succeeded", key: topology.SkipHookAnnotation, what: "skip", targets: hooks},
 	}, func(r request, _ int) *cobra.Command {
 		return a.operationCommand(&cobra.Command{Use: r.use, Short: r.short, Args: argumentsAsInUse, ValidArgsFunction: a.completeArguments(r.targets)}, r.operation)
+	})
+}
+
+func (a *app) upgradeCommand() *cobra.Command {
+	var to string
+	cmd := &cobra.Command{
+		Use: "upgrade CLUSTER COMPONENT", Short: "Convert a component's data to another major version",
+		Args: argumentsAsInUse, ValidArgsFunction: a.completeArguments(components),
+	}
+	cmd.Flags().StringVar(&to, "to", "", "The major version, such as 15. The image must have it and the present one")
+	lo.Must0(cmd.MarkFlagRequired("to"))
+	return a.operationCommand(cmd, func(live snapshot, args []string) (operation, error) {
+		return request{
+			use: cmd.Use, key: topology.UpgradeAnnotation, what: "upgrade", targets: components, before: to + "@",
+			destroys: "This stops %s, converts its data, and deletes the volumes of all replicas but one.",
+		}.operation(live, args)
 	})
 }
 

@@ -72,7 +72,7 @@ Exit codes: 0 done, 1 failed, 2 usage error, 3 still in progress, 4 blocked or r
 		commands []*cobra.Command
 	}{
 		{"Inspect:", []*cobra.Command{a.planCommand(), a.statusCommand(), a.whyCommand(), a.backupsCommand(), a.imagesCommand(), a.graphCommand(), a.adoptCommand()}},
-		{"Operate:", slices.Concat(a.switchCommands(), a.requestCommands(), []*cobra.Command{a.restoreCommand(), a.releaseCommand()})},
+		{"Operate:", slices.Concat(a.switchCommands(), a.requestCommands(), []*cobra.Command{a.restoreCommand(), a.upgradeCommand(), a.releaseCommand()})},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

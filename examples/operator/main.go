@@ -1,5 +1,5 @@
 // Operator is a complete operator built on Ballast. It runs the components of every Cluster object,
-// with the Patroni, ZooKeeper, MinIO and Redis engines:
+// with the Patroni, PgBouncer, ZooKeeper, MinIO and Redis engines:
 //
 //	kubectl apply --server-side -k examples/operator/config/crd
 //	go run ./examples/operator

@@ -44,6 +44,7 @@ func fixed(mode ha.TLSMode) map[string]string {
 	if mode != "" {
 		settings["client_tls_sslmode"] = lo.Ternary(mode == ha.TLSRequired, "require", "prefer")
 		settings["client_tls_cert_file"], settings["client_tls_key_file"] = ha.CertificateFile, ha.KeyFile
+		settings["client_tls_ca_file"] = ha.CAFile // or it needs the system's, although it asks no client for a certificate
 	}
 	return settings
 }

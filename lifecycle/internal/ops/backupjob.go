@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/internal/render"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
@@ -40,6 +41,11 @@ func startRun(c snapshot.Component, want snapshot.Object, reason plan.Reason, me
 		a.Risk = plan.DestroysData
 	}
 	return decision.Decision{Actions: []plan.Action{a}, Live: true}
+}
+
+// jobStep is a step of a preview that runs a Job.
+func jobStep(c snapshot.Component, risk plan.Risk, reason plan.Reason, message string) plan.Action {
+	return plan.Action{Verb: plan.Create, Target: c.Ref(objects.Job, ""), Risk: risk, Reason: reason, Message: message}
 }
 
 // awaitRun returns the wait for a Job. It has a deadline only until the pod runs, as the work takes as long as the data is large.

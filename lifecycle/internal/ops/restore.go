@@ -161,5 +161,5 @@ func previewRestore(c snapshot.Component) decision.Preview {
 }
 
 func restoreStep(c snapshot.Component, source topology.RestoreSource) plan.Action {
-	return plan.Action{Verb: plan.Fill, Target: c.SetRef(), Risk: plan.Safe, Reason: plan.RestoreBackup, Message: "restore " + describeSource(source)}
+	return jobStep(c, plan.Safe, plan.RestoreBackup, "restore "+describeSource(source))
 }

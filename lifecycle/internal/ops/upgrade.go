@@ -2,7 +2,6 @@ package ops
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
@@ -220,37 +219,4 @@ func startConverted(c snapshot.Component) decision.Decision {
 func discardUnconverted(c snapshot.Component, source string, size int32) decision.Decision {
 	pvcs := lo.Reject(c.DataPVCs(0, size), func(pvc snapshot.PVC, _ int) bool { return pvc.Ordinal() == snapshot.Ordinal(source) })
 	return decision.DeleteAll(decision.StageData, pvcs, plan.DestroysData, plan.RebuildMember, "its member is to copy the data afresh from "+source)
-}
-
-// previewStartConverted returns the steps from the stop on, which leave one member with the data.
-func previewStartConverted(c snapshot.Component, source string, size int32) []plan.Action {
-	start := ordinals.PreviewStart(c.With(func(e *record.Component) { e.Memo = record.Memo{Primary: source, Members: size} }))
-	return slices.Concat(start[:1], discardUnconverted(c, source, size).Actions, start[1:])
-}
-
-func previewUpgrade(c snapshot.Component) decision.Preview {
-	u, p := c.Entry().Upgrade, decision.Foresee(c)
-	if u.Request == "" || u.Failed || c.WantsStop() || withdrawn(c, u.Request) {
-		return p
-	}
-	step := func(risk plan.Risk, reason plan.Reason, message string) plan.Action {
-		return plan.Action{Verb: plan.Fill, Target: c.SetRef(), Risk: risk, Reason: reason, Message: message}
-	}
-	if needsCheck(c) {
-		p = p.And(step(plan.Safe, plan.CheckUpgrade, checkMessage(u)))
-	}
-	if _, backedUp := c.Backup(); backedUp && (needsCheck(c) || c.Entry().Backups.Asked != "") {
-		p = p.And(step(plan.Safe, plan.TakeBackup, "take a full backup"))
-	}
-	primary, kept := cmp.Or(u.Primary, c.Memo().Primary), keptMember(c)
-	if move := c.Successor(nil); primary == kept {
-		p = p.Then(func(c snapshot.Component) decision.Preview { return PreviewSwitchover(c, move, plan.UpgradeData) })
-		primary = cmp.Or(move.To, c.Binding().Member(0))
-	}
-	way := lo.Ternary(kept == "", "; only the backups keep the old data", "; "+kept+" stays down with the old data, until the upgrade is accepted")
-	p = p.And(ordinals.PreviewStop(c.With(func(e *record.Component) { e.Memo.Primary = primary }), "its data is to be upgraded")...).
-		And(step(lo.Ternary(kept == "", plan.DestroysData, plan.Disruptive), plan.UpgradeData, convertMessage(u, primary)+way)).
-		And(previewStartConverted(c, primary, max(c.Size()-1, 1))...).And(step(plan.Safe, plan.GatherStatistics, statisticsMessage))
-	p.Final = true
-	return p
 }

@@ -23,7 +23,7 @@ import (
 // eventful is a scene in which every part of the snapshot holds something.
 func eventful() *ruletest.Scene {
 	call := snapshot.HookCall{Event: topology.BeforeDelete}
-	s := ruletest.New().Hook(call.Event).
+	s := ruletest.New().Hook(call.Event).Hook(topology.RestoreData).
 		Engine(func(e *ha.Engine, p *ha.Preset) {
 			p.State = []plan.Ref{{APIVersion: "v1", Kind: "ConfigMap", Name: "state"}}
 			e.Amend = func(e ha.Evidence) []plan.Object { return e.State }
