@@ -32,7 +32,7 @@ const (
 	CAFile          = TLSDir + "/" + certs.BundleKey
 )
 
-// TLSAnnotation, on a pod, holds its TLSMode.
+// TLSAnnotation holds the TLSMode of a pod.
 const TLSAnnotation = "ballast.dev/tls"
 
 // TLSModeOf returns the mode that a pod was rendered with.

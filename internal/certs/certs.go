@@ -17,7 +17,11 @@ import (
 )
 
 // The keys of a Secret that holds a certificate.
-const CertificateKey, PrivateKeyKey, BundleKey = "tls.crt", "tls.key", "ca.crt"
+const (
+	CertificateKey = "tls.crt"
+	PrivateKeyKey  = "tls.key"
+	BundleKey      = "ca.crt"
+)
 
 // ID returns a certificate's fingerprint.
 func ID(c *x509.Certificate) string { return fmt.Sprintf("%.8x", sha256.Sum256(c.Raw)) }
@@ -105,7 +109,7 @@ func Verify(chain []*x509.Certificate, bundle []byte, use Use) (Leaf, error) {
 		}
 	}
 	if err != nil {
-		return Leaf{}, fmt.Errorf("has a certificate that %s does not verify for a server: %.200s", BundleKey, err)
+		return Leaf{}, fmt.Errorf("has a certificate that %s does not verify for a server: %.200s", BundleKey, err.Error())
 	}
 	return lo.MaxBy(lo.Map(paths, func(path []*x509.Certificate, _ int) Leaf { return leafOf(chain, path) }),
 		func(a, b Leaf) bool { return a.Root.NotAfter.After(b.Root.NotAfter) }), nil

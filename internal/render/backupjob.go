@@ -89,7 +89,9 @@ func (c Component) BackupJobSpec(w BackupWork) batchv1.JobSpec {
 func (c Component) backupCommand(task Task) (batchv1.JobSpec, []string) {
 	component := c.in.Site.Component
 	var hook topology.Hook
-	spec, script, arguments := c.in.hook(hook, &c.Template.Spec), "", []string(nil)
+	var script string
+	var arguments []string
+	spec := c.in.hook(hook, &c.Template.Spec)
 	if c.in.Backups.Script != nil {
 		script = c.in.Backups.Script(c.in.Site)
 	} else {

@@ -13,7 +13,10 @@ import (
 )
 
 // During a rotation, a Secret holds a key's other values under these prefixes.
-const Next, Previous = "next-", "previous-"
+const (
+	Next     = "next-"
+	Previous = "previous-"
+)
 
 // PasswordSecret returns the name of the Secret with the password that the system was last given: the generated one,
 // or else Ballast's copy of the user's, which outlasts an edit of that.
