@@ -64,7 +64,11 @@ func run(ctx context.Context, s settings) error {
 		redis.Engine(redis.Options{}),
 		pgbouncer.Engine(pgbouncer.Options{}),
 	}}
-	err = reconciler.For(mgr, desired, status, reconciler.Options{Planner: planner, Namespaces: s.namespaces(), OmitClusterMetrics: !s.clusterMetrics})
+	options := reconciler.Options{Planner: planner, Namespaces: s.namespaces(), OmitClusterMetrics: !s.clusterMetrics}
+	if s.sharded() {
+		options.Manages = inCache(mgr.GetCache())
+	}
+	err = reconciler.For(mgr, desired, status, options)
 	if err == nil && s.webhookCertDir != "" {
 		err = admission.For(mgr, desired, status, planner)
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"flag"
@@ -9,9 +10,11 @@ import (
 	"os"
 	"syscall"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -62,6 +65,15 @@ func (s *settings) namespaces() []string {
 	return []string{s.namespace}
 }
 
+func (s *settings) sharded() bool { return s.selector != nil && !s.selector.Empty() }
+
+// inCache reports whether a Cluster is among those that the selector lets into the manager's cache.
+func inCache(clusters client.Reader) func(context.Context, types.NamespacedName) bool {
+	return func(ctx context.Context, name types.NamespacedName) bool {
+		return !apierrors.IsNotFound(clusters.Get(ctx, name, &v1alpha1.Cluster{}, client.UnsafeDisableDeepCopy))
+	}
+}
+
 func (s *settings) managerOptions(inPod bool) ctrl.Options {
 	o := ctrl.Options{
 		HealthProbeBindAddress:        s.healthAddress,
@@ -82,7 +94,7 @@ func (s *settings) managerOptions(inPod bool) ctrl.Options {
 		o.Cache.DefaultNamespaces = map[string]cache.Config{s.namespace: {}}
 		o.LeaderElectionID += "-" + s.namespace // operators of different namespaces do not compete
 	}
-	if s.selector != nil && !s.selector.Empty() {
+	if s.sharded() {
 		// A Cluster of another shard is then not found, so the reconciler leaves it alone.
 		o.Cache.ByObject = map[client.Object]cache.ByObject{&v1alpha1.Cluster{}: {Label: s.selector}}
 		o.LeaderElectionID += fmt.Sprintf("-%.4x", sha256.Sum256([]byte(s.selector.String())))

@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -39,7 +40,9 @@ func (c Component) Clone() Component {
 func (r Record) Equal(other Record) bool { return equalities().DeepEqual(r, other) }
 
 // Equal reports whether both say the same. An empty list says what a missing one does.
-func (c Component) Equal(other Component) bool { return equalities().DeepEqual(c, other) }
+func (c Component) Equal(other Component) bool {
+	return reflect.DeepEqual(&c, &other) || equalities().DeepEqual(c, other) // the first is far quicker
+}
 
 func equalities() conversion.Equalities {
 	return conversion.EqualitiesOrDie(time.Time.Equal, bytes.Equal)

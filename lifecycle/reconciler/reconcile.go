@@ -8,7 +8,6 @@ import (
 
 	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/settled"
-	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/engine"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/observe"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/plan/executor"
@@ -19,9 +18,10 @@ type Result struct {
 	_ [0]func()
 
 	// Plan is the last one that was made; do not modify it. It is zero if the owner or the cache
-	// proved to be out of date, or a probe is still running.
+	// proved to be out of date, or a probe or a call to an engine is still running.
 	Plan plan.Plan
-	// Applied lists the actions that succeeded.
+	// Applied lists the actions that succeeded. Under [Reconciler.Watch], a call to an engine goes on
+	// after the reconcile that began it, and is listed by the one that its end causes.
 	Applied []plan.Action
 	// RequeueAfter is for your reconcile.Result.
 	RequeueAfter time.Duration
@@ -43,6 +43,17 @@ const (
 // A request that fails is an error at first. If it keeps failing, it becomes a wait in the result's plan instead.
 func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifecycle.Desired) (Result, error) {
 	r.sources.Slots.Start()
+	ended, calling := r.background.Load().Collect(client.ObjectKeyFromObject(owner))
+	if calling {
+		return Result{}, nil
+	}
+	called := r.announce(ctx, owner, ended)
+	result, err := r.reconcile(ctx, owner, d)
+	result.Applied = append(called, result.Applied...)
+	return result, err
+}
+
+func (r *Reconciler) reconcile(ctx context.Context, owner client.Object, d lifecycle.Desired) (Result, error) {
 	remembered := r.memory.Get(owner)
 	if wait := remembered.Expectations.Wait(owner.GetResourceVersion(), r.sources.Cache, r.options.Now()); wait > 0 {
 		return Result{RequeueAfter: wait}, nil
@@ -66,15 +77,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, owner client.Object, d lifec
 	if err != nil {
 		return Result{}, err
 	}
+	observer.ReadAhead(ctx, remembered.Listed)
 	return r.planAndApply(ctx, owner, d, observer)
 }
 
 // planAndApply usually applies one plan. It makes another if a write reveals what no watch will show.
 func (r *Reconciler) planAndApply(ctx context.Context, owner client.Object, d lifecycle.Desired, observer *observe.Observer) (Result, error) {
-	call := func(ctx context.Context, a plan.Action) error {
-		return engine.Call(ctx, a, observer.Engine, r.options.Parallelism == 1)
-	}
-	exec := executor.Executor{Client: r.client, Secrets: r.sources.Live, Call: call, Parallelism: r.options.Parallelism}
+	exec := executor.Executor{Client: r.client, Secrets: r.sources.Live, Call: r.caller(owner, observer), Parallelism: r.options.Parallelism}
 	var applied []plan.Action
 	for attempt := 1; ; attempt++ {
 		p, basis, err := observer.Plan(ctx)
@@ -84,29 +93,35 @@ func (r *Reconciler) planAndApply(ctx context.Context, owner client.Object, d li
 		observer.ReleaseUnused()
 		r.onPlan(owner, p)
 
-		outcomes, err := exec.Apply(ctx, p)
-		for _, o := range outcomes {
-			r.metrics.Count(o)
-			r.events.Outcome(ctx, owner, o)
-			if o.Applied {
-				applied = append(applied, o.Action)
-				refreshOwner(owner, o)
-			}
-		}
+		outcomes, calling, err := apply(ctx, exec, p)
+		applied = append(applied, r.announce(ctx, owner, outcomes)...)
 
-		again := attempt < maxAttempts && observe.RevealsUnwatched(outcomes)
+		again := !calling && attempt < maxAttempts && observe.RevealsUnwatched(outcomes)
 		if again {
 			if err := observer.Learn(ctx, outcomes); err != nil {
 				return r.withoutPlan(ctx, owner, d, applied, err)
 			}
 		}
 		if !again || observer.CacheIsBehind(outcomes) {
-			r.remember(owner, p, basis, outcomes, r.options.Now())
+			r.remember(owner, p, basis, observer.Listed(), outcomes)
 			result, err := r.afterWrites(ctx, owner, d, Result{Plan: p, Applied: applied, RequeueAfter: p.RequeueAfter}, outcomes, err)
 			r.metrics.SetPlan(client.ObjectKeyFromObject(owner), result.Plan)
 			return result, err
 		}
 	}
+}
+
+// announce counts outcomes and records their events. It returns the actions that succeeded.
+func (r *Reconciler) announce(ctx context.Context, owner client.Object, outcomes []executor.Outcome) (applied []plan.Action) {
+	for _, o := range outcomes {
+		r.metrics.Count(o)
+		r.events.Outcome(ctx, owner, o)
+		if o.Applied {
+			applied = append(applied, o.Action)
+			refreshOwner(owner, o)
+		}
+	}
+	return applied
 }
 
 func (r *Reconciler) onPlan(owner client.Object, p plan.Plan) {
@@ -115,10 +130,10 @@ func (r *Reconciler) onPlan(owner client.Object, p plan.Plan) {
 	}
 }
 
-func (r *Reconciler) remember(owner client.Object, p plan.Plan, basis *settled.Basis, outcomes []executor.Outcome, now time.Time) {
+func (r *Reconciler) remember(owner client.Object, p plan.Plan, basis *settled.Basis, listed []plan.Ref, outcomes []executor.Outcome) {
 	m := r.memory.Get(owner)
-	m.Last, m.Settled = &plan.Plan{Waits: p.Waits}, basis
-	m.Expectations = m.Expectations.AfterPlan(owner.GetUID(), outcomes, now)
+	m.Last, m.Settled, m.Listed = &plan.Plan{Waits: p.Waits}, basis, listed
+	m.Expectations = m.Expectations.AfterPlan(owner.GetUID(), outcomes, r.options.Now())
 	r.memory.Set(owner, m)
 }
 

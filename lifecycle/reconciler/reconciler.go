@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"sync/atomic"
 	"time"
 	_ "time/tzdata" // maintenance windows name time zones, and an operator's image may have none
 
@@ -17,6 +18,7 @@ import (
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/blueprint"
+	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/engine"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/events"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/gate"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/memory"
@@ -39,6 +41,10 @@ type Options struct {
 	Recorder toolsevents.EventRecorder
 	// Namespaces confines the watches. Give the same as to the manager's cache; none means all.
 	Namespaces []string
+	// Manages saves memory where several processes share a fleet. It is given the namespace of a cluster's objects and
+	// its owner's name, at each change of an object, so it must answer from a cache. Of the other clusters' objects, the
+	// watches keep only the names. A wrong no costs requests, and nothing else. The default is yes for all.
+	Manages func(ctx context.Context, cluster types.NamespacedName) bool
 	// Gate limits rollouts across clusters; see [AtMost]. The default is no limit.
 	Gate Gate
 	// Dial reaches pods, for the engines. The default dials their addresses directly.
@@ -73,6 +79,8 @@ type Reconciler struct {
 	memory  memory.Store
 	metrics *metrics.Collector
 	events  events.Recorder
+	// background is nil unless the controller of [Reconciler.Watch] has started.
+	background atomic.Pointer[engine.Background]
 }
 
 // New returns a Reconciler that writes through c. It also reads through c, until [Reconciler.Watch]
@@ -144,6 +152,7 @@ func (r *Reconciler) Forget(cluster types.NamespacedName) {
 	r.sources.Cache.KeepOnly(cluster, nil)
 	r.metrics.Forget(cluster)
 	r.memory.Forget(cluster)
+	r.background.Load().Collect(cluster)
 }
 
 // Metrics returns the reconciler's collector. [For] registers it with controller-runtime; after

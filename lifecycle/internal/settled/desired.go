@@ -48,6 +48,6 @@ func sameDesired(was, is lifecycle.Desired) bool {
 // ownerMetadata leaves out the managed fields, which are large and which no rule reads.
 func ownerMetadata(got lifecycle.Observed) *metav1.ObjectMeta {
 	owner := got.Owner.ObjectMeta
-	owner.ManagedFields = nil
+	owner.ManagedFields, owner.ResourceVersion = nil, "" // the version only guards actions
 	return &owner
 }

@@ -33,6 +33,8 @@ type answer struct {
 	group    ha.Group
 	primary  string
 	caughtUp []string
+	// published is the group without the reports, if there are any. They would hide what a member has said since.
+	published []ha.Member
 
 	amendments []plan.Object
 }
@@ -67,7 +69,7 @@ func (c engineCall) about(e ha.Evidence) engineCall {
 	for _, object := range e.State {
 		c.state = append(c.state, objects.RefOf(object))
 	}
-	e.Pods, e.State, e.Reports = nil, nil, nil
+	e.Pods, e.State = nil, nil
 	c.evidence = e
 	return c
 }
@@ -102,7 +104,17 @@ func (c engineCall) ask(byRef map[plan.Ref]plan.Object) answer {
 	if c.amend != nil {
 		return answer{amendments: c.amend(e)}
 	}
-	return conclusions(c.interpret(e))
+	a := conclusions(c.interpret(e))
+	if len(e.Reports) > 0 {
+		e.Reports = nil
+		a.published = conclusions(c.interpret(e)).group.Members
+		for i, m := range a.published {
+			if m.Report.Following == ha.Yes { // under writes, that depends on who was the last to publish a position
+				a.published[i].Report.Following = ha.Unknown
+			}
+		}
+	}
+	return a
 }
 
 // conclusions reduces a lock's age to who the primary is, and a replica's lag to whether it has caught up.

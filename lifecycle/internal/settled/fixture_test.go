@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/ha/patroni"
 	"github.com/ballast-k8s/ballast/internal/objects"
@@ -33,6 +35,8 @@ type cluster struct {
 	got  lifecycle.Observed
 	// nodesForbidden takes away the right to read Nodes.
 	nodesForbidden bool
+	// reports are the answers to probes. Other members give none.
+	reports map[string]ha.Report
 }
 
 func newCluster(t *testing.T) *cluster {
@@ -45,7 +49,7 @@ func newCluster(t *testing.T) *cluster {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &cluster{T: t, want: lifecycle.Desired{Spec: stored.Spec}, got: lifecycle.Observed{
+	return &cluster{T: t, reports: map[string]ha.Report{}, want: lifecycle.Desired{Spec: stored.Spec}, got: lifecycle.Observed{
 		Now: stored.Owner.CreationTimestamp.Add(24 * time.Hour), Owner: stored.Owner, Objects: stored.Objects,
 		Read: map[plan.Ref]plan.Source{}, Forbidden: map[plan.Ref]bool{}, Reports: map[string]ha.Report{},
 	}}
@@ -81,7 +85,7 @@ func (c *cluster) meet(needs []plan.Need) {
 	for _, n := range needs {
 		switch {
 		case n.From == plan.Probe:
-			c.got.Reports[n.Ref.Name] = ha.Report{Err: "a fixture does not answer"}
+			c.got.Reports[n.Ref.Name] = lo.ValueOr(c.reports, n.Ref.Name, ha.Report{Err: "a fixture does not answer"})
 		case n.From == plan.Turn || n.From == plan.HeldTurn:
 			c.got.Gate = ha.Yes
 		case c.nodesForbidden && objects.KindAt(n.Ref) == objects.Node:
@@ -90,6 +94,13 @@ func (c *cluster) meet(needs []plan.Need) {
 			c.got.Read[n.Ref] = n.From
 		}
 	}
+}
+
+// followedBy returns the report of a primary whose replicas are in step.
+func followedBy(replicas ...string) ha.Report {
+	return ha.Report{Role: ha.Primary, Serving: ha.Yes, HasData: ha.Yes, Followers: lo.SliceToMap(replicas, func(name string) (string, ha.Report) {
+		return name, ha.Report{Role: ha.Replica, Serving: ha.Yes, HasData: ha.Yes, Following: ha.Yes, InSync: ha.Yes, Lag: new(int64)}
+	})}
 }
 
 // recheck reads what the basis needs and nothing else, as a reconciler does.

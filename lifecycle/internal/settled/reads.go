@@ -3,13 +3,12 @@ package settled
 import (
 	"slices"
 
-	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// cachedOnly reports whether all that was observed came from the cache, and so can be read again
+// cachedOnly reports whether all that was read came from the cache, and so can be read again
 // without a request.
 func cachedOnly(got lifecycle.Observed) bool {
 	for _, source := range got.Read {
@@ -22,7 +21,7 @@ func cachedOnly(got lifecycle.Observed) bool {
 			return false
 		}
 	}
-	return len(got.Reports) == 0 && len(got.Events) == 0 && got.Gate == ha.Unknown
+	return len(got.Events) == 0
 }
 
 // needsOf returns the needs that got answers. The listing of a kind comes before its single objects.

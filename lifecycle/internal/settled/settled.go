@@ -15,6 +15,12 @@
 // A rule that will decide otherwise at a later moment, as when a certificate is due, sets RequeueAfter.
 // It has to, or nothing would wake the cluster for that moment. A Basis holds until then. Engines are
 // not told the time.
+//
+// A plan that rests on probes asks for another look when the next are due. Until then their reports stand,
+// unless the members publish something new.
+//
+// A plan that only waits holds for a moment, and only while no object changes at all. That is enough
+// for the reconcile which the write of its own status causes.
 package settled
 
 import (
@@ -24,9 +30,14 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/lifecycle"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/plan"
 )
+
+// moment is how long a plan holds that is not idle.
+const moment = 200 * time.Millisecond
 
 // Basis is a settled plan and all that it rests on. It never changes.
 //
@@ -34,35 +45,43 @@ import (
 // those. Observed objects it shares, as they come from a cache: they must not be modified.
 type Basis struct {
 	plan plan.Plan
-	// until is when the plan asks for another look, if it does.
-	until   time.Time
-	desired lifecycle.Desired
-	owner   *metav1.ObjectMeta
-	needs   []plan.Need
-	inputs  []input
-	calls   []engineCall
+	// due is when the plan asks for another look, and until when it ceases to hold. Zero means never.
+	due, until time.Time
+	gate       ha.Fact
+	desired    lifecycle.Desired
+	owner      *metav1.ObjectMeta
+	needs      []plan.Need
+	inputs     []input
+	calls      []engineCall
 }
 
-// Plan calls the planner once. The Basis is nil unless the plan has nothing to do, and rests on
-// cached reads alone: on no live read, probe, event or rollout slot.
+// Plan calls the planner once. The Basis is nil if the plan has needs or actions, or rests on a live read or on events.
 func Plan(planner lifecycle.Planner, want lifecycle.Desired, got lifecycle.Observed) (plan.Plan, *Basis) {
 	var calls []engineCall
 	p := recording(planner, func(call engineCall) { calls = append(calls, call) }).Plan(want, got)
-	if !idle(p) || want.Err != nil || !cachedOnly(got) {
+	if len(p.Needs)+len(p.Actions) > 0 || want.Err != nil || !cachedOnly(got) {
 		return p, nil
 	}
 
-	b := &Basis{plan: p, desired: copyDesired(want), owner: ownerMetadata(got).DeepCopy(), needs: needsOf(got)}
+	b := &Basis{plan: p, desired: copyDesired(want), owner: ownerMetadata(got).DeepCopy(), needs: needsOf(got), gate: got.Gate}
 	if p.RequeueAfter > 0 {
-		b.until = got.Now.Add(p.RequeueAfter)
+		b.due = got.Now.Add(p.RequeueAfter)
 	}
+	b.until = b.due
 	byRef := indexByRef(got.Objects)
+	b.inputs = make([]input, 0, len(byRef))
+	if !idle(p) || len(got.Reports) > 0 && b.due.IsZero() {
+		b.until = got.Now.Add(decision.Sooner(p.RequeueAfter, moment))
+		for ref, object := range byRef {
+			b.inputs = append(b.inputs, input{ref: ref, version: object.GetResourceVersion()})
+		}
+		return p, b
+	}
 	b.calls = make([]engineCall, len(calls))
 	for i, call := range calls {
 		b.calls[i] = call.detached(b.desired.Spec)
 		b.calls[i].answer = call.ask(byRef)
 	}
-	b.inputs = make([]input, 0, len(byRef))
 	for ref, object := range byRef {
 		readByName := got.Read[ref] != ""
 		b.inputs = append(b.inputs, inputOf(ref, object, isEngineState(calls, ref) && !readByName))
@@ -75,6 +94,7 @@ func Plan(planner lifecycle.Planner, want lifecycle.Desired, got lifecycle.Obser
 func idle(p plan.Plan) bool {
 	lasting := []plan.Reason{
 		plan.NodesUnreadable, plan.PresetOutdated, plan.SettingIgnored, plan.StorageClassDiffers, plan.DriftAccepted, plan.AddressPending, plan.DataNotServed,
+		plan.UpgradeNotAccepted,
 	}
 	passing := func(w plan.Wait) bool { return !slices.Contains(lasting, w.Reason) }
 	return p.Settled() && !slices.ContainsFunc(p.Warnings, passing)
@@ -87,12 +107,12 @@ func (b *Basis) Plan() plan.Plan { return b.plan }
 func (b *Basis) Needs() []plan.Need { return b.needs }
 
 // Recheck reports whether the planner would make the same plan of want and got. It may say no
-// where the plan would be the same, but never the reverse.
+// where the plan would be the same, but never the reverse. got needs no reports.
 //
 // If it holds, keep next in place of b. It refers to the objects in got, so that the versions which
 // they replaced can be freed.
 func (b *Basis) Recheck(want lifecycle.Desired, got lifecycle.Observed) (next *Basis, holds bool) {
-	if !sameDesired(b.desired, want) || !reflect.DeepEqual(b.owner, ownerMetadata(got)) || !sameReads(b.needs, got) {
+	if got.Gate != b.gate || !sameDesired(b.desired, want) || !reflect.DeepEqual(b.owner, ownerMetadata(got)) || !sameReads(b.needs, got) {
 		return nil, false
 	}
 	byRef := indexByRef(got.Objects)
@@ -114,8 +134,8 @@ func (b *Basis) Recheck(want lifecycle.Desired, got lifecycle.Observed) (next *B
 	}
 	next = new(*b)
 	next.inputs = inputs
-	if !b.until.IsZero() {
-		next.plan.RequeueAfter = b.until.Sub(got.Now)
+	if !b.due.IsZero() {
+		next.plan.RequeueAfter = b.due.Sub(got.Now)
 	}
 	return next, true
 }

@@ -19,7 +19,7 @@ import (
 
 func pod(c *cluster, ref plan.Ref) *corev1.Pod { return c.edit(ref).(*corev1.Pod) }
 
-func TestOnlyASettledPlanFromTheCacheHasABasis(t *testing.T) {
+func TestOnlyAPlanWithoutActionsFromTheCacheHasABasis(t *testing.T) {
 	for _, tc := range []struct {
 		name    string
 		prepare func(*cluster)
@@ -28,14 +28,10 @@ func TestOnlyASettledPlanFromTheCacheHasABasis(t *testing.T) {
 		{"settled", func(*cluster) {}, true},
 		{"Nodes are unreadable", func(c *cluster) { c.nodesForbidden = true }, true},
 		{"an action", func(c *cluster) { c.remove(service) }, false},
-		{"a wait", func(c *cluster) { pod(c, replica).Status.Conditions = nil }, false},
-		{"a warning", func(c *cluster) { c.got.Owner.Annotations[topology.PausedAnnotation] = "true" }, false},
 		{"an error in place of the spec", func(c *cluster) { c.want.Err = errors.New("no spec") }, false},
 		{"a live read", func(c *cluster) { c.got.Read[objects.Pod.Ref("shop", "")] = plan.Live }, false},
 		{"a forbidden live read", func(c *cluster) { c.got.Forbidden[objects.Namespace.Ref("", "shop")] = true }, false},
-		{"a probe", func(c *cluster) { c.got.Reports["other"] = ha.Report{} }, false},
 		{"events", func(c *cluster) { c.got.Events = map[plan.Ref][]corev1.Event{replica: nil} }, false},
-		{"a rollout slot", func(c *cluster) { c.got.Gate = ha.Yes }, false},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			c := newCluster(t)
@@ -62,6 +58,7 @@ func TestRecheck(t *testing.T) {
 		{"ten years pass", func(c *cluster) { c.got.Now = c.got.Now.AddDate(10, 0, 0) }, true},
 		{"the objects come in another order", func(c *cluster) { slices.Reverse(c.got.Objects) }, true},
 		{"the spec is an equal copy", func(c *cluster) { c.want.Spec = *c.want.Spec.DeepCopy() }, true},
+		{"the status is written", func(c *cluster) { c.got.Owner.ResourceVersion += "0" }, true},
 		{"the lock is renewed", func(c *cluster) { c.annotate(lock, "renewTime", c.got.Now.Format(time.RFC3339)) }, true},
 		{"another tool annotates a pod", func(c *cluster) { c.annotate(replica, "example.com/seen", "yes") }, true},
 
@@ -87,7 +84,8 @@ func TestRecheck(t *testing.T) {
 		{"the spec changes", func(c *cluster) { *c.want.Spec.Components[0].Replicas = 5 }, false},
 		{"the spec cannot be built", func(c *cluster) { c.want.Err = errors.New("no spec") }, false},
 		{"the owner gets a request", func(c *cluster) { c.got.Owner.Annotations["ballast.dev/restart"] = "postgres" }, false},
-		{"the owner has a new version", func(c *cluster) { c.got.Owner.ResourceVersion += "0" }, false},
+		{"the owner has a new generation", func(c *cluster) { c.got.Owner.Generation++ }, false},
+		{"the gate answers", func(c *cluster) { c.got.Gate = ha.Yes }, false},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			c := newCluster(t)
@@ -105,6 +103,60 @@ func TestRecheck(t *testing.T) {
 			}
 			if _, holds := c.recheck(next); !holds {
 				t.Error("the next basis does not hold for what it was made from")
+			}
+		})
+	}
+}
+
+func TestAPlanThatIsNotIdleHoldsOnlyForAMoment(t *testing.T) {
+	for name, prepare := range map[string]func(*cluster){
+		"a wait":    func(c *cluster) { pod(c, replica).Status.Conditions = nil },
+		"a warning": func(c *cluster) { c.got.Owner.Annotations[topology.PausedAnnotation] = "true" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t)
+			c.reports[primary.Name] = followedBy(replica.Name, "shop-postgres-2")
+			prepare(c)
+			c.applyWrites()
+			basis, began := c.mustSettle(), c.got.Now
+			if _, holds := c.recheck(basis); !holds {
+				t.Error("it does not hold at once")
+			}
+			c.got.Now = began.Add(time.Second)
+			if _, holds := c.recheck(basis); holds {
+				t.Error("it holds a second later")
+			}
+			c.got.Now = began
+			c.annotate(replica, "example.com/seen", "yes")
+			if _, holds := c.recheck(basis); holds {
+				t.Error("it holds for a new version of a pod")
+			}
+		})
+	}
+}
+
+func TestAProbedPlanHoldsUntilTheNextProbeOrNewsFromAMember(t *testing.T) {
+	for _, tc := range []struct {
+		name   string
+		change func(c *cluster, due time.Duration)
+		holds  bool
+	}{
+		{"the next probe is nearly due", func(c *cluster, due time.Duration) { c.got.Now = c.got.Now.Add(due - time.Millisecond) }, true},
+		{"the replica publishes a position", func(c *cluster, _ time.Duration) { c.lagBy(-4096) }, true},
+		{"the next probe is due", func(c *cluster, due time.Duration) { c.got.Now = c.got.Now.Add(due) }, false},
+		{"the replica says that it has stopped", func(c *cluster, _ time.Duration) { c.publish(replica, "state", "stopped") }, false},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			c := newCluster(t)
+			c.reports[primary.Name] = followedBy(replica.Name, "shop-postgres-2")
+			c.lagBy(4096)
+			basis := c.mustSettle()
+			if len(c.got.Reports) == 0 || basis.Plan().RequeueAfter < time.Second {
+				t.Fatalf("it has not been probed, or asks for no other look:\n%s", basis.Plan())
+			}
+			tc.change(c, basis.Plan().RequeueAfter)
+			if _, holds := c.recheck(basis); holds != tc.holds {
+				t.Errorf("holds: %t, want %t", holds, tc.holds)
 			}
 		})
 	}

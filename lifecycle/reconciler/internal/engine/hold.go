@@ -16,16 +16,16 @@ import (
 // releaseTimeout bounds a release, which is sent even when the call's own time is up.
 const releaseTimeout = 3 * time.Second
 
-// Call carries out an action that is a request to an engine, with the clients held that it names. clientOf returns the
-// client of a component. Unless inTurn is set, the proxies' members are called at once, as each one's clients wait for the slowest.
-func Call(ctx context.Context, a plan.Action, clientOf func(component string) Client, inTurn bool) error {
-	subject := clientOf(a.Call.Component)
+// Call carries out an action that is a request to an engine, with the clients held that it names. clients
+// are by component. Unless inTurn is set, the proxies' members are called at once, as each one's clients wait for the slowest.
+func Call(ctx context.Context, a plan.Action, clients map[string]Client, inTurn bool) error {
+	subject := clients[a.Call.Component]
 	if len(a.Holds) == 0 {
 		return subject.call(ctx, a)
 	}
 	all := proxies{inTurn: inTurn}
 	for _, hold := range a.Holds {
-		all.members = append(all.members, proxyMember{clientOf(hold.Component), hold.Member})
+		all.members = append(all.members, proxyMember{clients[hold.Component], hold.Member})
 	}
 	subject.checkpoint(ctx, *a.Call)
 	if err := all.call(ctx, callTimeout, func(p ha.Proxy) proxyFunc { return p.Prepare }); err != nil {

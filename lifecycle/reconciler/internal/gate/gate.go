@@ -51,6 +51,9 @@ func (s *Slots) Start() {
 	}
 }
 
+// Unlimited reports whether every cluster has a slot without asking.
+func (s *Slots) Unlimited() bool { return s.gate == nil }
+
 // Acquire asks for a slot for the cluster of this owner, and reports whether it has one.
 func (s *Slots) Acquire(owner plan.Ref, underWay bool) bool {
 	if s.gate == nil {

@@ -6,6 +6,7 @@
 //   - The cache expectations: the resource versions of the last writes. A plan that is made before the
 //     cache shows them would only repeat those writes.
 //   - The basis of a settled plan, which saves making that plan again.
+//   - The kinds that the last plan listed, which are read before the planner asks for them.
 //   - The waits of the last plan, by which the planner dates a wait that no object dates.
 //   - Since when a request has been failing.
 package memory
@@ -23,8 +24,9 @@ import (
 // Cluster is what is remembered of one cluster.
 type Cluster struct {
 	// Last holds only the waits of the last plan. It is nil before the first.
-	Last *plan.Plan
-	// Settled is nil unless the last plan was settled.
+	Last   *plan.Plan
+	Listed []plan.Ref
+	// Settled is nil unless the last plan had nothing to do.
 	Settled      *settled.Basis
 	Expectations Expectations
 	Failures     Failures

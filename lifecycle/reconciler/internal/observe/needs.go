@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
@@ -63,6 +64,9 @@ func (o *Observer) read(ctx context.Context, n plan.Need) error {
 	switch {
 	case err == nil:
 		o.seen.Read[n.Ref] = n.From
+		if n.From == plan.Cached && n.Ref.Name == "" && !slices.Contains(o.listed, n.Ref) {
+			o.listed = append(o.listed, n.Ref)
+		}
 	case n.Optional && apierrors.IsForbidden(err):
 		o.seen.Forbidden[n.Ref] = true
 	default:

@@ -63,6 +63,8 @@ type Observer struct {
 	// seen lacks its objects, which are kept by reference so that a later read can replace them.
 	seen    lifecycle.Observed
 	objects map[plan.Ref]plan.Object
+	// listed are the kinds that have been listed from the cache.
+	listed []plan.Ref
 }
 
 // New returns an Observer that has seen only the owner. Last is the cluster's previous plan, or nil.
@@ -83,6 +85,9 @@ func New(sources *Sources, owner client.Object, d lifecycle.Desired, last *plan.
 		Reports:   map[string]ha.Report{},
 	}
 	seen.Owner.SetGroupVersionKind(gvk)
+	if sources.Slots.Unlimited() {
+		seen.Gate = ha.Yes
+	}
 	d.Objects = withKinds(d.Objects, sources.Kinds)
 	return &Observer{sources: sources, desired: d, seen: seen, objects: make(map[plan.Ref]plan.Object, 32)}, nil
 }

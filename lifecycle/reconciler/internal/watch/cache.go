@@ -15,6 +15,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -45,11 +46,13 @@ type Config struct {
 	HTTPClient *http.Client
 	Scheme     *runtime.Scheme
 	Mapper     meta.RESTMapper
-	// Live is used to find out whether Nodes may be listed.
+	// Live is used to find out whether Nodes may be listed, and for a cluster that comes from another shard.
 	Live client.Reader
 	// Namespaces confines the watches. None means all.
 	Namespaces []string
 	Domain     topology.Domain
+	// Manages says which clusters' objects to keep whole. Nil means all.
+	Manages func(ctx context.Context, cluster types.NamespacedName) bool
 }
 
 // Cache is a [reader.Cache] that is fed by watches. Call [Cache.Start] before reading from it.
@@ -81,6 +84,7 @@ func (c *Cache) Start(ctx context.Context, wake func(cluster types.NamespacedNam
 	}
 	options := cache.Options{
 		DefaultLabelSelector: hasClusterLabel,
+		DefaultTransform:     c.stubbing(ctx, new(sharing).transform),
 		ByObject:             map[client.Object]cache.ByObject{&corev1.Node{}: {Label: labels.Everything(), Transform: slimNode}},
 	}
 	if len(c.config.Namespaces) > 0 {
@@ -145,7 +149,11 @@ func (c *Cache) List(ctx context.Context, kind plan.Ref, owner types.NamespacedN
 	}
 	cluster := types.NamespacedName{Namespace: kind.Namespace, Name: owner.Name}
 	c.owners.note(owner, cluster)
-	return c.index.objectsOf(&w.kind, cluster), nil
+	cached := c.index.objectsOf(&w.kind, cluster)
+	if slices.ContainsFunc(cached, isStub) {
+		return c.fillIn(ctx, &w.kind, kind, owner, cached)
+	}
+	return cached, nil
 }
 
 // Behind implements [reader.Cache].

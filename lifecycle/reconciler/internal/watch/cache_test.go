@@ -1,15 +1,19 @@
 package watch
 
 import (
+	"context"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/plan"
@@ -168,4 +172,47 @@ func TestAnObjectWithoutTheLabelIsWatchedWhileAClusterReadsIt(t *testing.T) {
 	if len(f.named.byRef)+len(f.named.byCluster) > 0 {
 		t.Errorf("watches are left: %v, %v", f.named.byRef, f.named.byCluster)
 	}
+}
+
+func TestAClusterFromAnotherShardIsReadOnceAndThenWatched(t *testing.T) {
+	s := newServer(t, "")
+	live := &countingReader{Reader: s.config.Live}
+	var moved atomic.Bool
+	s.config.Live = live
+	s.config.Manages = func(_ context.Context, cluster types.NamespacedName) bool {
+		return cluster.Name == "shop" || moved.Load()
+	}
+	s.write(watch.Added, podOf("shop", "a", "left"))
+	s.write(watch.Added, podOf("blog", "b", "left"))
+	f := start(t, s)
+	onNode := func(want ...string) {
+		t.Helper()
+		got := lo.Map(f.index.clustersOn("left"), func(c types.NamespacedName, _ int) string { return c.Name })
+		if slices.Sort(got); !slices.Equal(got, want) {
+			t.Errorf("it has whole pods of %v, want %v", got, want)
+		}
+	}
+	f.expectPods("shop", "a")
+	onNode("shop")
+
+	moved.Store(true)
+	f.expectPods("blog", "b")
+	onNode("blog", "shop")
+	s.write(watch.Added, podOf("blog", "c", ""))
+	s.write(watch.Deleted, podOf("blog", "b", "left"))
+	f.expectWoken("blog", "blog")
+	f.expectPods("blog", "c")
+	if live.lists != 1 {
+		t.Errorf("it listed %d times from the API server, want once", live.lists)
+	}
+}
+
+type countingReader struct {
+	client.Reader
+	lists int
+}
+
+func (r *countingReader) List(ctx context.Context, list client.ObjectList, o ...client.ListOption) error {
+	r.lists++
+	return r.Reader.List(ctx, list, o...)
 }

@@ -51,6 +51,9 @@ func newIndex(namespaces []string, domain topology.Domain) *index {
 }
 
 func (x *index) clusterOf(o client.Object) types.NamespacedName {
+	if s, reduced := o.(*stub); reduced {
+		return types.NamespacedName{Namespace: s.Namespace, Name: s.cluster}
+	}
 	return types.NamespacedName{Namespace: o.GetNamespace(), Name: o.GetLabels()[x.label]}
 }
 

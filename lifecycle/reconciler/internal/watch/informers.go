@@ -13,7 +13,9 @@ import (
 // called or ctx ends.
 func runInformers(ctx context.Context, config Config, o cache.Options) (_ cache.Cache, stop func(), _ error) {
 	o.HTTPClient, o.Scheme, o.Mapper = config.HTTPClient, config.Scheme, config.Mapper
-	o.DefaultTransform = new(sharing).transform
+	if o.DefaultTransform == nil {
+		o.DefaultTransform = cache.TransformStripManagedFields()
+	}
 	c, err := cache.New(config.REST, o)
 	if err != nil {
 		return nil, nil, err
