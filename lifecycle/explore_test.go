@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -100,7 +101,8 @@ func statusIsTrue(env *lifecycletest.Env) error {
 	for _, claim := range claims.Items {
 		_, ordinal, _ := topology.Ordinal(claim.Name)
 		require(claim.DeletionTimestamp == nil, "ready, but %s is being deleted", claim.Name)
-		require(ordinal >= c.Size() || claim.Status.Capacity.Storage().Cmp(*c.Storage) >= 0, "ready, but %s has %s", claim.Name, claim.Status.Capacity.Storage())
+		volume, wanted := lo.Find(c.AllVolumes(), func(v topology.Volume) bool { return strings.HasPrefix(claim.Name, v.Name+"-") })
+		require(ordinal >= c.Size() || wanted && claim.Status.Capacity.Storage().Cmp(volume.Size) >= 0, "ready, but %s has %s", claim.Name, claim.Status.Capacity.Storage())
 	}
 	return err
 }

@@ -217,7 +217,7 @@ func TestNothingIsPrunedThatAPodOrATemplateRefersTo(t *testing.T) {
 
 			s.after("set image=patroni:5", "request restart shop-pg-2")
 			s.expectEqual("the old objects, while pods use them", old(), before)
-			s.Advance(7 * 24 * time.Hour)
+			s.edit(func(spec *topology.Spec) { spec.MaintenanceWindows = nil })
 			s.expect(topology.ConditionReady)
 			s.expectEqual("the old objects, after the rollout", old(), map[string]types.UID{})
 		})

@@ -80,11 +80,11 @@ func runningWithOwnCertificate(t *testing.T) (*scenario, *corev1.Secret) {
 func TestASettledClusterWakesOnlyForItsRenewal(t *testing.T) {
 	s := running(t, with("tls=short"), withWindow)
 	replaced, first := s.replaced(), s.certificateExpires()
-	s.expectSilence("before the renewal", func() { s.Advance(230 * time.Minute) })
-	s.Advance(20 * time.Minute)
+	s.expectSilence("before the renewal", func() { s.Advance(first.Sub(s.Now()) - 190*time.Minute) })
+	s.Advance(80 * time.Minute)
 	s.expectEqual("the time that the renewal has added", s.certificateExpires().Sub(first).Round(time.Hour), 4*time.Hour)
 	s.expectEqual("replaced pods", replaced(), []string{})
-	s.expectSilence("after the renewal", func() { s.Advance(220 * time.Minute) })
+	s.expectSilence("after the renewal", func() { s.Advance(s.certificateExpires().Sub(s.Now()) - 190*time.Minute) })
 	s.expectNoWarning()
 }
 

@@ -3,6 +3,7 @@ package lifecycle_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -43,7 +44,8 @@ func TestAChangeOfVolumesMakesOneSwitchover(t *testing.T) {
 			s.edit(with("replaceVolumes", "volumes="+edit))
 			s.expectReady("shop-pg-1")
 			s.expectNoWarning()
-			s.expectEqual("disruptions", done(), []string{"delete 2", "delete 1", "switchover 0", "delete 0"})
+			steps := lo.Reject(done(), func(step string, _ int) bool { return strings.HasPrefix(step, "create") }) // of pods with a further volume
+			s.expectEqual("disruptions", steps, []string{"delete 2", "delete 1", "switchover 0", "delete 0"})
 			s.expectEqual("volumes", s.volumes(), want)
 			s.expectSilence("afterwards", func() {})
 		})

@@ -2,10 +2,13 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -87,7 +90,7 @@ func createBothWays(b *testing.B) (operated, direct creation, requests int) {
 	operator.Kill()
 
 	direct = applyDirectly(e, c)
-	e.Step("the operator took %d requests, and was %v; the bare objects were %v", len(sent), operated, direct)
+	e.Step("the operator took %d requests, %v, and was %v; the bare objects were %v", len(sent), byKind(sent), operated, direct)
 	return operated, direct, len(sent)
 }
 
@@ -128,48 +131,28 @@ func moveWindow(e *harness.Env, to window) {
 	e.Must(e.Client.Patch(e.Context(), set, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d,"ordinals":{"start":%d}}}`, to.replicas, to.start))))
 }
 
-// BenchmarkStopStart compares the time from a stop to the first write after the start that follows it
-// with that of the same steps, driven by a watch with no checks. The two take turns on one cluster.
-func BenchmarkStopStart(b *testing.B) {
+// BenchmarkRequests counts the operator's requests in a rollout, and in a stop with the start that follows it.
+func BenchmarkRequests(b *testing.B) {
 	p := newLonePostgres(b)
-	primary := p.primary()
-	pods := func(n int) { p.AwaitPods(func(pods map[string]*corev1.Pod) bool { return len(pods) == n }) }
-	untilFirstWrite := func(stop, start func()) time.Duration {
-		began := time.Now()
-		stop()
-		before := len(p.writer.Acknowledged())
-		start()
-		for len(p.writer.Acknowledged()) == before && time.Since(began) < p.Patience {
-			time.Sleep(5 * time.Millisecond)
-		}
-		return time.Since(began)
+	count := func(what string, change func()) int {
+		first := len(p.operator.Requests())
+		change()
+		p.Consistently("Ready", 3*time.Second, func() error { return p.Is("Ready", "") })
+		sent := p.operator.RequestsSince(first, counted)
+		p.Step("%s took %d requests: %v", what, len(sent), byKind(sent))
+		return len(sent)
 	}
-
-	var operated, direct time.Duration
-	for b.Loop() {
-		took := untilFirstWrite(func() { p.SetStopped(true); pods(0) }, func() { p.SetStopped(false) })
-		p.wantPrimary(primary)
-
-		p.operator.Kill()
-		bare := untilFirstWrite(func() {
-			moveWindow(p.Env, alone(primary))
-			pods(1)
-			moveWindow(p.Env, window{})
-			pods(0)
-		}, func() {
-			moveWindow(p.Env, alone(primary))
-			p.AwaitPods(func(pods map[string]*corev1.Pod) bool { return readyOf(pods) == 1 })
-			moveWindow(p.Env, window{replicas: 3})
-		})
-		p.waitStreaming(primary)
-		p.operator.Start()
-		p.wantPrimary(primary)
-
-		p.Step("the operator took %.1f s, the bare steps %.1f s", took.Seconds(), bare.Seconds())
-		operated, direct = operated+took, direct+bare
+	var rollout, restart int
+	for release := 2; b.Loop(); release++ {
+		rollout = max(rollout, count("a rollout", func() { p.wantRollout(func() { p.release(strconv.Itoa(release)) }) }))
+		primary := p.primary()
+		restart = max(restart, count("a stop and a start", func() { p.stop(primary); p.start(primary) }))
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(operated.Seconds()/float64(b.N), "s/operator")
-	b.ReportMetric(direct.Seconds()/float64(b.N), "s/direct")
-	b.ReportMetric(operated.Seconds()/direct.Seconds(), "ratio")
+	b.ReportMetric(float64(rollout), "rollout-at-most")
+	b.ReportMetric(float64(restart), "stop-start-at-most")
+}
+
+func byKind(sent []harness.Request) map[string]int {
+	return lo.CountValuesBy(sent, func(r harness.Request) string { return lo.Ternary(r.Method == http.MethodGet, "reads", r.Resource) })
 }

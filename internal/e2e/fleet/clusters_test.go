@@ -54,7 +54,8 @@ func madeByOthers(o client.Object) bool {
 }
 
 func newCluster(i int, spec topology.Spec) *Cluster {
-	return &Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: clusterName(i)}, Spec: *spec.DeepCopy()}
+	shard := map[string]string{"shard": fmt.Sprint(i % 4)}
+	return &Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: clusterName(i), Labels: shard}, Spec: *spec.DeepCopy()}
 }
 
 // createClusters returns once the operator has reported on each of n new clusters, which is its last write for them.
@@ -133,6 +134,7 @@ func (s *server) runMembers(ctx context.Context, i int, first, members int32) er
 			if first <= ordinal && ordinal < members {
 				maps.Copy(o.Annotations, set.Spec.Template.Annotations)
 				o.Spec.NodeName, o.OwnerReferences[0].UID = nodeName(3*i+int(ordinal)), set.UID
+				o.Status.PodIP, o.Status.PodIPs = "", nil // nothing runs, so nothing is dialled
 				status := o.Status
 				errs, o.Status = append(errs, s.client.Create(ctx, o)), status
 				errs = append(errs, s.client.Status().Update(ctx, o))

@@ -143,6 +143,11 @@ func BenchmarkFleet(b *testing.B) {
 		large.kill()
 		large.operator = large.startOperator()
 		b.ReportMetric(large.memory("VmHWM"), "MiB-peak-at-restart")
+		whole := large.memory("VmRSS")
+		large.kill()
+		large.operator = large.startOperator("--selector=shard=0")
+		b.ReportMetric(whole, "MiB")
+		b.ReportMetric(large.memory("VmRSS")/whole, "shard/whole")
 		for _, f := range []fleet{small, large} {
 			f.kill()
 			f.stop()
@@ -157,7 +162,7 @@ func BenchmarkMemory(b *testing.B) {
 		o := s.settled(1)
 		alone := o.memory("VmRSS")
 		b.Logf("%.1f MiB, of which the binary and its libraries are %.1f", alone, o.memory("RssFile"))
-		s.each(10**size, func(ctx context.Context, i int) error {
+		s.each(10000, func(ctx context.Context, i int) error {
 			name := metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("unrelated", i)}
 			pod := &corev1.Pod{ObjectMeta: name, Spec: corev1.PodSpec{NodeName: nodeName(i), Containers: []corev1.Container{{Name: "app", Image: "app"}}}}
 			return errors.Join(s.client.Create(ctx, pod), s.client.Create(ctx, &corev1.Secret{ObjectMeta: name, Data: map[string][]byte{"key": make([]byte, 1024)}}))

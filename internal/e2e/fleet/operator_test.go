@@ -24,7 +24,7 @@ type operator struct {
 	address string
 }
 
-func (s *server) startOperator() *operator {
+func (s *server) startOperator(flags ...string) *operator {
 	s.Helper()
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	s.must(err)
@@ -38,7 +38,7 @@ func (s *server) startOperator() *operator {
 			s.Fatalf("%v\n%s", err, out)
 		}
 	}
-	o.cmd = exec.Command(binary, "--health-probe-bind-address=0", "--metrics-bind-address="+o.address, "--pprof-bind-address="+s.pprof)
+	o.cmd = exec.Command(binary, append(flags, "--health-probe-bind-address=0", "--metrics-bind-address="+o.address, "--pprof-bind-address="+s.pprof)...)
 	o.cmd.Env = append(os.Environ(), "KUBECONFIG="+s.kubeconfig)
 	s.must(o.cmd.Start())
 	s.Cleanup(o.kill)

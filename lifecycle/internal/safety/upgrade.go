@@ -1,6 +1,7 @@
 package safety
 
 import (
+	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
 )
@@ -19,4 +20,13 @@ func MayUpgrade(c snapshot.Component) Check {
 
 // MayDestroyUnconverted says whether the other members' volumes can go, after an upgrade or its way back. The one that has the
 // data must be seen to serve it.
-func MayDestroyUnconverted(c snapshot.Component) Check { return withoutDataOf(c, "") }
+func MayDestroyUnconverted(c snapshot.Component) Check {
+	if primary, found := c.Group().Primary(); found && primary.Unconfirmed() {
+		return no(decision.Pending(plan.Wait{
+			Reason: plan.ProbeFailed, Target: c.PodRef(primary.Name), Since: primary.Created,
+			Message: "the operator cannot ask " + primary.Name + " whether it serves the data, so the other members keep their old volumes",
+			Remedy:  "The operator must be able to reach its pod: " + primary.Err,
+		})).given(confirm(c))
+	}
+	return withoutDataOf(c, "")
+}
