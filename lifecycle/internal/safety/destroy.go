@@ -64,7 +64,16 @@ func MayReleaseVolumes(c snapshot.Component, member string) Check {
 	case c.Ordered() && primary.Name == member:
 		return yes() // a switchover comes first, and has its own check
 	}
-	return unlessPaused(c).and(withoutDataOf(c, member)).and(noDrainTakesAnother(c, member))
+	return unlessPaused(c).and(withoutDataOf(c, member)).and(othersStillWork(c, member)).and(noDrainTakesAnother(c, member))
+}
+
+// othersStillWork keeps a member that works, and whose rebuild nobody has asked for, if another has failed since its PVCs were deleted.
+func othersStillWork(c snapshot.Component, member string) Check {
+	m, _ := c.Group().Member(member)
+	if !c.Entry().Rebuild.Unasked || !m.Ready || m.Following == ha.No || len(others(c, member, snapshot.Member.Current)) >= int(c.Size())-1 {
+		return yes()
+	}
+	return notYet(plan.MemberOutdated, c.PodRef(member), member+" gives up its volumes once the others are ready and in sync")
 }
 
 // noDrainTakesAnother stands in for an eviction of a ready member that the PodDisruptionBudget no longer
@@ -75,7 +84,9 @@ func noDrainTakesAnother(c snapshot.Component, member string) Check {
 		return m.Terminating || !m.Up() && m.Pod.Starting() && !c.Overdue(m.Created)
 	})
 	if m.Ready && m.Following != ha.No && (!PDBCurrent(c, "") || len(returning) > 0 || len(c.Members()) < int(c.Size())) {
-		return notYet(plan.MemberOutdated, c.PodRef(member), member+" restarts once no other member is on its way down or back")
+		// Closing the budget for a pod that only the cache still has would be undone by the live reads of the next plan.
+		return notYet(plan.MemberOutdated, c.PodRef(member), member+" restarts once no other member is on its way down or back").
+			given(decision.Decision{Live: !PDBCurrent(c, "")})
 	}
 	return yes()
 }
