@@ -13,7 +13,7 @@ import (
 
 // bareRestore is pgBackRest's restore and PostgreSQL's start, by hand. It prints how many milliseconds those took.
 const bareRestore = `began=$(date +%%s%%3N)
-export PGBACKREST_CONFIG=/dev/null PGBACKREST_STANZA=db PGBACKREST_LOG_LEVEL_FILE=off PGBACKREST_PG1_PATH=/%[1]s/pgdata PGBACKREST_REPO1_PATH=/backups/%[2]s
+export PGBACKREST_CONFIG=/dev/null PGBACKREST_STANZA=db PGBACKREST_LOG_LEVEL_FILE=off PGBACKREST_SPOOL_PATH=/tmp/spool PGBACKREST_PG1_PATH=/%[1]s/pgdata PGBACKREST_REPO1_PATH=/backups/%[2]s
 pgbackrest restore --archive-mode=off --process-max=%[3]d
 /usr/lib/postgresql/15/bin/postgres -D /%[1]s/pgdata -c hba_file=/%[1]s/pgdata/pg_hba.conf -c ident_file=/dev/null -c hot_standby=off 2>/tmp/log &
 until grep -qs ^ready /%[1]s/pgdata/postmaster.pid; do kill -0 $! || { cat /tmp/log; exit 1; }; sleep 0.05; done
