@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -52,9 +54,20 @@ func BenchmarkStart(b *testing.B) {
 	b.ReportMetric(stream.Seconds()/bareStream.Seconds(), "streaming-ratio")
 }
 
+// untilFirstWrite makes brief attempts of its own. One that reaches a pod's address too early hangs, for seconds if it may.
 func (p *postgres) untilFirstWrite(start func()) time.Duration {
-	before, began := len(p.writer.Acknowledged()), time.Now()
-	for start(); len(p.writer.Acknowledged()) == before; time.Sleep(5 * time.Millisecond) {
+	write := func() error {
+		ctx, cancel := context.WithTimeout(p.Context(), 250*time.Millisecond)
+		defer cancel()
+		conn, err := p.connectToService(ctx)
+		if err != nil {
+			return err
+		}
+		_, err = conn.Exec(ctx, "INSERT INTO ledger VALUES ($1)", p.writer.Reserve(1)[0])
+		return errors.Join(err, conn.Close(ctx))
+	}
+	began := time.Now()
+	for start(); write() != nil; time.Sleep(25 * time.Millisecond) {
 		if time.Since(began) > p.Patience {
 			p.Fatal("no write is acknowledged")
 		}
