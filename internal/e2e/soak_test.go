@@ -138,8 +138,8 @@ func (s *soak) settle() (primary string) {
 		primary = s.Component("postgres").Primary
 		return errors.Join(s.leads(primary), s.inEffect(),
 			s.holds(primary, "SELECT count(*) = $1 FROM pg_stat_replication WHERE state = 'streaming'", s.size()-1),
-			s.holds(primary, "SELECT count(*) = $1 FROM pg_replication_slots WHERE slot_name <> $2",
-				s.size()-1, strings.ReplaceAll(primary, "-", "_")))
+			// Patroni 4 keeps the slot of a member that has left for half an hour.
+			s.holds(primary, "SELECT count(*) = $1 FROM pg_replication_slots WHERE active", s.size()-1))
 	})
 	s.changingVolumes = false
 	s.Step("settled: %s leads %d members", primary, s.size())

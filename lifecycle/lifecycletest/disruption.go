@@ -122,11 +122,16 @@ func (e *Env) unseen(by actor, pod *corev1.Pod) int {
 
 // losePod deletes a pod as a person might. It may not exist yet.
 func (e *Env) losePod(namespace, name string) {
+	e.noteUnseenLoss(namespace, name)
+	_ = e.api.Delete(apiserver.Pods, namespace, name, metav1.DeleteOptions{})
+}
+
+// noteUnseenLoss counts a ready pod that goes down in the middle of a reconcile.
+func (e *Env) noteUnseenLoss(namespace, name string) {
 	pod, exists := e.api.Get(apiserver.Pods, namespace, name).(*corev1.Pod)
 	if exists && e.reconciling != nil && pod.DeletionTimestamp == nil && apiserver.PodReady(pod) {
 		e.reconciling.current.lostPods++
 	}
-	_ = e.api.Delete(apiserver.Pods, namespace, name, metav1.DeleteOptions{})
 }
 
 // checkPVC fails if a deleted object is the PVC of the last good copy. A rebuild or a scale-in does not allow that.

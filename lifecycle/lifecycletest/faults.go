@@ -70,6 +70,7 @@ func (e *Env) withNode(name string, f func(*corev1.Node)) {
 // CrashLoop makes the first container of every pod of that name crash, until the returned function
 // is called.
 func (e *Env) CrashLoop(namespace, pod string) (heal func()) {
+	e.locked(func() { e.noteUnseenLoss(namespace, pod) })
 	return e.toggle(func(on bool) { e.cluster.Faults.CrashLoops[client.ObjectKey{Namespace: namespace, Name: pod}] = on })
 }
 

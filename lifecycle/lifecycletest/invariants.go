@@ -137,6 +137,7 @@ func (e *Env) dispensable(s *model.System, h history, pvc client.Object) bool {
 		return c.ReplaceVolumes
 	}
 	return asked(topology.RebuildAnnotation, member+"@") || asked(topology.MoveAnnotation, member+"@") || slices.ContainsFunc(h.versions, replaces) ||
+		asked(topology.RevertUpgradeAnnotation, "") && member != s.LastLeader() || // it may not have copied the new data yet
 		scaledAway && h.recently(func(w ownerVersion) bool { return w.runs(names.Component) })
 }
 
