@@ -124,7 +124,7 @@ func TestAHealthyClusterIsAskedOnce(t *testing.T) {
 			return ha.Report{Role: ha.Replica, Serving: ha.Yes, HasData: ha.Yes, CanLead: canLead, Following: ha.Yes, InSync: ha.Yes, Lag: new(int64), Epoch: 2}
 		}
 		want := ha.Report{
-			Role: ha.Primary, Serving: ha.Yes, HasData: ha.Yes, CanLead: ha.Yes, Epoch: 2,
+			Role: ha.Primary, Serving: ha.Yes, HasData: ha.Yes, CanLead: ha.Yes, Epoch: 2, Version: "15",
 			Followers: map[string]ha.Report{m0: follower(ha.Unknown), m1: follower(syncStandby)},
 		}
 		if diff := cmp.Diff(want, got); diff != "" || asked.Load() != 3 {

@@ -1,6 +1,7 @@
 ConfirmsSettings: false
 DataPath: /data
 FixedMembers: false
+HoldsClients: false
 InternalKeys: null
 Objects: null
 OwnEndpoints: false
@@ -10,6 +11,7 @@ Ports:
   protocol: TCP
 ProbeInterval: 0
 Quorum: 7
+Refills: false
 Roles:
   Key: ""
   Primary: ""

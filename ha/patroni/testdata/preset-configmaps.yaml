@@ -1,6 +1,7 @@
 ConfirmsSettings: true
 DataPath: /var/lib/postgresql/data
 FixedMembers: false
+HoldsClients: false
 InternalKeys:
 - api-password
 - replication-password
@@ -82,6 +83,7 @@ Ports:
   protocol: TCP
 ProbeInterval: 0
 Quorum: 0
+Refills: true
 Roles:
   Key: role
   Primary: master

@@ -1,6 +1,7 @@
 ConfirmsSettings: false
 DataPath: /data
 FixedMembers: false
+HoldsClients: false
 InternalKeys:
 - admin-password
 Objects:
@@ -25,6 +26,7 @@ Ports:
   protocol: TCP
 ProbeInterval: 2000000000
 Quorum: 0
+Refills: true
 Roles:
   Key: role
   Primary: primary

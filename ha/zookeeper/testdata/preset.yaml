@@ -1,6 +1,7 @@
 ConfirmsSettings: false
 DataPath: /data
 FixedMembers: false
+HoldsClients: false
 InternalKeys:
 - super-password
 Objects:
@@ -25,6 +26,7 @@ Ports:
   protocol: TCP
 ProbeInterval: 0
 Quorum: 2
+Refills: true
 Roles:
   Key: ""
   Primary: ""

@@ -144,7 +144,11 @@ func (v vandal) callMethods(receiver reflect.Value) {
 		}
 		v.called[name]++
 		for variant := range 2 {
-			for _, result := range receiver.Method(i).Call(v.argumentsFor(receiver.Method(i).Type(), variant)) {
+			results := receiver.Method(i).Call(v.argumentsFor(receiver.Method(i).Type(), variant))
+			if len(results) == 2 && results[1].Kind() == reflect.Bool && results[0].IsZero() { // it has found nothing
+				continue
+			}
+			for _, result := range results {
 				v.overwrite(result)
 			}
 		}
