@@ -10,6 +10,7 @@ import (
 
 // A wait that no object dates must not inherit the age of a cluster that has been quiet for long.
 func TestAPassingWaitOnAnOldClusterIsNeverBlocked(t *testing.T) {
+	t.Parallel()
 	for name, change := range map[string]func(*scenario){
 		"a rollout":     func(s *scenario) { s.edit(with("image=patroni:5")) },
 		"volume growth": func(s *scenario) { s.edit(with("storage=2Gi")) },
@@ -33,6 +34,7 @@ func TestAPassingWaitOnAnOldClusterIsNeverBlocked(t *testing.T) {
 }
 
 func TestACrashingRevisionIsNotHandedToAMemberThatFailsMeanwhile(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.CrashImage("patroni:bad")
 	s.edit(with("image=patroni:bad"))

@@ -10,6 +10,7 @@ import (
 
 // A running replica would be labelled as the primary, and go on following the old one.
 func TestAnAssignedRoleChangesOnlyWithAStart(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	s.spec.Components = []topology.Component{{
 		Name: "kv", Image: "kv:1", Replicas: new(int32(2)), RoleLabel: &topology.RoleLabel{Key: "role", Assigned: true},

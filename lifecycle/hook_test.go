@@ -39,6 +39,7 @@ func expectHooks(s *scenario, want string) {
 }
 
 func TestHooksRunOnceForEachMemberThatComesOrGoes(t *testing.T) {
+	t.Parallel()
 	s := hooked(t, topology.Initialize, topology.AfterCreate, topology.BeforeJoin, topology.AfterJoin, topology.BeforeLeave, topology.AfterLeave, topology.BeforeDelete)
 	want := "initialize aftercreate"
 	expectHooks(s, want)
@@ -55,6 +56,7 @@ func TestHooksRunOnceForEachMemberThatComesOrGoes(t *testing.T) {
 }
 
 func TestAFailedHookBlocksUntilItIsRunAgainOrSkipped(t *testing.T) {
+	t.Parallel()
 	for annotation, want := range map[string]string{topology.RerunHookAnnotation: "aftercreate aftercreate", topology.SkipHookAnnotation: "aftercreate"} {
 		s := hooked(t, topology.AfterCreate)
 		heal := s.CrashImage("hook:1")

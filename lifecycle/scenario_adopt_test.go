@@ -92,6 +92,7 @@ func (s *scenario) written() map[string]any {
 }
 
 func TestAnAdoptedClusterLivesAWholeLife(t *testing.T) {
+	t.Parallel()
 	onBothLayouts(t, func(t *testing.T, byOperator bool) {
 		s := adopted(t, byOperator)
 		s.expectSilence("once adopted", func() {})
@@ -124,6 +125,7 @@ func TestAnAdoptedClusterLivesAWholeLife(t *testing.T) {
 }
 
 func TestAnAdoptionSurvivesACrashAfterEachWrite(t *testing.T) {
+	t.Parallel()
 	crashAtEachWrite(t, func(t *testing.T, arm func(*scenario)) {
 		s := legacy(t, true)
 		before := s.written()
@@ -139,6 +141,7 @@ func TestAnAdoptionSurvivesACrashAfterEachWrite(t *testing.T) {
 }
 
 func TestAHandBackLeavesAllAsItWas(t *testing.T) {
+	t.Parallel()
 	onBothLayouts(t, func(t *testing.T, byOperator bool) {
 		s := legacy(t, byOperator)
 		before := s.written()

@@ -66,6 +66,7 @@ func (s *scenario) jobsSince() func() []string {
 }
 
 func TestSchedulesKeepTheirTimeZoneAndCostNothingInBetween(t *testing.T) {
+	t.Parallel()
 	s := backedUp(t, backupEdit(func(b *topology.Backup) {
 		b.Schedule, b.IncrementalSchedule, b.TimeZone = "0 6 * * *", "0 4,6 * * *", "Europe/Berlin"
 	}))
@@ -90,6 +91,7 @@ func TestSchedulesKeepTheirTimeZoneAndCostNothingInBetween(t *testing.T) {
 }
 
 func TestTurningBackupsOnCostsOneRolloutAtMost(t *testing.T) {
+	t.Parallel()
 	for engine, want := range map[string][]string{"patroni": rollout, "sentinel": nil} {
 		t.Run(engine, func(t *testing.T) {
 			s := running(t, with("engine="+engine))
@@ -118,6 +120,7 @@ func TestTurningBackupsOnCostsOneRolloutAtMost(t *testing.T) {
 }
 
 func TestANewPrimaryHasTheArchiveChecked(t *testing.T) {
+	t.Parallel()
 	s := backedUp(t)
 	jobs, before := s.jobsSince(), s.backups()
 	s.annotate(topology.SwitchoverAnnotation, "shop-pg-1")
@@ -130,6 +133,7 @@ func TestANewPrimaryHasTheArchiveChecked(t *testing.T) {
 }
 
 func TestArchivingThatFailsEndsTheSpanAndForetellsAFullVolume(t *testing.T) {
+	t.Parallel()
 	s := backedUp(t)
 	s.Advance(10 * time.Minute)
 	broke, mend := s.Now(), s.BreakRepositories()
@@ -146,6 +150,7 @@ func TestArchivingThatFailsEndsTheSpanAndForetellsAFullVolume(t *testing.T) {
 }
 
 func TestADamagedBackupFailsItsTest(t *testing.T) {
+	t.Parallel()
 	s := backedUp(t, backupEdit(func(b *topology.Backup) { b.Test.Schedule = "30 0 * * *" }))
 	s.DamageBackups()
 	s.Advance(45 * time.Minute)
@@ -158,6 +163,7 @@ func TestADamagedBackupFailsItsTest(t *testing.T) {
 }
 
 func TestABackupDoesNotWaitForASickReplicaOrAHaltedRollout(t *testing.T) {
+	t.Parallel()
 	s := backedUp(t)
 	s.CrashImage("patroni:5")
 	s.edit(with("image=patroni:5"))
@@ -168,6 +174,7 @@ func TestABackupDoesNotWaitForASickReplicaOrAHaltedRollout(t *testing.T) {
 }
 
 func TestOnlyWipeOutDeletesBackups(t *testing.T) {
+	t.Parallel()
 	for policy, kept := range map[topology.TerminationPolicy]bool{topology.Delete: true, topology.WipeOut: false} {
 		t.Run(string(policy), func(t *testing.T) {
 			s := backedUp(t, withPolicy(policy))
@@ -193,6 +200,7 @@ func TestOnlyWipeOutDeletesBackups(t *testing.T) {
 }
 
 func TestAnotherOwnerOrRepositoryGetsAnotherLineage(t *testing.T) {
+	t.Parallel()
 	s := backedUp(t, withPolicy(topology.Halt))
 	lineages := []string{s.backups().Lineage}
 	note := func() {
@@ -214,6 +222,7 @@ func TestAnotherOwnerOrRepositoryGetsAnotherLineage(t *testing.T) {
 }
 
 func TestAQueryStaysText(t *testing.T) {
+	t.Parallel()
 	const query = `SELECT '$(BALLAST_POD)' <> '$$'`
 	s := backedUp(t, backupEdit(func(b *topology.Backup) { b.Test.Query = query }))
 	s.annotate(topology.TestRestoreAnnotation, "pg")
@@ -226,6 +235,7 @@ func TestAQueryStaysText(t *testing.T) {
 }
 
 func TestBackupsThatCannotWorkAreRefused(t *testing.T) {
+	t.Parallel()
 	from := func(source topology.RestoreSource) func(*topology.Spec) {
 		return func(spec *topology.Spec) { spec.Components[0].RestoreFrom = &source }
 	}

@@ -18,6 +18,7 @@ func (s *scenario) resizeWithNewImage(replicas int32) {
 }
 
 func TestNewMembersStartOnTheImageOfTheSameEdit(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.resizeWithNewImage(4)
 	s.RunUntil(func() bool { return fetch[corev1.Pod](s, "shop-pg-3") != nil })
@@ -25,6 +26,7 @@ func TestNewMembersStartOnTheImageOfTheSameEdit(t *testing.T) {
 }
 
 func TestAnImageThatDoesNotPullHoldsUpNoScaleOut(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.WithholdImage("patroni:9")
 	s.resizeWithNewImage(4)
@@ -34,6 +36,7 @@ func TestAnImageThatDoesNotPullHoldsUpNoScaleOut(t *testing.T) {
 
 // A leaver that still runs would find the lock free, and take the newest data with it.
 func TestARolloutWaitsForTheLeavers(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.edit(func(spec *topology.Spec) { spec.Images.SkipProof = true }) // or they are gone by the end of the proof
 	s.resizeWithNewImage(1)

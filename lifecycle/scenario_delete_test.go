@@ -28,6 +28,7 @@ var keptByHalt = []string{
 }
 
 func TestThePolicyDecidesWhatADeletionKeeps(t *testing.T) {
+	t.Parallel()
 	const backup = "ConfigMap/backup"
 	for policy, kept := range map[topology.TerminationPolicy][]string{
 		"":               append([]string{backup}, keptByHalt...),
@@ -49,6 +50,7 @@ func TestThePolicyDecidesWhatADeletionKeeps(t *testing.T) {
 }
 
 func TestDoNotTerminateHoldsTheDeletionUntilThePolicyChanges(t *testing.T) {
+	t.Parallel()
 	for _, cascade := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground} {
 		t.Run(string(cascade), func(t *testing.T) {
 			s := running(t, withPolicy(topology.DoNotTerminate))
@@ -68,6 +70,7 @@ func TestDoNotTerminateHoldsTheDeletionUntilThePolicyChanges(t *testing.T) {
 }
 
 func TestAnOrphanDeletionDeletesNothing(t *testing.T) {
+	t.Parallel()
 	s := running(t, withPolicy(topology.WipeOut))
 	before := s.uids()
 	s.remove(s.shop(), client.PropagationPolicy(metav1.DeletePropagationOrphan))
@@ -85,6 +88,7 @@ func TestAnOrphanDeletionDeletesNothing(t *testing.T) {
 }
 
 func TestDeletedWhileTheOperatorIsDownLeavesNothing(t *testing.T) {
+	t.Parallel()
 	for store, change := range map[string]func(*topology.Spec){"ConfigMaps": func(*topology.Spec) {}, "Endpoints": withEndpoints} {
 		t.Run(store, func(t *testing.T) {
 			s := running(t, change)
@@ -98,6 +102,7 @@ func TestDeletedWhileTheOperatorIsDownLeavesNothing(t *testing.T) {
 }
 
 func TestATeardownSurvivesACrashAfterEachWrite(t *testing.T) {
+	t.Parallel()
 	crashAtEachWrite(t, func(t *testing.T, arm func(*scenario)) {
 		s := running(t)
 		arm(s)
@@ -109,6 +114,7 @@ func TestATeardownSurvivesACrashAfterEachWrite(t *testing.T) {
 }
 
 func TestHaltBringsTheSameNameBackWithItsDataAndPassword(t *testing.T) {
+	t.Parallel()
 	crashAtEachWrite(t, func(t *testing.T, arm func(*scenario)) {
 		s := running(t, withPolicy(topology.Halt))
 		s.lead("shop-pg-2")
@@ -128,6 +134,7 @@ func TestHaltBringsTheSameNameBackWithItsDataAndPassword(t *testing.T) {
 }
 
 func TestDeletedAtAnyMomentOfTheBootstrapLeavesNothing(t *testing.T) {
+	t.Parallel()
 	for step, ready := 1, false; !ready && !t.Failed(); step++ {
 		t.Run(fmt.Sprintf("step %d", step), func(t *testing.T) {
 			s, steps := newScenario(t, lifecycletest.Options{}), 0
@@ -141,6 +148,7 @@ func TestDeletedAtAnyMomentOfTheBootstrapLeavesNothing(t *testing.T) {
 }
 
 func TestATeardownNeedsNoSpecSecretsOrStatus(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.Kill()
 	s.edit(func(spec *topology.Spec) {
@@ -159,6 +167,7 @@ func TestATeardownNeedsNoSpecSecretsOrStatus(t *testing.T) {
 }
 
 func TestAStoppedClusterIsDeletedWithoutStarting(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.stop()
 	s.remove(s.shop())
@@ -168,6 +177,7 @@ func TestAStoppedClusterIsDeletedWithoutStarting(t *testing.T) {
 }
 
 func TestANamespaceDeletionOverridesDoNotTerminate(t *testing.T) {
+	t.Parallel()
 	s := running(t, withPolicy(topology.DoNotTerminate))
 	s.remove(fetch[corev1.Namespace](s, "default"))
 	s.expectGone()
@@ -177,6 +187,7 @@ func TestANamespaceDeletionOverridesDoNotTerminate(t *testing.T) {
 }
 
 func TestANamespaceDeletedAfterTheOperatorIsHeldByTheOwnerAlone(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.Kill()
 	s.remove(fetch[corev1.Namespace](s, "default"))
@@ -191,6 +202,7 @@ func TestANamespaceDeletedAfterTheOperatorIsHeldByTheOwnerAlone(t *testing.T) {
 }
 
 func TestAStaleCacheReplayingADeletionSparesTheNewCluster(t *testing.T) {
+	t.Parallel()
 	s := running(t, withPolicy(topology.WipeOut))
 	s.remove(s.shop())
 	s.Advance(0)
@@ -208,6 +220,7 @@ func TestAStaleCacheReplayingADeletionSparesTheNewCluster(t *testing.T) {
 }
 
 func TestARestoreInAnyOrderFindsTheData(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprintf("order %d", seed), func(t *testing.T) {
 			s := running(t)

@@ -35,6 +35,7 @@ func withHelper(image string) func(*topology.Spec) {
 }
 
 func TestNoImageEscapesTheMirror(t *testing.T) {
+	t.Parallel()
 	seen := map[string]bool{}
 	env := lifecycletest.New(t, lifecycletest.Options{Scheme: scenarioScheme, Mutate: func(o client.Object) {
 		if pod, ok := o.(*corev1.Pod); ok && !slices.Contains(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: "mirror"}) {
@@ -70,6 +71,7 @@ func TestNoImageEscapesTheMirror(t *testing.T) {
 }
 
 func TestAnImageThatDoesNotPullCostsNoPod(t *testing.T) {
+	t.Parallel()
 	for name, mend := range map[string]func(s *scenario, publish func()) (disruptions []string){
 		"pushed":   func(_ *scenario, publish func()) []string { publish(); return rollout },
 		"reverted": func(s *scenario, _ func()) []string { s.edit(withHelper("busybox:1")); return nil },
@@ -93,6 +95,7 @@ func TestAnImageThatDoesNotPullCostsNoPod(t *testing.T) {
 }
 
 func TestAMemberThatIsLostDuringAProofComesBackOnTheOldImage(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.run("withhold-image patroni:5", "set image=patroni:5")
 	s.expectBlocked(plan.ImagePullFailed)
@@ -104,6 +107,7 @@ func TestAMemberThatIsLostDuringAProofComesBackOnTheOldImage(t *testing.T) {
 }
 
 func TestTheAllowListRefusesTheSpecBeforeAnyWrite(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	s.configure = func(o *reconciler.Options) { o.Planner.Images.Allow = []string{"mirror.test"} }
 	s.startOperator()
@@ -115,6 +119,7 @@ func TestTheAllowListRefusesTheSpecBeforeAnyWrite(t *testing.T) {
 }
 
 func TestAWebhookThatRewritesImagesCausesNoRestartLoop(t *testing.T) {
+	t.Parallel()
 	rewrite := func(pod *corev1.PodSpec) {
 		for i, c := range pod.Containers {
 			if !strings.HasPrefix(c.Image, "proxy.test/") {

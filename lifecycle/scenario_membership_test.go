@@ -18,6 +18,7 @@ func withEngine(name string) func(*topology.Spec) {
 }
 
 func TestMembersJoinAndLeaveOneAtATime(t *testing.T) {
+	t.Parallel()
 	s := running(t, withEngine("roster"))
 	replaced, calls := s.replaced(), s.disruptions()
 	s.run("set replicas=5")
@@ -30,6 +31,7 @@ func TestMembersJoinAndLeaveOneAtATime(t *testing.T) {
 }
 
 func TestKilledQuorumMembersComeBackWithTheSameMembership(t *testing.T) {
+	t.Parallel()
 	s := running(t, withEngine("roster"))
 	calls := s.disruptions()
 	for _, victims := range [][]string{{"0", "1"}, {"0", "1", "2"}} {
@@ -43,6 +45,7 @@ func TestKilledQuorumMembersComeBackWithTheSameMembership(t *testing.T) {
 }
 
 func TestAJoinDoesNotHoldUpTheRepairOfALostLeader(t *testing.T) {
+	t.Parallel()
 	s := running(t, withEngine("roster"))
 	s.run("set replicas=4")
 	s.RunUntil(func() bool { return fetch[corev1.Pod](s, "shop-pg-3") != nil })
@@ -58,6 +61,7 @@ func TestAJoinDoesNotHoldUpTheRepairOfALostLeader(t *testing.T) {
 }
 
 func TestAMemberThatNeverJoinedIsTakenOffTheRosterAgain(t *testing.T) {
+	t.Parallel()
 	s := running(t, withEngine("roster"))
 	s.CrashLoop("default", "shop-pg-3")
 	s.run("set replicas=5")
@@ -70,6 +74,7 @@ func TestAMemberThatNeverJoinedIsTakenOffTheRosterAgain(t *testing.T) {
 }
 
 func TestAnUpdateTogetherStatesItsOutage(t *testing.T) {
+	t.Parallel()
 	for _, edit := range []string{"set image=patroni:5", "set replicas=5"} {
 		s := running(t, withEngine("pools"))
 		disruptions := s.disruptions()
@@ -84,6 +89,7 @@ func TestAnUpdateTogetherStatesItsOutage(t *testing.T) {
 }
 
 func TestAStorageComponentWhoseVolumesAreAllBlankIsBlockedAsDataLoss(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	s.spec.Components[0].Engine = ""
 	s.create()

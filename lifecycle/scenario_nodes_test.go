@@ -27,12 +27,14 @@ func (s *scenario) expectDrained(node string) {
 }
 
 func TestByDefaultACordonOfEveryNodeChangesNothing(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.expectSilence("after the cordons", func() { s.run("cordon node-0", "cordon node-1", "cordon node-2") })
 	s.expectReady("shop-pg-0")
 }
 
 func TestARetiringNodeLosesTheLeadOnce(t *testing.T) {
+	t.Parallel()
 	for _, test := range [][2]string{{"Switchover", "cordon"}, {"Switchover", "taint"}, {"Ignore", "taint"}} {
 		t.Run(test[0]+"/"+test[1], func(t *testing.T) {
 			s := running(t, with("cordonPolicy="+test[0]))
@@ -46,6 +48,7 @@ func TestARetiringNodeLosesTheLeadOnce(t *testing.T) {
 }
 
 func TestEachNodeInTurnIsDrainedWithNeverTwoMembersDown(t *testing.T) {
+	t.Parallel()
 	for _, rolling := range []bool{false, true} {
 		t.Run(fmt.Sprint("rolling=", rolling), func(t *testing.T) {
 			s := running(t)
@@ -65,6 +68,7 @@ func TestEachNodeInTurnIsDrainedWithNeverTwoMembersDown(t *testing.T) {
 }
 
 func TestTheOnlyMemberIsDrainedUnlessTheSpecBlocksThat(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("replicas=1"))
 	s.Drain("node-0")
 	s.expectDrained("node-0")
@@ -83,6 +87,7 @@ func TestTheOnlyMemberIsDrainedUnlessTheSpecBlocksThat(t *testing.T) {
 }
 
 func TestAnEvictionAfterEveryStepOfASwitchoverNeverTakesASecondMember(t *testing.T) {
+	t.Parallel()
 	for victim := range 3 {
 		for n, tried := 1, true; tried; n++ {
 			tried = false
@@ -130,6 +135,7 @@ func (s *scenario) expectOneBudgetForEachPod() {
 }
 
 func TestWithBothNodesRetiringTheLeadMovesOnceAMemberIsOnAClearOne(t *testing.T) {
+	t.Parallel()
 	crashAtEachWrite(t, func(t *testing.T, arm func(*scenario)) {
 		s := running(t, with("replicas=2"))
 		done := s.disruptions()
@@ -146,6 +152,7 @@ func TestWithBothNodesRetiringTheLeadMovesOnceAMemberIsOnAClearOne(t *testing.T)
 }
 
 func TestAPrimaryOnALostNodeIsNeitherReplacedNorForced(t *testing.T) {
+	t.Parallel()
 	for name, lose := range map[string]func(*lifecycletest.Env, string) func(){
 		"partition": (*lifecycletest.Env).CutOffNode, "power cut": (*lifecycletest.Env).KillNode,
 	} {
@@ -170,6 +177,7 @@ func TestAPrimaryOnALostNodeIsNeitherReplacedNorForced(t *testing.T) {
 }
 
 func TestWithoutTheRightToReadNodesAllElseWorks(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	s.forbidden = []client.Object{&corev1.Node{}}
 	s.startOperator()
@@ -187,6 +195,7 @@ func TestWithoutTheRightToReadNodesAllElseWorks(t *testing.T) {
 }
 
 func TestNoDrainTakesThePrimaryWhileItHasTheOnlyCurrentCopy(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.run("strand shop-pg-1", "strand shop-pg-2")
 	s.Advance(time.Minute)
@@ -206,6 +215,7 @@ func TestNoDrainTakesThePrimaryWhileItHasTheOnlyCurrentCopy(t *testing.T) {
 
 // kubectl drain refuses a node with a pod that nothing controls, and a proof that fails stays for as long as it does.
 func TestAPullProofHoldsUpNoDrain(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.WithholdImage("patroni:5")
 	s.edit(with("image=patroni:5"))

@@ -28,6 +28,7 @@ func (s *scenario) calls() func() []string {
 }
 
 func TestClientsAreHeldAroundASwitchover(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("pooler"))
 	calls := s.calls()
 	s.run("request switchover shop-pg-1")
@@ -38,6 +39,7 @@ func TestClientsAreHeldAroundASwitchover(t *testing.T) {
 }
 
 func TestOnlyPoolersThatCanHoldAreAskedTo(t *testing.T) {
+	t.Parallel()
 	for name, tc := range map[string]struct {
 		parameters topology.Parameters
 		want       []string
@@ -59,6 +61,7 @@ func TestOnlyPoolersThatCanHoldAreAskedTo(t *testing.T) {
 }
 
 func TestALongTransactionPutsARolloutOffAndStallsNobody(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("pooler"))
 	calls, end := s.calls(), s.OpenTransaction()
 	s.edit(with("image=patroni:5"))
@@ -71,6 +74,7 @@ func TestALongTransactionPutsARolloutOffAndStallsNobody(t *testing.T) {
 }
 
 func TestADrainDoesNotWaitForALongTransaction(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("pooler"))
 	s.OpenTransaction()
 	s.run("taint " + fetch[corev1.Pod](s, "shop-pg-0").Spec.NodeName)
@@ -80,6 +84,7 @@ func TestADrainDoesNotWaitForALongTransaction(t *testing.T) {
 }
 
 func TestAHoldThatFailsIsReleasedAndChangesNothing(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("pooler"))
 	var made []string
 	s.Intercept(func(r lifecycletest.Request, send func() error) error {
@@ -95,6 +100,7 @@ func TestAHoldThatFailsIsReleasedAndChangesNothing(t *testing.T) {
 }
 
 func TestARotationRestartsNoPooler(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("pooler"))
 	replaced := s.replaced()
 	s.run("request rotate pg/credentials")

@@ -86,6 +86,7 @@ func (s *scenario) expectPresets(recorded int, members string) {
 }
 
 func TestANewPresetRestartsNobodyAndIsWarnedOf(t *testing.T) {
+	t.Parallel()
 	s := onFirstPreset(t)
 	s.expectOnlyStatusWrites(func() { s.upgradeLibrary() })
 	s.expectWarning(plan.PresetOutdated, "revision 1", "keeps a lagging replica in its Service", "ballast.dev/restart=pg`")
@@ -95,6 +96,7 @@ func TestANewPresetRestartsNobodyAndIsWarnedOf(t *testing.T) {
 }
 
 func TestANewComponentGetsTheNewestPreset(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	s.upgradeLibrary()
 	s.create()
@@ -109,6 +111,7 @@ func TestANewComponentGetsTheNewestPreset(t *testing.T) {
 }
 
 func TestTheNextRolloutTakesTheNewPresetAlong(t *testing.T) {
+	t.Parallel()
 	for name, cause := range map[string]func(*scenario){
 		"an image":   func(s *scenario) { s.edit(with("image=patroni:5")) },
 		"a setting":  func(s *scenario) { s.edit(with("postgresql.shared_buffers=1GB")) },
@@ -131,6 +134,7 @@ func TestTheNextRolloutTakesTheNewPresetAlong(t *testing.T) {
 }
 
 func TestWhatRestartsOnlySomeMembersOrChangesNoneKeepsThePreset(t *testing.T) {
+	t.Parallel()
 	s := onFirstPreset(t)
 	s.upgradeLibrary()
 	for _, command := range []string{"request restart shop-pg-2", "set replicas=4", "set postgresql.work_mem=8MB", "set stopped=true", "set stopped=false"} {
@@ -142,6 +146,7 @@ func TestWhatRestartsOnlySomeMembersOrChangesNoneKeepsThePreset(t *testing.T) {
 }
 
 func TestAnEditWhileStoppedTakesTheNewPreset(t *testing.T) {
+	t.Parallel()
 	s := onFirstPreset(t)
 	s.upgradeLibrary()
 	s.stop()
@@ -153,6 +158,7 @@ func TestAnEditWhileStoppedTakesTheNewPreset(t *testing.T) {
 }
 
 func TestAnUpgradeInTheMiddleOfARolloutRestartsNobodyTwice(t *testing.T) {
+	t.Parallel()
 	for evictions := 1; evictions <= 2; evictions++ {
 		s := onFirstPreset(t)
 		done := s.disruptions()
@@ -166,6 +172,7 @@ func TestAnUpgradeInTheMiddleOfARolloutRestartsNobodyTwice(t *testing.T) {
 }
 
 func TestARevertOrARollbackAlsoTakesThePresetBack(t *testing.T) {
+	t.Parallel()
 	crashing := func(p *ha.Preset) {
 		p.Template.Spec.Containers = append(p.Template.Spec.Containers, corev1.Container{Name: "sidecar", Image: "patroni:bad"})
 	}
@@ -196,6 +203,7 @@ func TestARevertOrARollbackAlsoTakesThePresetBack(t *testing.T) {
 }
 
 func TestAPresetThatNeedsAllMembersDownComesOnlyWithAnOutageOrARequest(t *testing.T) {
+	t.Parallel()
 	s := onFirstPreset(t, func(spec *topology.Spec) { spec.Components[0].Engine = "pools" })
 	s.upgradeLibrary(func(p *ha.Preset) { p.Template.Spec.Containers[0].Args = []string{"--new"} })
 	done := s.disruptions()
@@ -214,6 +222,7 @@ func TestAPresetThatNeedsAllMembersDownComesOnlyWithAnOutageOrARequest(t *testin
 }
 
 func TestAPresetThatDoesNotFitTheSpecIsNotTaken(t *testing.T) {
+	t.Parallel()
 	s := onFirstPreset(t, func(spec *topology.Spec) { spec.Components[0].Ports = []topology.Port{{Name: "extra", Port: 9000}} })
 	s.upgradeLibrary(func(p *ha.Preset) { p.Ports = append(p.Ports, topology.Port{Name: "metrics", Port: 9000}) })
 	s.edit(with("image=patroni:5"))
@@ -223,6 +232,7 @@ func TestAPresetThatDoesNotFitTheSpecIsNotTaken(t *testing.T) {
 }
 
 func TestARecordOfALaterPresetIsRefused(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	s.upgradeLibrary()
 	s.create()
@@ -232,6 +242,7 @@ func TestARecordOfALaterPresetIsRefused(t *testing.T) {
 }
 
 func TestAdoptionKeepsThePresetThatThePodsHave(t *testing.T) {
+	t.Parallel()
 	for recorded, members := range map[int]string{1: "111", 2: "222"} {
 		s := onFirstPreset(t)
 		s.upgradeLibrary()
@@ -251,6 +262,7 @@ func TestAdoptionKeepsThePresetThatThePodsHave(t *testing.T) {
 }
 
 func TestInterpretAndAmendAreToldThePreset(t *testing.T) {
+	t.Parallel()
 	s := onFirstPreset(t)
 	told := map[string]int{}
 	s.useEngines(func(e ha.Engine) ha.Engine {

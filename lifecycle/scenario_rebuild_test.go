@@ -29,6 +29,7 @@ func onTrial(t *testing.T) *scenario {
 }
 
 func TestATrialVolumeIsRemovedHoweverTheRebuildEnds(t *testing.T) {
+	t.Parallel()
 	for name, tc := range map[string]struct {
 		commands []string
 		rebuilt  bool
@@ -54,6 +55,7 @@ func TestATrialVolumeIsRemovedHoweverTheRebuildEnds(t *testing.T) {
 }
 
 func TestARebuildWhoseTrialIsRefusedDestroysNothing(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	replaced := s.replaced()
 	s.Intercept(func(r lifecycletest.Request, send func() error) error {
@@ -73,6 +75,7 @@ func TestARebuildWhoseTrialIsRefusedDestroysNothing(t *testing.T) {
 }
 
 func TestARebuildThatWaitsForASickMemberGivesWayToThatMembers(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.after("strand shop-pg-2", "request rebuild shop-pg-1@IDENTITY")
 	replaced := s.replaced()

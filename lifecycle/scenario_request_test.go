@@ -11,6 +11,7 @@ import (
 )
 
 func TestEachRequestIsActedOnOnceAndAgainWithANewValue(t *testing.T) {
+	t.Parallel()
 	crashAtEachWrite(t, func(t *testing.T, arm func(*scenario)) {
 		s := running(t)
 		done := s.disruptions()
@@ -29,6 +30,7 @@ func TestEachRequestIsActedOnOnceAndAgainWithANewValue(t *testing.T) {
 }
 
 func TestRequestsThatCannotBeCarriedOutSayWhy(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct{ spec, request, why string }{
 		{"replicas=3", "restart typo", "names no member"},
 		{"replicas=3", "switchover shop-pg-7", "names no member"},
@@ -51,6 +53,7 @@ func TestRequestsThatCannotBeCarriedOutSayWhy(t *testing.T) {
 }
 
 func TestAStrandedReplicaIsReportedWithTheRequestThatRebuildsIt(t *testing.T) {
+	t.Parallel()
 	crashAtEachWrite(t, func(t *testing.T, arm func(*scenario)) {
 		s := running(t)
 		s.pg.Strand("shop-pg-2")
@@ -68,6 +71,7 @@ func TestAStrandedReplicaIsReportedWithTheRequestThatRebuildsIt(t *testing.T) {
 }
 
 func TestTheLeadNeverMovesToAStrandedReplica(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.run("strand shop-pg-1", "taint node-0")
 	s.Advance(time.Minute)
@@ -76,6 +80,7 @@ func TestTheLeadNeverMovesToAStrandedReplica(t *testing.T) {
 }
 
 func TestAReplicaThatCrashesOnItsVolumeIsRebuilt(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	heal := s.CrashLoop("default", "shop-pg-1")
 	claim := func() *corev1.PersistentVolumeClaim { return fetch[corev1.PersistentVolumeClaim](s, "data-shop-pg-1") }
@@ -87,6 +92,7 @@ func TestAReplicaThatCrashesOnItsVolumeIsRebuilt(t *testing.T) {
 }
 
 func TestTheLastCopyIsNeverRebuilt(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("replicas=2"))
 	s.CrashLoop("default", "shop-pg-0")
 	s.CrashLoop("default", "shop-pg-1")
@@ -98,6 +104,7 @@ func TestTheLastCopyIsNeverRebuilt(t *testing.T) {
 }
 
 func TestAQuorumThatWouldBeMostlyBlankStartsOnlyOnRequest(t *testing.T) {
+	t.Parallel()
 	s := running(t, func(spec *topology.Spec) { spec.Components[0].Engine = "quorum" })
 	s.stop()
 	s.run("lose-claim shop-pg-1", "lose-claim shop-pg-2", "set stopped=false")

@@ -21,6 +21,7 @@ func (s *scenario) recreate(source topology.RestoreSource) {
 }
 
 func TestTheSameSpecStartsEmptyOnceAndIsThenRestored(t *testing.T) {
+	t.Parallel()
 	s := backedUp(t, with("restoreFrom=Initialize", "hooks=Initialize,AfterCreate"))
 	s.expectEqual("what it was restored from", s.shop().Status.Components[0].RestoredFrom, (*topology.RestoreStatus)(nil))
 	first := s.backups()
@@ -46,6 +47,7 @@ func TestTheSameSpecStartsEmptyOnceAndIsThenRestored(t *testing.T) {
 }
 
 func TestARestoreThatFailsStartsNothingUntilItsSourceIsMended(t *testing.T) {
+	t.Parallel()
 	for cause, source := range map[string]topology.RestoreSource{
 		"too early":                      {Time: "2020-01-01T00:00:00Z"},
 		"too late":                       {Time: "2040-01-01T00:00:00+01:00"},
@@ -70,6 +72,7 @@ func TestARestoreThatFailsStartsNothingUntilItsSourceIsMended(t *testing.T) {
 }
 
 func TestRestoreFromHasNoEffectOnData(t *testing.T) {
+	t.Parallel()
 	s := backedUp(t)
 	jobs, done := s.jobsSince(), s.disruptions()
 	s.edit(with("restoreFrom="))
@@ -78,6 +81,7 @@ func TestRestoreFromHasNoEffectOnData(t *testing.T) {
 }
 
 func TestARestoreInPlaceReachesItsTime(t *testing.T) {
+	t.Parallel()
 	s := backedUp(t)
 	s.pg.Write(100)
 	s.Advance(time.Minute)
@@ -106,6 +110,7 @@ func TestARestoreInPlaceReachesItsTime(t *testing.T) {
 }
 
 func TestARestoreInPlaceThatFailsDestroysNothing(t *testing.T) {
+	t.Parallel()
 	for cause, mistake := range map[string]func(s *scenario) (target string){
 		"too early":         func(*scenario) string { return "2020-01-01T00:00:00Z" },
 		"is damaged":        func(s *scenario) string { s.DamageBackups(); return "latest" },
@@ -126,6 +131,7 @@ func TestARestoreInPlaceThatFailsDestroysNothing(t *testing.T) {
 }
 
 func TestLostVolumesAreRestoredByTheRemedy(t *testing.T) {
+	t.Parallel()
 	s := backedUp(t)
 	s.stop()
 	for _, member := range []string{"0", "1", "2"} {
@@ -137,6 +143,7 @@ func TestLostVolumesAreRestoredByTheRemedy(t *testing.T) {
 }
 
 func TestARestoreThatLosesItsSourceDoesNotStartEmpty(t *testing.T) {
+	t.Parallel()
 	s := backedUp(t)
 	old := s.identity()
 	s.annotate(topology.RestoreAnnotation, "latest@"+old)
@@ -148,6 +155,7 @@ func TestARestoreThatLosesItsSourceDoesNotStartEmpty(t *testing.T) {
 }
 
 func TestEveryMemberOfAQuorumIsRestored(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	s.run("repository", "create engine=quorum backup")
 	s.expectNoWarning()

@@ -30,6 +30,7 @@ func (s *scenario) flap(image string, total time.Duration) {
 }
 
 func TestAMemberThatIsReadyOnlyForMomentsIsRolledBack(t *testing.T) {
+	t.Parallel()
 	for replicas, want := range map[string]string{"1": "4", "3": "4 4 4"} {
 		for _, firstMoment := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s members, ready at first: %t", replicas, firstMoment), func(t *testing.T) {
@@ -54,6 +55,7 @@ func TestAMemberThatIsReadyOnlyForMomentsIsRolledBack(t *testing.T) {
 }
 
 func TestOneCrashOnANewTemplateRollsNothingBack(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("autoRollback=true"), withWindow)
 	s.after("set image=patroni:5", "request restart shop-pg-2")
 	for range 3 {
@@ -77,6 +79,7 @@ func (s *scenario) editNamed(name string, change func(*topology.Spec)) {
 }
 
 func TestAHaltedClusterKeepsItsSlotWhileItsSpecIsInvalid(t *testing.T) {
+	t.Parallel()
 	s, setImage := fleet(t)
 	s.CrashImage("patroni:bad")
 	replaced := s.replaced()
@@ -95,6 +98,7 @@ func TestAHaltedClusterKeepsItsSlotWhileItsSpecIsInvalid(t *testing.T) {
 }
 
 func TestAClusterThatRolledBackKeepsItsSlot(t *testing.T) {
+	t.Parallel()
 	s, setImage := fleet(t)
 	for _, name := range fleetNames {
 		s.editNamed(name, with("autoRollback=true"))
@@ -113,6 +117,7 @@ func TestAClusterThatRolledBackKeepsItsSlot(t *testing.T) {
 }
 
 func TestEveryDisruptionFollowsAWriteOfTheRecord(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("postgresql.max_connections=200"))
 	from := len(s.plans)
 	s.after("set image=patroni:5", "set postgresql.max_connections=100", "request switchover pg", "request restart pg", "set replicas=1")
@@ -130,6 +135,7 @@ func TestEveryDisruptionFollowsAWriteOfTheRecord(t *testing.T) {
 }
 
 func TestAScaleOutDuringCreationRunsOneHookAtATime(t *testing.T) {
+	t.Parallel()
 	s := hooked(t, topology.AfterCreate, topology.BeforeJoin, topology.AfterJoin)
 	s.RunUntil(func() bool { return s.readyPods() > 0 })
 	s.run("set replicas=3")

@@ -17,6 +17,7 @@ import (
 )
 
 func TestNoPlanOrStatusHoldsAKeyOrAPassword(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	var shown strings.Builder
 	secrets := map[string]string{}
@@ -51,6 +52,7 @@ func TestNoPlanOrStatusHoldsAKeyOrAPassword(t *testing.T) {
 }
 
 func TestRotationsWaitForASickMember(t *testing.T) {
+	t.Parallel()
 	for what, secret := range map[string][2]string{"credentials": {"shop-pg-credentials", "password"}, "ca": {"shop-pg-member-certificate", "tls.crt"}} {
 		t.Run(what, func(t *testing.T) {
 			s := running(t, with("tls=on"))
@@ -69,6 +71,7 @@ func TestRotationsWaitForASickMember(t *testing.T) {
 }
 
 func TestAHookRotatesThePasswordOfAGenericComponent(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	s.run("password one", "create engine= ownSecret hooks=RotateCredentials replicas=1")
 	s.edit(func(spec *topology.Spec) { spec.Components[0].Storage = nil })
@@ -89,6 +92,7 @@ func TestAHookRotatesThePasswordOfAGenericComponent(t *testing.T) {
 }
 
 func TestARotationThatCannotWorkIsRefused(t *testing.T) {
+	t.Parallel()
 	for want, given := range map[string][2]string{
 		"COMPONENT/credentials or COMPONENT/ca": {"tls=on", "pg/password"},
 		"pg has no TLS":                         {"tls=off", "pg/ca"},

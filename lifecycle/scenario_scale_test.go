@@ -28,6 +28,7 @@ func (s *scenario) expectCapacity(volume string, members int, want string) {
 }
 
 func TestScalingWithThePrimaryOnTheHighestOrdinalRestartsNoSurvivor(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"synchronous_mode=false", "synchronous_mode=true"} {
 		t.Run(mode, func(t *testing.T) {
 			s := running(t, with(mode))
@@ -47,6 +48,7 @@ func TestScalingWithThePrimaryOnTheHighestOrdinalRestartsNoSurvivor(t *testing.T
 }
 
 func TestNoNewMemberStartsOnRetiredData(t *testing.T) {
+	t.Parallel()
 	for pause := range 4 {
 		t.Run(fmt.Sprint("after ", pause, "s"), func(t *testing.T) {
 			s := running(t, with("replicas=5"))
@@ -63,6 +65,7 @@ func TestNoNewMemberStartsOnRetiredData(t *testing.T) {
 }
 
 func TestAScaleInRemovesMembersThatNeverCameUp(t *testing.T) {
+	t.Parallel()
 	for _, engine := range []string{"patroni", "quorum"} {
 		t.Run(engine, func(t *testing.T) {
 			s := running(t, with("replicas=1"), func(spec *topology.Spec) { spec.Components[0].Engine = engine })
@@ -77,6 +80,7 @@ func TestAScaleInRemovesMembersThatNeverCameUp(t *testing.T) {
 }
 
 func TestAQuorumDoesNotShrinkOntoAMemberThatIsDown(t *testing.T) {
+	t.Parallel()
 	s := running(t, func(spec *topology.Spec) { spec.Components[0].Engine = "quorum" })
 	heal := s.CrashLoop("default", "shop-pg-0")
 	s.Advance(time.Minute)
@@ -88,6 +92,7 @@ func TestAQuorumDoesNotShrinkOntoAMemberThatIsDown(t *testing.T) {
 }
 
 func TestEveryClaimGrowsUnderACrashLoopingMember(t *testing.T) {
+	t.Parallel()
 	volumes := func(data, wal string) func(*topology.Spec) {
 		return func(spec *topology.Spec) {
 			with("storage=" + data)(spec)
@@ -114,6 +119,7 @@ func TestEveryClaimGrowsUnderACrashLoopingMember(t *testing.T) {
 }
 
 func TestAShrinkIsRefusedWhileTheRestOfTheEditApplies(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("storage=2Gi"))
 	done := s.disruptions()
 	s.edit(func(spec *topology.Spec) {
@@ -128,6 +134,7 @@ func TestAShrinkIsRefusedWhileTheRestOfTheEditApplies(t *testing.T) {
 }
 
 func TestCapacityThatTheProviderRoundedUpIsNoShrink(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	claim := s.claim("data", 0)
 	claim.Status.Capacity = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("4Gi")}
@@ -138,6 +145,7 @@ func TestCapacityThatTheProviderRoundedUpIsNoShrink(t *testing.T) {
 }
 
 func TestADeletionThatOvertakesAGrowthLeavesNoRevision(t *testing.T) {
+	t.Parallel()
 	for _, stopped := range []bool{false, true} {
 		t.Run(fmt.Sprint("stopped=", stopped), func(t *testing.T) {
 			s := running(t)
@@ -155,6 +163,7 @@ func TestADeletionThatOvertakesAGrowthLeavesNoRevision(t *testing.T) {
 }
 
 func TestAShrinkThatACrashInterruptedIsDecidedAfresh(t *testing.T) {
+	t.Parallel()
 	s := running(t, withEngine("quorum"))
 	s.Intercept(func(r lifecycletest.Request, send func() error) error {
 		if r.Kind == "StatefulSet" && r.Writes() {

@@ -28,6 +28,7 @@ func (s *scenario) expectLabelled(primary string) {
 }
 
 func TestThePrimaryMovesAwayFromACrashingSidecar(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("sidecar"))
 	done := s.disruptions()
 	s.run("crash-sidecar shop-pg-0")
@@ -40,11 +41,13 @@ func TestThePrimaryMovesAwayFromACrashingSidecar(t *testing.T) {
 }
 
 func TestThePrimaryStaysIfEverySidecarCrashes(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("sidecar"))
 	s.expectUntouched(func() { s.run("crash-sidecar shop-pg-0", "crash-sidecar shop-pg-1", "crash-sidecar shop-pg-2") })
 }
 
 func TestNobodyIsRestartedWhileTheEngineIsPaused(t *testing.T) {
+	t.Parallel()
 	for _, command := range []string{"set image=patroni:5", "request restart shop-pg-1", "request rebuild shop-pg-1@IDENTITY", "drain node-1"} {
 		t.Run(command, func(t *testing.T) {
 			s := running(t)
@@ -66,6 +69,7 @@ func TestNobodyIsRestartedWhileTheEngineIsPaused(t *testing.T) {
 }
 
 func TestAStartWhilePausedAdvisesToResume(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.run("pause")
 	s.stop()
@@ -78,6 +82,7 @@ func TestAStartWhilePausedAdvisesToResume(t *testing.T) {
 }
 
 func TestReplicasThatLagAreNeitherDrainedNorHealed(t *testing.T) {
+	t.Parallel()
 	for _, commands := range [][]string{{"drain node-1", "drain node-2"}, {"set image=patroni:5"}} {
 		t.Run(commands[0], func(t *testing.T) {
 			s := running(t)
@@ -94,6 +99,7 @@ func TestReplicasThatLagAreNeitherDrainedNorHealed(t *testing.T) {
 }
 
 func TestAStrandedReplicaBesideOneThatLagsStillGetsTheRebuildRemedy(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.run("delay-replay shop-pg-1", "strand shop-pg-2")
 	s.Advance(11 * time.Minute)
@@ -101,6 +107,7 @@ func TestAStrandedReplicaBesideOneThatLagsStillGetsTheRebuildRemedy(t *testing.T
 }
 
 func TestAnEngineThatLearnsRolesByProbingIsCreatedAndFailsOver(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("engine=sentinel"))
 	s.expectLabelled("shop-pg-0")
 	s.CrashLoop("default", "shop-pg-0")
@@ -110,6 +117,7 @@ func TestAnEngineThatLearnsRolesByProbingIsCreatedAndFailsOver(t *testing.T) {
 }
 
 func TestProbingGoesOnWhileTwoMembersReportPrimary(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("engine=sentinel"))
 	reconnect := s.CutOffNode("node-0")
 	s.Advance(6 * time.Second)
@@ -121,6 +129,7 @@ func TestProbingGoesOnWhileTwoMembersReportPrimary(t *testing.T) {
 }
 
 func TestAQuorumThatIsStartingDoesNotShrinkToAMemberThatLags(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("engine=quorum"))
 	s.run("lead shop-pg-2")
 	heal := s.pg.Stall("shop-pg-0")
@@ -133,6 +142,7 @@ func TestAQuorumThatIsStartingDoesNotShrinkToAMemberThatLags(t *testing.T) {
 }
 
 func TestNoDrainTakesLaggingReplicasWhileThePrimaryCannotBeAsked(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.run("delay-replay shop-pg-1")
 	s.run("delay-replay shop-pg-2")
@@ -145,6 +155,7 @@ func TestNoDrainTakesLaggingReplicasWhileThePrimaryCannotBeAsked(t *testing.T) {
 }
 
 func TestACreateThatTheCacheHasMissedLeadsToNoSecondPlan(t *testing.T) {
+	t.Parallel()
 	s, plans := running(t), 0
 	s.startEmbedder(func(*lifecycle.Desired) { plans = 0 }, func(o *reconciler.Options) {
 		o.OnPlan = func(client.Object, plan.Plan) {

@@ -31,6 +31,7 @@ func (s *scenario) expectUntouched(do func()) {
 }
 
 func TestASwitchoverPassesOverAStalledReplica(t *testing.T) {
+	t.Parallel()
 	for _, stalledFor := range []time.Duration{0, time.Second, time.Minute} {
 		t.Run(stalledFor.String(), func(t *testing.T) {
 			s := running(t)
@@ -49,6 +50,7 @@ func TestASwitchoverPassesOverAStalledReplica(t *testing.T) {
 }
 
 func TestAReplicaThatStallsAtAnyRequestOfASwitchoverLosesNothing(t *testing.T) {
+	t.Parallel()
 	for n, reached := 0, true; reached; n++ {
 		s := running(t)
 		seen := 0
@@ -72,6 +74,7 @@ func TestAReplicaThatStallsAtAnyRequestOfASwitchoverLosesNothing(t *testing.T) {
 }
 
 func TestThePrimaryStaysWhileEveryReplicaIsStalled(t *testing.T) {
+	t.Parallel()
 	for _, command := range []string{"request switchover pg", "request switchover shop-pg-1", "request restart shop-pg-0", "cordon node-0"} {
 		t.Run(command, func(t *testing.T) {
 			s := running(t, with("cordonPolicy=Switchover"))
@@ -88,6 +91,7 @@ func TestThePrimaryStaysWhileEveryReplicaIsStalled(t *testing.T) {
 }
 
 func TestASwitchoverToAStalledReplicaDoesNotTakeAnotherInstead(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.run("stall shop-pg-1")
 	s.pg.Write(20)
@@ -96,6 +100,7 @@ func TestASwitchoverToAStalledReplicaDoesNotTakeAnotherInstead(t *testing.T) {
 }
 
 func TestThePDBClosesWithinOneProbeIntervalOfTheLastReplicaFailing(t *testing.T) {
+	t.Parallel()
 	for _, sickness := range []string{"stall", "strand"} {
 		t.Run(sickness, func(t *testing.T) {
 			s := running(t)
@@ -113,6 +118,7 @@ func TestThePDBClosesWithinOneProbeIntervalOfTheLastReplicaFailing(t *testing.T)
 }
 
 func TestNothingIsEvictedWhileTheOperatorCannotReachTheMembers(t *testing.T) {
+	t.Parallel()
 	for _, command := range []string{"set image=patroni:5", "drain node-1", "request restart shop-pg-1", "request rebuild shop-pg-1@IDENTITY", "set replicas=1"} {
 		t.Run(command, func(t *testing.T) {
 			s := running(t)
@@ -131,6 +137,7 @@ func TestNothingIsEvictedWhileTheOperatorCannotReachTheMembers(t *testing.T) {
 }
 
 func TestRebuildsAndDrainsWaitForAMemberThatHeals(t *testing.T) {
+	t.Parallel()
 	for _, command := range []string{"request rebuild shop-pg-2@IDENTITY", "drain node-2", "set image=patroni:5"} {
 		t.Run(command, func(t *testing.T) {
 			s := running(t, with("engine=healing", "replicas=4"))
@@ -152,6 +159,7 @@ func TestRebuildsAndDrainsWaitForAMemberThatHeals(t *testing.T) {
 }
 
 func TestTheOnlyMemberStaysWhileItsPVCIsBeingDeleted(t *testing.T) {
+	t.Parallel()
 	for _, command := range []string{"set image=patroni:5", "request restart shop-pg-0", "set stopped=true", "drain node-0"} {
 		t.Run(command, func(t *testing.T) {
 			s := running(t, with("replicas=1"))
@@ -164,6 +172,7 @@ func TestTheOnlyMemberStaysWhileItsPVCIsBeingDeleted(t *testing.T) {
 }
 
 func TestADeletionThatKeepsTheDataKeepsItsLastCopy(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("replicas=1"), withPolicy(topology.Halt))
 	s.run("lose-claim shop-pg-0")
 	s.Advance(0)
@@ -175,6 +184,7 @@ func TestADeletionThatKeepsTheDataKeepsItsLastCopy(t *testing.T) {
 }
 
 func TestThePrimaryMovesOffAPVCThatIsBeingDeleted(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.run("lose-claim shop-pg-0")
 	s.follow(s.expectBlocked(plan.VolumeTerminating, "data-shop-pg-0"), topology.RebuildAnnotation)
@@ -182,6 +192,7 @@ func TestThePrimaryMovesOffAPVCThatIsBeingDeleted(t *testing.T) {
 }
 
 func TestAStartSaysThatItCannotAskThePrimary(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("engine=sentinel"))
 	s.stop()
 	heal := s.pg.Firewall("shop-pg-0")
@@ -194,6 +205,7 @@ func TestAStartSaysThatItCannotAskThePrimary(t *testing.T) {
 }
 
 func TestAFailoverThatOnlyAProbeShowsDecidesWhoStopsLast(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("engine=sentinel"))
 	s.Kill()
 	heal := s.CrashLoop("default", "shop-pg-0")
@@ -217,6 +229,7 @@ func TestAFailoverThatOnlyAProbeShowsDecidesWhoStopsLast(t *testing.T) {
 }
 
 func TestAStopThatCannotConfirmThePrimaryMakesTheNextStartAsk(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("engine=sentinel"))
 	s.run("firewall shop-pg-0", "firewall shop-pg-1", "firewall shop-pg-2", "lead shop-pg-2")
 	s.stop()
@@ -226,6 +239,7 @@ func TestAStopThatCannotConfirmThePrimaryMakesTheNextStartAsk(t *testing.T) {
 }
 
 func TestDataOnAHostPathKeepsItsStateAndItsPrimaryAcrossAStop(t *testing.T) {
+	t.Parallel()
 	s := running(t, func(spec *topology.Spec) {
 		c := &spec.Components[0]
 		c.Storage, c.Template = nil, &runtime.RawExtension{Raw: []byte(`{"spec":{"volumes":[{"name":"data","emptyDir":null,"hostPath":{"path":"/srv/pg"}}]}}`)}

@@ -35,6 +35,7 @@ func withoutVolumes(t *testing.T) (*scenario, string) {
 }
 
 func TestLostVolumesBlockAndNoEmptyDatabaseStarts(t *testing.T) {
+	t.Parallel()
 	s, _ := withoutVolumes(t)
 	s.Advance(time.Hour)
 	s.startOperator()
@@ -44,6 +45,7 @@ func TestLostVolumesBlockAndNoEmptyDatabaseStarts(t *testing.T) {
 }
 
 func TestReinitializeRecoversFromLostVolumesOnce(t *testing.T) {
+	t.Parallel()
 	crashAtEachWrite(t, func(t *testing.T, arm func(*scenario)) {
 		s, remedy := withoutVolumes(t)
 		arm(s)
@@ -61,6 +63,7 @@ func TestReinitializeRecoversFromLostVolumesOnce(t *testing.T) {
 }
 
 func TestBlankVolumesUnderTheirClaimsBlockUntilReinitialized(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.stop()
 	for _, member := range []string{"shop-pg-0", "shop-pg-1", "shop-pg-2"} {
@@ -74,6 +77,7 @@ func TestBlankVolumesUnderTheirClaimsBlockUntilReinitialized(t *testing.T) {
 }
 
 func TestLosingTheEnginesStateWithTheVolumesStartsNoEmptyDatabase(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.stop()
 	s.pg.Wipe("shop-pg-0")
@@ -85,6 +89,7 @@ func TestLosingTheEnginesStateWithTheVolumesStartsNoEmptyDatabase(t *testing.T) 
 }
 
 func TestRequestsForOtherDataAreRefused(t *testing.T) {
+	t.Parallel()
 	for key, value := range map[string]string{topology.ReinitializeAnnotation: "0123abcd", topology.StartFromAnnotation: "shop-pg-1@0123abcd"} {
 		t.Run(key, func(t *testing.T) {
 			s := running(t)
@@ -98,6 +103,7 @@ func TestRequestsForOtherDataAreRefused(t *testing.T) {
 }
 
 func TestThePrimarysLostDiskBlocksUntilAnotherMemberIsChosen(t *testing.T) {
+	t.Parallel()
 	crashAtEachWrite(t, func(t *testing.T, arm func(*scenario)) {
 		s := running(t)
 		s.lead("shop-pg-1")
@@ -119,6 +125,7 @@ func TestThePrimarysLostDiskBlocksUntilAnotherMemberIsChosen(t *testing.T) {
 }
 
 func TestStartFromIsActedOnOnce(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.stop()
 	s.annotate(topology.StartFromAnnotation, "shop-pg-2@"+s.identity())
@@ -132,6 +139,7 @@ func TestStartFromIsActedOnOnce(t *testing.T) {
 }
 
 func TestABlankMemberIsNeverChosen(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.stop()
 	s.pg.Wipe("shop-pg-0")
@@ -149,6 +157,7 @@ func TestABlankMemberIsNeverChosen(t *testing.T) {
 }
 
 func TestAReplicasLostVolumeNeedsNoRequest(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.lead("shop-pg-1")
 	s.stop()
@@ -158,6 +167,7 @@ func TestAReplicasLostVolumeNeedsNoRequest(t *testing.T) {
 }
 
 func TestNoTimeoutStartsAReplicaFirst(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.lead("shop-pg-1")
 	s.stop()
@@ -171,6 +181,7 @@ func TestNoTimeoutStartsAReplicaFirst(t *testing.T) {
 }
 
 func TestALockLeftByAnUncleanStopDoesNotLetTheReplicasStart(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.setStopped(true)
 	s.runUntilPods(1)
@@ -186,6 +197,7 @@ func TestALockLeftByAnUncleanStopDoesNotLetTheReplicasStart(t *testing.T) {
 }
 
 func TestScaledInWhileStoppedStartsFromTheLastPrimary(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.lead("shop-pg-2")
 	s.stop()
@@ -197,6 +209,7 @@ func TestScaledInWhileStoppedStartsFromTheLastPrimary(t *testing.T) {
 }
 
 func TestTheOldPrimaryGetsNoTrafficAfterAFailover(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	traffic := func() (pods []string) {
 		for _, pod := range s.pods(fetch[corev1.Service](s, "shop-pg").Spec.Selector) {
@@ -219,6 +232,7 @@ func TestTheOldPrimaryGetsNoTrafficAfterAFailover(t *testing.T) {
 }
 
 func TestAReplicaThatIsReadyButNotFollowingIsReported(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	resume := s.pg.Stall("shop-pg-2")
 	s.Advance(time.Minute)
@@ -228,6 +242,7 @@ func TestAReplicaThatIsReadyButNotFollowingIsReported(t *testing.T) {
 }
 
 func TestVolumesWithoutTheirRecordOrCredentialsBlock(t *testing.T) {
+	t.Parallel()
 	for reason, lost := range map[plan.Reason]client.Object{
 		plan.RecordMissing:      &corev1.ConfigMap{ObjectMeta: objectNamed("shop-ballast")},
 		plan.CredentialsMissing: &corev1.Secret{ObjectMeta: objectNamed("shop-pg-credentials")},
@@ -249,6 +264,7 @@ func TestVolumesWithoutTheirRecordOrCredentialsBlock(t *testing.T) {
 }
 
 func TestASingleMemberStopsAndStarts(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	s.spec.Components[0].Replicas = nil
 	s.create()
@@ -260,6 +276,7 @@ func TestASingleMemberStopsAndStarts(t *testing.T) {
 }
 
 func TestAComponentWithoutVolumesStartsEmptyAfterAStop(t *testing.T) {
+	t.Parallel()
 	s := running(t, func(spec *topology.Spec) { spec.Components[0].Storage = nil })
 	s.stop()
 	s.setStopped(false)

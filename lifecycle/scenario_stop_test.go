@@ -27,6 +27,7 @@ func (s *scenario) runUntilPods(n int) {
 }
 
 func TestStopAndStartKeepThePrimaryAndEveryWrite(t *testing.T) {
+	t.Parallel()
 	for store, change := range map[string]func(*topology.Spec){"ConfigMaps": func(*topology.Spec) {}, "Endpoints": withEndpoints} {
 		for ordinal := range 3 {
 			primary := fmt.Sprintf("shop-pg-%d", ordinal)
@@ -51,6 +52,7 @@ func TestStopAndStartKeepThePrimaryAndEveryWrite(t *testing.T) {
 }
 
 func TestCreateStopAndStartSurviveACrashAfterEachWrite(t *testing.T) {
+	t.Parallel()
 	crashAtEachWrite(t, func(t *testing.T, arm func(*scenario)) {
 		s := newScenario(t, lifecycletest.Options{})
 		arm(s)
@@ -64,6 +66,7 @@ func TestCreateStopAndStartSurviveACrashAfterEachWrite(t *testing.T) {
 }
 
 func TestAStopThatIsTakenBackAtAnyMomentLosesNothing(t *testing.T) {
+	t.Parallel()
 	for delay := range 4 {
 		t.Run(fmt.Sprintf("after %d s", delay), func(t *testing.T) {
 			s := running(t)
@@ -78,6 +81,7 @@ func TestAStopThatIsTakenBackAtAnyMomentLosesNothing(t *testing.T) {
 }
 
 func TestACrashLoopingPrimaryStopsAndStoppedMeansNoPod(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	heal := s.CrashLoop("default", "shop-pg-0")
 	s.Advance(time.Second)
@@ -91,6 +95,7 @@ func TestACrashLoopingPrimaryStopsAndStoppedMeansNoPod(t *testing.T) {
 }
 
 func TestAFailoverAfterTheRecordIsWrittenLosesNothing(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.Intercept(func(r lifecycletest.Request, send func() error) error {
 		if r.Writes() && r.Kind == "StatefulSet" {
@@ -106,6 +111,7 @@ func TestAFailoverAfterTheRecordIsWrittenLosesNothing(t *testing.T) {
 }
 
 func TestAStaleCacheDoesNotChooseWhoStopsLast(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	resume := s.Lag(&corev1.Pod{}, &corev1.ConfigMap{})
 	s.pg.Switchover("shop-pg-1")
@@ -120,6 +126,7 @@ func TestAStaleCacheDoesNotChooseWhoStopsLast(t *testing.T) {
 }
 
 func TestScalingDuringTheWindowIsRepaired(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.lead("shop-pg-2")
 	s.stop()
@@ -136,6 +143,7 @@ func TestScalingDuringTheWindowIsRepaired(t *testing.T) {
 }
 
 func TestAStopWaitsForAPodOnADeadNodeAndForcesNothing(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	node := fetch[corev1.Pod](s, "shop-pg-1").Spec.NodeName
 	restart := s.KillNode(node)
@@ -151,6 +159,7 @@ func TestAStopWaitsForAPodOnADeadNodeAndForcesNothing(t *testing.T) {
 }
 
 func TestDependantsStartLastAndStopFirst(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	s.spec.Components = append(s.spec.Components, topology.Component{Name: "web", Image: "web:1", DependsOn: []string{"pg"}})
 	s.create()
@@ -165,6 +174,7 @@ func TestDependantsStartLastAndStopFirst(t *testing.T) {
 }
 
 func TestAClusterCreatedStoppedStartsLater(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	s.spec.Stopped = true
 	s.create()

@@ -12,6 +12,7 @@ import (
 )
 
 func TestInSynchronousModeOnlyTheSynchronousReplicaTakesOver(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("synchronous_mode=true", "replicas=5"))
 	s.pg.Stall("shop-pg-2")
 	s.pg.Strand("shop-pg-3")
@@ -37,6 +38,7 @@ func TestInSynchronousModeOnlyTheSynchronousReplicaTakesOver(t *testing.T) {
 }
 
 func TestASwitchoverToAMemberThatHasLeftIsGivenUp(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("replicas=4"))
 	s.pg.Stall("shop-pg-3")
 	s.pg.Write(5000)
@@ -49,6 +51,7 @@ func TestASwitchoverToAMemberThatHasLeftIsGivenUp(t *testing.T) {
 }
 
 func TestARolloutInSynchronousModeMakesOneSwitchover(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("synchronous_mode=true"))
 	done := s.disruptions()
 	s.edit(with("image=patroni:5"))
@@ -57,6 +60,7 @@ func TestARolloutInSynchronousModeMakesOneSwitchover(t *testing.T) {
 }
 
 func TestASwitchoverThatNeverTakesIsGivenUpAndTriedEverLessOften(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	var rounds []time.Time
 	last := s.Now().Add(-time.Hour)
@@ -84,6 +88,7 @@ func TestASwitchoverThatNeverTakesIsGivenUpAndTriedEverLessOften(t *testing.T) {
 }
 
 func TestThePrimaryStaysWhileNoCandidateCatchesUp(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("replicas=2"))
 	resume := s.pg.Stall("shop-pg-1")
 	s.edit(with("image=patroni:5"))

@@ -45,6 +45,7 @@ func (s *scenario) holdOrder(phase string, holds func(dependant, dependency *cor
 }
 
 func TestAnyGraphStartsAndRollsInOrderAndStopsAndGoesInReverse(t *testing.T) {
+	t.Parallel()
 	supported := func(dependant, dependency *corev1.Pod) bool {
 		return dependant == nil || dependency != nil && isReady(dependency)
 	}
@@ -83,6 +84,7 @@ func TestAnyGraphStartsAndRollsInOrderAndStopsAndGoesInReverse(t *testing.T) {
 }
 
 func TestIndependentComponentsStartAtOnce(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	s.spec.Components = []topology.Component{{Name: "a", Image: "app:1"}, {Name: "b", Image: "app:1", DependsOn: []string{"s3"}}}
 	s.spec.External = []topology.External{{Name: "s3", Address: "s3.example.com:443"}}
@@ -93,6 +95,7 @@ func TestIndependentComponentsStartAtOnce(t *testing.T) {
 }
 
 func TestADependencyThatFallsIllStopsNothingAndTakesTheBlame(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("system"))
 	disruptions := s.disruptions()
 	s.CrashLoop("default", "shop-proxy-0")
@@ -106,6 +109,7 @@ func TestADependencyThatFallsIllStopsNothingAndTakesTheBlame(t *testing.T) {
 }
 
 func TestARemovedComponentsDataFollowsThePolicy(t *testing.T) {
+	t.Parallel()
 	for policy, kept := range map[topology.TerminationPolicy]bool{topology.Halt: true, topology.DoNotTerminate: true, topology.Delete: false} {
 		s := running(t, withPolicy(policy))
 		replaced := s.replaced()
@@ -128,6 +132,7 @@ func TestARemovedComponentsDataFollowsThePolicy(t *testing.T) {
 }
 
 func TestAnInitializeHookThatDidNothingCanBeRunAgain(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	with("system")(&s.spec)
 	initialized := s.CrashLoop("default", "shop-broker-0")
@@ -143,6 +148,7 @@ func TestAnInitializeHookThatDidNothingCanBeRunAgain(t *testing.T) {
 }
 
 func TestHooksSurviveACrashAndNeverRunTwice(t *testing.T) {
+	t.Parallel()
 	crashAtEachWrite(t, func(t *testing.T, arm func(*scenario)) {
 		s := hooked(t, topology.Initialize, topology.BeforeJoin, topology.AfterJoin)
 		arm(s)

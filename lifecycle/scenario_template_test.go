@@ -63,6 +63,7 @@ func (s *scenario) expectTags(want string) {
 }
 
 func TestAPodComesBackOnTheOldTemplateWhileTheRolloutIsHeld(t *testing.T) {
+	t.Parallel()
 	whileHeld(t, func(s *scenario) {
 		s.after("crash-image patroni:bad", "set image=patroni:bad")
 		s.remove(fetch[corev1.Pod](s, "shop-pg-1"))
@@ -81,6 +82,7 @@ func TestAPodComesBackOnTheOldTemplateWhileTheRolloutIsHeld(t *testing.T) {
 }
 
 func TestAPodThatADrainLeavesNoNodeKeepsTheOldTemplate(t *testing.T) {
+	t.Parallel()
 	whileHeld(t, func(s *scenario) {
 		s.after("crash-image patroni:bad", "set image=patroni:bad", "cordon node-0", "cordon node-1", "cordon node-2")
 		s.remove(fetch[corev1.Pod](s, "shop-pg-1"))
@@ -92,6 +94,7 @@ func TestAPodThatADrainLeavesNoNodeKeepsTheOldTemplate(t *testing.T) {
 }
 
 func TestADependantKeepsItsTemplateUntilItsDependencyHasRolledOut(t *testing.T) {
+	t.Parallel()
 	s := running(t, func(spec *topology.Spec) {
 		spec.Components[0].DependsOn = []string{"zk"}
 		spec.Components = append(spec.Components, topology.Component{Name: "zk", Image: "zk:1", Replicas: new(int32(2))})
@@ -105,6 +108,7 @@ func TestADependantKeepsItsTemplateUntilItsDependencyHasRolledOut(t *testing.T) 
 }
 
 func TestAHeldStatefulSetIsStillRepaired(t *testing.T) {
+	t.Parallel()
 	whileHeld(t, func(s *scenario) {
 		s.after("set image=patroni:5")
 		s.patch(fetch[appsv1.StatefulSet](s, "shop-pg"), `{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenScaled":"Delete"}}}`)
@@ -118,6 +122,7 @@ func TestAHeldStatefulSetIsStillRepaired(t *testing.T) {
 }
 
 func TestWhatCostsNoWorkingMemberIsNotHeld(t *testing.T) {
+	t.Parallel()
 	for name, tc := range map[string]struct {
 		commands []string
 		want     string
@@ -139,6 +144,7 @@ func TestWhatCostsNoWorkingMemberIsNotHeld(t *testing.T) {
 }
 
 func TestAScaleOutBringsOnlyTheTemplateThatTheSizeCallsFor(t *testing.T) {
+	t.Parallel()
 	peers := func(spec *topology.Spec) {
 		spec.Components[0].Files = []topology.File{{Path: "/etc/peers", Content: "$(BALLAST_HOSTS)"}}
 	}
@@ -157,6 +163,7 @@ func TestAScaleOutBringsOnlyTheTemplateThatTheSizeCallsFor(t *testing.T) {
 }
 
 func TestAScaleOutThatRestartsAllMembersWaitsWithTheRollout(t *testing.T) {
+	t.Parallel()
 	whileHeld(t, func(s *scenario) {
 		s.after("set replicas=6")
 		s.expectTags("4 4 4")
@@ -167,6 +174,7 @@ func TestAScaleOutThatRestartsAllMembersWaitsWithTheRollout(t *testing.T) {
 }
 
 func TestAHeldRolloutTakesTheNewPresetOnlyWhenItBegins(t *testing.T) {
+	t.Parallel()
 	s := onFirstPreset(t, withWindow)
 	s.upgradeLibrary()
 	done := s.disruptions()
@@ -179,6 +187,7 @@ func TestAHeldRolloutTakesTheNewPresetOnlyWhenItBegins(t *testing.T) {
 }
 
 func TestNothingIsPrunedThatAPodOrATemplateRefersTo(t *testing.T) {
+	t.Parallel()
 	for name, reference := range map[string]string{
 		"Secret/volume":         `"volumes": [{"name": "v", "secret": {"secretName": %q}}]`,
 		"Secret/projected":      `"volumes": [{"name": "v", "projected": {"sources": [{"secret": {"name": %q}}]}}]`,

@@ -78,6 +78,7 @@ func runningWithOwnCertificate(t *testing.T) (*scenario, *corev1.Secret) {
 }
 
 func TestASettledClusterWakesOnlyForItsRenewal(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("tls=short"), withWindow)
 	replaced, first := s.replaced(), s.certificateExpires()
 	s.expectSilence("before the renewal", func() { s.Advance(first.Sub(s.Now()) - 190*time.Minute) })
@@ -89,6 +90,7 @@ func TestASettledClusterWakesOnlyForItsRenewal(t *testing.T) {
 }
 
 func TestARenewalByRolloutWaitsForItsWindowOnlyWhileThereIsTime(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("engine=roster", "tls=short"), withWindow)
 	replaced, expires := s.replaced(), s.certificateExpires()
 	s.Advance(expires.Sub(s.Now()) - 70*time.Minute)
@@ -100,6 +102,7 @@ func TestARenewalByRolloutWaitsForItsWindowOnlyWhileThereIsTime(t *testing.T) {
 }
 
 func TestABrokenCertificateOfTheUsersReachesNoMember(t *testing.T) {
+	t.Parallel()
 	other := func(key string) func(*scenario, *corev1.Secret) map[string][]byte {
 		return func(s *scenario, ca *corev1.Secret) map[string][]byte {
 			data := s.issue(ca, 30*day, shopHosts...).Data
@@ -143,6 +146,7 @@ func TestABrokenCertificateOfTheUsersReachesNoMember(t *testing.T) {
 }
 
 func TestTheUsersRenewalsAreFollowed(t *testing.T) {
+	t.Parallel()
 	s, ca := runningWithOwnCertificate(t)
 	replaced := s.replaced()
 	s.Advance(10 * time.Hour)
@@ -167,6 +171,7 @@ func TestTheUsersRenewalsAreFollowed(t *testing.T) {
 }
 
 func TestTLSCanBeTurnedOff(t *testing.T) {
+	t.Parallel()
 	for _, engine := range []string{"patroni", "roster", "pools", "sentinel"} {
 		t.Run(engine, func(t *testing.T) {
 			s := running(t, with("engine="+engine, "tls=on"))
@@ -182,6 +187,7 @@ func TestTLSCanBeTurnedOff(t *testing.T) {
 }
 
 func TestLostTLSSecretsAreMadeAgain(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"shop-pg-ca", "shop-pg-ca-key", "shop-pg-member-certificate"} {
 		t.Run(name, func(t *testing.T) {
 			s := running(t, with("tls=on", "client"))
@@ -198,6 +204,7 @@ func TestLostTLSSecretsAreMadeAgain(t *testing.T) {
 }
 
 func TestGenericComponentsHooksAndDependantsGetTheFiles(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	with("engine=", "tls=on", "client", "hooks=AfterCreate")(&s.spec)
 	s.spec.Components[0].Storage = nil
@@ -221,6 +228,7 @@ func TestGenericComponentsHooksAndDependantsGetTheFiles(t *testing.T) {
 }
 
 func TestTLSThatCannotWorkIsRefused(t *testing.T) {
+	t.Parallel()
 	set := func(t topology.TLS) func(*topology.Spec) { return func(s *topology.Spec) { s.Components[0].TLS = &t } }
 	for want, change := range map[string]func(*topology.Spec){
 		`tls: Forbidden: the engine "quorum" has no TLS`: with("engine=quorum", "tls=on"),

@@ -22,6 +22,7 @@ var opening = time.Date(2030, time.January, 5, 1, 0, 0, 0, time.UTC)
 func withWindow(spec *topology.Spec) { spec.MaintenanceWindows = saturdayNight }
 
 func TestARolloutWaitsForItsWindow(t *testing.T) {
+	t.Parallel()
 	s := running(t, withWindow)
 	done := s.disruptions()
 	s.edit(with("image=patroni:5"))
@@ -34,6 +35,7 @@ func TestARolloutWaitsForItsWindow(t *testing.T) {
 }
 
 func TestARolloutPausesWhenItsWindowCloses(t *testing.T) {
+	t.Parallel()
 	s := running(t, withWindow)
 	s.Advance(opening.Add(time.Hour - time.Second).Sub(s.Now()))
 	done := s.disruptions()
@@ -46,6 +48,7 @@ func TestARolloutPausesWhenItsWindowCloses(t *testing.T) {
 }
 
 func TestRequestsDrainsScalingAndStopsWaitForNoWindowAndNoGate(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	s.configure = func(o *reconciler.Options) { o.Gate = reconciler.AtMost(0) }
 	s.startOperator()
@@ -62,6 +65,7 @@ func TestRequestsDrainsScalingAndStopsWaitForNoWindowAndNoGate(t *testing.T) {
 }
 
 func TestARequestForOneMemberRollsNoOtherOutsideTheWindow(t *testing.T) {
+	t.Parallel()
 	s := running(t, withWindow)
 	s.edit(with("image=patroni:5"))
 	s.Advance(time.Minute)
@@ -92,6 +96,7 @@ func fleet(t *testing.T) (s *scenario, setImage func(string)) {
 var fleetNames = []string{"a", "b", "c"}
 
 func TestTheGateLetsOneClusterRollAtATimeAlsoAcrossRestarts(t *testing.T) {
+	t.Parallel()
 	for name, restartAfter := range map[string]time.Duration{"early": time.Second, "midway": 7 * time.Second, "never": 0} {
 		t.Run(name, func(t *testing.T) {
 			s, setImage := fleet(t)
@@ -118,6 +123,7 @@ func TestTheGateLetsOneClusterRollAtATimeAlsoAcrossRestarts(t *testing.T) {
 }
 
 func TestABadChangeReachesOneClusterOfTheFleet(t *testing.T) {
+	t.Parallel()
 	s, setImage := fleet(t)
 	s.CrashImage("patroni:bad")
 	replaced := s.replaced()

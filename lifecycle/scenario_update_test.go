@@ -15,6 +15,7 @@ import (
 )
 
 func TestWhateverCallsForARolloutItMakesOneSwitchover(t *testing.T) {
+	t.Parallel()
 	file := func(content string) func(*topology.Spec) {
 		return func(spec *topology.Spec) {
 			spec.Components[0].Files = []topology.File{{Path: "/etc/shop.conf", Content: content}}
@@ -50,6 +51,7 @@ func TestWhateverCallsForARolloutItMakesOneSwitchover(t *testing.T) {
 }
 
 func TestLiveFilesAndReloadableSettingsRestartNobody(t *testing.T) {
+	t.Parallel()
 	live := func(content string) func(*topology.Spec) {
 		return func(spec *topology.Spec) {
 			spec.Components[0].Files = []topology.File{{Path: "/etc/shop/rules", Content: content, Live: true}}
@@ -74,6 +76,7 @@ func TestLiveFilesAndReloadableSettingsRestartNobody(t *testing.T) {
 }
 
 func TestAMissingRestartOnObjectBlocksAndRestartsNobody(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	replaced := s.replaced()
 	s.edit(func(spec *topology.Spec) {
@@ -86,6 +89,7 @@ func TestAMissingRestartOnObjectBlocksAndRestartsNobody(t *testing.T) {
 }
 
 func TestASettingThatReplicasCannotLowerFirstEndsInRestartsInPlace(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("postgresql.max_connections=200"))
 	done := s.disruptions()
 	s.edit(with("postgresql.max_connections=100"))
@@ -95,6 +99,7 @@ func TestASettingThatReplicasCannotLowerFirstEndsInRestartsInPlace(t *testing.T)
 }
 
 func TestWithoutRestartsInPlaceALeftoverSettingIsAWarning(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	s.configure = func(o *reconciler.Options) { o.Planner.Engines[0].Restart = nil }
 	s.startOperator()
@@ -109,6 +114,7 @@ func TestWithoutRestartsInPlaceALeftoverSettingIsAWarning(t *testing.T) {
 }
 
 func TestABadRevisionCostsOneReplicaWhichTheRevertReplacesAtOnce(t *testing.T) {
+	t.Parallel()
 	for name, breakImage := range map[string]func(*lifecycletest.Env, string) func(){
 		"crashing": (*lifecycletest.Env).CrashImage, "unpullable": (*lifecycletest.Env).WithholdImage,
 	} {
@@ -131,6 +137,7 @@ func TestABadRevisionCostsOneReplicaWhichTheRevertReplacesAtOnce(t *testing.T) {
 }
 
 func TestAutoRollbackBringsTheLastGoodTemplateBackAndStaysThere(t *testing.T) {
+	t.Parallel()
 	crashAtEachWrite(t, func(t *testing.T, arm func(*scenario)) {
 		s := running(t, with("autoRollback=true"))
 		replaced := s.replaced()
@@ -147,6 +154,7 @@ func TestAutoRollbackBringsTheLastGoodTemplateBackAndStaysThere(t *testing.T) {
 }
 
 func TestAnIllMemberGoesFirstAndNoHealthyOneWithoutSlack(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	heal := s.CrashLoop("default", "shop-pg-1")
 	s.Advance(time.Minute)
@@ -161,6 +169,7 @@ func TestAnIllMemberGoesFirstAndNoHealthyOneWithoutSlack(t *testing.T) {
 }
 
 func TestAMemberThatIsMerelyStartingIsSpared(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.remove(fetch[corev1.Pod](s, "shop-pg-1"))
 	s.Advance(time.Second)
@@ -173,6 +182,7 @@ func TestAMemberThatIsMerelyStartingIsSpared(t *testing.T) {
 }
 
 func TestAChangeThatReachesThePrimaryFirstCostsNoSecondSwitchover(t *testing.T) {
+	t.Parallel()
 	s := running(t, withWindow)
 	s.edit(with("image=patroni:5"))
 	s.Advance(time.Minute)
@@ -195,6 +205,7 @@ func TestAChangeThatReachesThePrimaryFirstCostsNoSecondSwitchover(t *testing.T) 
 }
 
 func TestAQuorumRollsOneAtATimeWithItsLeaderLast(t *testing.T) {
+	t.Parallel()
 	s := running(t, func(spec *topology.Spec) { spec.Components[0].Engine = "quorum" })
 	done := s.disruptions()
 	s.edit(with("image=patroni:5"))

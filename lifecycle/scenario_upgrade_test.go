@@ -44,6 +44,7 @@ func (s *scenario) killUpgradeJob() {
 }
 
 func TestAnImageOfAnotherMajorTouchesNoPod(t *testing.T) {
+	t.Parallel()
 	s := upgradable(t)
 	pods := s.uids()
 	s.edit(with("image=patroni:15"))
@@ -55,6 +56,7 @@ func TestAnImageOfAnotherMajorTouchesNoPod(t *testing.T) {
 }
 
 func TestAnUpgradeKeepsAWayBackUntilItIsAccepted(t *testing.T) {
+	t.Parallel()
 	s := upgradable(t)
 	kept, old := s.uids()["PersistentVolumeClaim/data-shop-pg-2"], s.identity()
 	s.run("request upgrade 15@IDENTITY")
@@ -73,6 +75,7 @@ func TestAnUpgradeKeepsAWayBackUntilItIsAccepted(t *testing.T) {
 }
 
 func TestTheWayBackLacksOnlyTheWritesSinceTheUpgrade(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"false", "true"} {
 		s := upgradable(t, withParameter("synchronous_mode", mode))
 		s.run("request upgrade 15@IDENTITY")
@@ -89,6 +92,7 @@ func TestTheWayBackLacksOnlyTheWritesSinceTheUpgrade(t *testing.T) {
 }
 
 func TestAFailedCheckLeavesTheClusterServing(t *testing.T) {
+	t.Parallel()
 	s := upgradable(t)
 	replaced := s.replaced()
 	s.run("request upgrade 16@IDENTITY")
@@ -100,6 +104,7 @@ func TestAFailedCheckLeavesTheClusterServing(t *testing.T) {
 }
 
 func TestAnUpgradeThatIsKilledIsRepeatedAndThenUndone(t *testing.T) {
+	t.Parallel()
 	s := upgradable(t)
 	s.run("request upgrade 15@IDENTITY")
 	for range 3 {
@@ -113,6 +118,7 @@ func TestAnUpgradeThatIsKilledIsRepeatedAndThenUndone(t *testing.T) {
 }
 
 func TestAnUpgradeWaitsForASickMemberAndForItsBackup(t *testing.T) {
+	t.Parallel()
 	s := backedUp(t)
 	replaced, resume, lineage := s.replaced(), s.pg.Stall("shop-pg-2"), s.backups().Lineage
 	s.Advance(time.Minute)
@@ -131,6 +137,7 @@ func TestAnUpgradeWaitsForASickMemberAndForItsBackup(t *testing.T) {
 }
 
 func TestWhatAnUpgradeRefuses(t *testing.T) {
+	t.Parallel()
 	for want, tc := range map[string]struct {
 		fields   []string
 		commands []string

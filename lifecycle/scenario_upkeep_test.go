@@ -38,6 +38,7 @@ func meddle(obj client.Object) {
 }
 
 func TestSettledMeansNoRequest(t *testing.T) {
+	t.Parallel()
 	for name, o := range map[string]lifecycletest.Options{"server defaults": {}, "a mutating webhook": {Mutate: meddle}} {
 		for _, stopped := range []bool{false, true} {
 			t.Run(name+map[bool]string{false: "/running", true: "/stopped"}[stopped], func(t *testing.T) {
@@ -59,6 +60,7 @@ func TestSettledMeansNoRequest(t *testing.T) {
 }
 
 func TestDriftIsRepairedWithoutARestart(t *testing.T) {
+	t.Parallel()
 	for name, tc := range map[string]struct {
 		obj   client.Object
 		patch string
@@ -91,6 +93,7 @@ func TestDriftIsRepairedWithoutARestart(t *testing.T) {
 }
 
 func TestDeletedChildrenComeBack(t *testing.T) {
+	t.Parallel()
 	for _, obj := range []client.Object{
 		&corev1.Service{ObjectMeta: objectNamed("shop-pg-replicas")},
 		&corev1.ServiceAccount{ObjectMeta: objectNamed("shop-pg")},
@@ -107,6 +110,7 @@ func TestDeletedChildrenComeBack(t *testing.T) {
 }
 
 func TestPauseStopsEveryWriteButStatus(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.expectOnlyStatusWrites(func() {
 		s.annotate(topology.PausedAnnotation, "true")
@@ -121,6 +125,7 @@ func TestPauseStopsEveryWriteButStatus(t *testing.T) {
 }
 
 func TestAnInvalidSpecGetsAllItsErrorsAndNoWrite(t *testing.T) {
+	t.Parallel()
 	breakIt := func(spec *topology.Spec) {
 		c := &spec.Components[0]
 		c.Replicas, c.DependsOn, c.Image = new(int32(-1)), []string{"nothing"}, ""
@@ -145,6 +150,7 @@ func TestAnInvalidSpecGetsAllItsErrorsAndNoWrite(t *testing.T) {
 }
 
 func TestForeignObjectsWithOurNamesAreNeverTouched(t *testing.T) {
+	t.Parallel()
 	for name, foreign := range map[string]client.Object{
 		"Service":               &corev1.Service{ObjectMeta: objectNamed("shop-pg"), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}}},
 		"Secret":                &corev1.Secret{ObjectMeta: objectNamed("shop-pg-credentials"), StringData: map[string]string{"password": "theirs"}},
@@ -176,6 +182,7 @@ func TestForeignObjectsWithOurNamesAreNeverTouched(t *testing.T) {
 }
 
 func TestOwnCredentialsAreAwaitedAndNeverChanged(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	s.spec.TerminationPolicy, s.spec.Components[0].CredentialsSecret = topology.WipeOut, "mine"
 	s.create()
@@ -191,6 +198,7 @@ func TestOwnCredentialsAreAwaitedAndNeverChanged(t *testing.T) {
 }
 
 func TestARecordFromANewerVersionIsNeverOverwritten(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	s.expectOnlyStatusWrites(func() {
 		s.patch(fetch[corev1.ConfigMap](s, "shop-ballast"), `{"data":{"version":"99"}}`)
@@ -200,6 +208,7 @@ func TestARecordFromANewerVersionIsNeverOverwritten(t *testing.T) {
 }
 
 func TestEveryStepOfACreationRestsOnLiveReads(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	requests := s.requestsDuring(s.create)
 	s.expectLeader("shop-pg-0")
@@ -222,6 +231,7 @@ func TestEveryStepOfACreationRestsOnLiveReads(t *testing.T) {
 }
 
 func TestASlowCreationReportsItsProgress(t *testing.T) {
+	t.Parallel()
 	s := newScenario(t, lifecycletest.Options{})
 	s.CrashLoop("default", "shop-pg-2")
 	s.create()

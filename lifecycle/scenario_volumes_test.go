@@ -32,6 +32,7 @@ func each(formats ...string) (all []string) {
 }
 
 func TestAChangeOfVolumesMakesOneSwitchover(t *testing.T) {
+	t.Parallel()
 	for edit, want := range map[string][]string{
 		"data:2Gi:fast":    each("data-shop-pg-%d 2Gi fast"),
 		"data:3Gi:fast":    each("data-shop-pg-%d 3Gi fast"),
@@ -53,6 +54,7 @@ func TestAChangeOfVolumesMakesOneSwitchover(t *testing.T) {
 }
 
 func TestAMemberThatDoesNotFillItsVolumesHaltsTheChangeAndARevertHeals(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("replaceVolumes", "volumes=data:2Gi"))
 	replaced, fits := s.replaced(), s.pg.DelayCopy("shop-pg-2")
 	s.edit(with("volumes=data:1Gi"))
@@ -66,6 +68,7 @@ func TestAMemberThatDoesNotFillItsVolumesHaltsTheChangeAndARevertHeals(t *testin
 }
 
 func TestNoVolumeIsGivenUpUnasked(t *testing.T) {
+	t.Parallel()
 	for name, tc := range map[string]struct {
 		change func(*scenario)
 		expect func(*scenario)
@@ -115,6 +118,7 @@ func TestNoVolumeIsGivenUpUnasked(t *testing.T) {
 }
 
 func TestALoneMemberKeepsItsVolumesUntilItHasASecond(t *testing.T) {
+	t.Parallel()
 	s := running(t, with("replicas=1", "replaceVolumes"))
 	s.edit(with("volumes=data:1Gi:fast"))
 	s.expectBlocked(plan.VolumesChanging, "no other member", "replicas to 2")
@@ -124,6 +128,7 @@ func TestALoneMemberKeepsItsVolumesUntilItHasASecond(t *testing.T) {
 }
 
 func TestAMoveTakesAMemberOffItsNode(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	old := fetch[corev1.Pod](s, "shop-pg-0").Spec.NodeName
 	s.run("request move shop-pg-0@IDENTITY")
@@ -133,6 +138,7 @@ func TestAMoveTakesAMemberOffItsNode(t *testing.T) {
 }
 
 func TestAMoveWithNowhereToGoDestroysNothing(t *testing.T) {
+	t.Parallel()
 	s := running(t)
 	replaced := s.replaced()
 	s.run("cordon "+fetch[corev1.Pod](s, "shop-pg-0").Spec.NodeName, "cordon "+fetch[corev1.Pod](s, "shop-pg-2").Spec.NodeName, "request move shop-pg-1@IDENTITY")
