@@ -62,7 +62,6 @@ func (s *scenario) expectNoRestart(f func()) {
 }
 
 func onBothLayouts(t *testing.T, run func(t *testing.T, byOperator bool)) {
-	t.Parallel()
 	t.Run("manifests", func(t *testing.T) { run(t, false) })
 	t.Run("operator", func(t *testing.T) { run(t, true) })
 }

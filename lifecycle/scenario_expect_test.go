@@ -152,7 +152,6 @@ func (s *scenario) expectOnlyStatusWrites(f func()) {
 // crashAtEachWrite runs a scenario once for each write but status that the operator sends after
 // arm is called, and each time replaces the operator just after that write.
 func crashAtEachWrite(t *testing.T, run func(t *testing.T, arm func(*scenario))) {
-	t.Parallel()
 	for n, crashed := 1, true; crashed && !t.Failed(); n++ {
 		crashed = false
 		t.Run(fmt.Sprintf("write %d", n), func(t *testing.T) {
