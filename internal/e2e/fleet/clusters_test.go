@@ -126,17 +126,21 @@ func (s *server) runMembers(ctx context.Context, i int, first, members int32) er
 		case *corev1.PersistentVolumeClaim:
 			if first <= ordinal && ordinal < members {
 				maps.Copy(o.Annotations, set.Spec.VolumeClaimTemplates[0].Annotations)
+				maps.Copy(o.Labels, set.Spec.VolumeClaimTemplates[0].Labels)
 				status := o.Status
 				errs, o.Status = append(errs, s.client.Create(ctx, o)), status
+				o.ResourceVersion = "" // the operator may have written it since
 				errs = append(errs, s.client.Status().Update(ctx, o))
 			}
 		case *corev1.Pod:
 			if first <= ordinal && ordinal < members {
 				maps.Copy(o.Annotations, set.Spec.Template.Annotations)
+				maps.Copy(o.Labels, set.Spec.Template.Labels)
 				o.Spec.NodeName, o.OwnerReferences[0].UID = nodeName(3*i+int(ordinal)), set.UID
 				o.Status.PodIP, o.Status.PodIPs = "", nil // nothing runs, so nothing is dialled
 				status := o.Status
 				errs, o.Status = append(errs, s.client.Create(ctx, o)), status
+				o.ResourceVersion = "" // the operator may have written it since
 				errs = append(errs, s.client.Status().Update(ctx, o))
 			}
 		case *corev1.ConfigMap:
@@ -148,6 +152,7 @@ func (s *server) runMembers(ctx context.Context, i int, first, members int32) er
 			}
 		}
 	}
+	set.ResourceVersion = ""
 	set.Status = appsv1.StatefulSetStatus{ObservedGeneration: set.Generation, Replicas: members, ReadyReplicas: members}
 	return errors.Join(append(errs, s.client.Status().Update(ctx, &set))...)
 }

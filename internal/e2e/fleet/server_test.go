@@ -82,10 +82,9 @@ func newServer(t testing.TB) *server {
 		CRDInstallOptions: envtest.CRDInstallOptions{MaxTime: time.Minute},
 	}
 	tools := filepath.Join(cmp.Or(os.Getenv("LAB_CACHE"), "/var/cache/k8s-lab"), "tools", "bin")
-	env.ControlPlane.Etcd, env.ControlPlane.KubectlPath = &envtest.Etcd{Path: *etcd}, filepath.Join(tools, "kubectl")
-	api := env.ControlPlane.GetAPIServer()
-	api.Path = filepath.Join(tools, "kube-apiserver")
-	api.Configure().Set("service-cluster-ip-range", "10.0.0.0/16")
+	env.BinaryAssetsDirectory = tools
+	t.Setenv("TEST_ASSET_ETCD", *etcd) // envtest overwrites a path that is set in its fields
+	env.ControlPlane.GetAPIServer().Configure().Set("service-cluster-ip-range", "10.0.0.0/16")
 
 	s := &server{TB: t, pprof: *pprof, kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
 	var err error
