@@ -35,26 +35,18 @@ func (a *app) backupsCommand() *cobra.Command {
 }
 
 func (a *app) backups(ctx context.Context, args []string) error {
-	s, err := a.session()
-	if err != nil {
-		return err
-	}
-	c, err := s.namedOrOnly(ctx, args)
-	if err != nil {
-		return err
-	}
-	snap, err := s.observe(ctx, c)
+	s, snap, err := a.observeNamedOrOnly(ctx, args)
 	if err != nil {
 		return err
 	}
 	listing := backupListing{Components: []componentBackups{}, Restoring: s.restoreProgress(ctx, snap)}
-	for _, component := range c.Status.Components {
+	for _, component := range snap.owner.Status.Components {
 		if component.Backup != nil || component.RestoredFrom != nil {
 			listing.Components = append(listing.Components, componentBackups{component.Name, component.Backup, component.RestoredFrom})
 		}
 	}
 	return a.report(listing, func() {
-		a.out.line(plain, "%s: %s backed up or restored", subject(c), count(len(listing.Components), "component"))
+		a.out.line(plain, "%s: %s backed up or restored", subject(snap.owner), count(len(listing.Components), "component"))
 		for _, line := range listing.Restoring {
 			a.out.block(notable, "  ", line)
 		}

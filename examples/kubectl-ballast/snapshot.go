@@ -181,3 +181,17 @@ func exitWith(code int) error {
 	}
 	return exitError{code: code}
 }
+
+// observeNamedOrOnly observes the Cluster that args name, or else the namespace's only one.
+func (a *app) observeNamedOrOnly(ctx context.Context, args []string) (*session, snapshot, error) {
+	s, err := a.session()
+	if err != nil {
+		return s, snapshot{}, err
+	}
+	c, err := s.namedOrOnly(ctx, args)
+	if err != nil {
+		return s, snapshot{}, err
+	}
+	snap, err := s.observe(ctx, c)
+	return s, snap, err
+}

@@ -68,15 +68,7 @@ func (a *app) whyCommand() *cobra.Command {
 }
 
 func (a *app) why(ctx context.Context, args []string, tail int64) error {
-	s, err := a.session()
-	if err != nil {
-		return err
-	}
-	c, err := s.namedOrOnly(ctx, args)
-	if err != nil {
-		return err
-	}
-	snap, err := s.observe(ctx, c)
+	s, snap, err := a.observeNamedOrOnly(ctx, args)
 	if err != nil {
 		return err
 	}
