@@ -32,6 +32,8 @@ import (
 	"github.com/ballast-k8s/ballast/topology"
 )
 
+const streamListings = "KUBE_FEATURE_WatchListClient"
+
 func main() {
 	var s settings
 	s.bind(flag.CommandLine)
@@ -43,6 +45,10 @@ func main() {
 
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50) // the heap is nearly all cache, and a settled reconcile leaves little garbage
+	}
+	// Streamed listings lower the peak at a start. From client-go 0.35 on, they are the default.
+	if _, set := os.LookupEnv(streamListings); !set {
+		_ = os.Setenv(streamListings, "true") // the name is valid
 	}
 	log := logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil))
 	ctrl.SetLogger(log)

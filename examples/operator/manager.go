@@ -83,6 +83,7 @@ func (s *settings) managerOptions(inPod bool) ctrl.Options {
 		LeaderElectionID:              "ballast-operator",
 		LeaderElectionNamespace:       cmp.Or(s.leaseNamespace, s.namespace),
 		LeaderElectionReleaseOnCancel: true, // safe, as the process ends when the manager does
+		Cache:                         cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
 	}
 	if s.webhookCertDir != "" {
 		o.WebhookServer = webhook.NewServer(webhook.Options{CertDir: s.webhookCertDir, Port: s.webhookPort})

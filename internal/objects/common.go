@@ -40,6 +40,26 @@ func SetCommon(o metav1.Object, common topology.Metadata) {
 	o.SetAnnotations(annotations)
 }
 
+// HasCommon reports that [SetCommon] would change nothing. It may say no where that is so, but copies nothing.
+func HasCommon(o metav1.Object, common topology.Metadata) bool {
+	listed, labels := o.GetAnnotations()[commonAnnotation], o.GetLabels()
+	if len(common.Labels)+len(common.Annotations) == 0 {
+		return listed == ""
+	}
+	keys := func(m map[string]string) string { return strings.Join(slices.Sorted(maps.Keys(m)), ",") }
+	for key, value := range common.Labels {
+		if has, found := labels[key]; !found || has != value {
+			return false
+		}
+	}
+	for key := range common.Annotations {
+		if _, found := o.GetAnnotations()[key]; !found {
+			return false
+		}
+	}
+	return listed == keys(common.Labels)+";"+keys(common.Annotations)+";"+Hash(common.Annotations)[:8]
+}
+
 // replaceCommon returns a copy of entries with want in place of the listed keys, and the new list.
 func replaceCommon(entries map[string]string, listed string, want map[string]string) (map[string]string, string) {
 	out := Merged(entries, nil)

@@ -24,16 +24,21 @@ func writes(actions []plan.Action, ref plan.Ref) bool {
 func commonMetadata(c snapshot.Component, planned []plan.Action) []plan.Action {
 	const message = "give it the common metadata"
 	var actions []plan.Action
-	common, secrets := c.Common(), c.FilledSecrets()
+	common, ofState, secrets := c.Common(), forState(c), c.FilledSecrets()
 	for _, o := range c.Labelled(c.Name()) {
-		pod, isState := c.Pod(o.Name()), c.IsState(o)
+		isState := c.IsState(o)
+		wanted := lo.Ternary(isState, ofState, common)
+		if o.HasCommon(wanted) {
+			continue
+		}
+		pod := c.Pod(o.Name())
 		isMember := o.Kind() == objects.Pod && pod.Exists() && c.Binding().IsMember(o.Name())
 		ours := isMember || isState || c.IsMemberPVC(o) || c.IsHelper(o) || slices.Contains(secrets, o)
 		if !ours || o.Terminating() || writes(planned, o.Ref()) {
 			continue
 		}
 		want := o.Metadata()
-		objects.SetCommon(want, lo.Ternary(isState, forState(c), common))
+		objects.SetCommon(want, wanted)
 		switch patch := decision.Relabel(decision.StageChildren, o, want, plan.UpdateObject, message); {
 		case len(patch) == 0:
 		case !isMember:

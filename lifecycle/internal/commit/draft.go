@@ -132,6 +132,10 @@ func recordStep(c snapshot.Component, decided decision.Decision) decision.Decisi
 // Seal returns the plan without its status, and the phase of each decision. If the plan has needs, it
 // has nothing else.
 func (d *Draft) Seal() (plan.Plan, []plan.Reason) {
+	// The write of the record could ask for nothing more, and is costly to work out.
+	if needs := d.Needs(); d.all.Live && !d.cluster.Paused() && len(needs) > 0 {
+		return plan.Plan{Subject: d.cluster.Subject(), Needs: needs}, nil
+	}
 	all := d.all.And(d.writeRecord())
 	if d.cluster.Paused() {
 		all = pause(d.cluster, all)

@@ -15,6 +15,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
@@ -201,7 +203,7 @@ func (d Decision) Edited(entry record.Component) record.Component {
 // Result returns the component as it will be once the decision's changes are in the record.
 func (d Decision) Result(c snapshot.Component) snapshot.Component {
 	if len(d.Changes) > 0 {
-		c = c.With(func(e *record.Component) { *e = d.Edited(*e) })
+		c = c.With(lo.Map(d.Changes, func(change Change, _ int) func(*record.Component) { return change.Edit })...)
 	}
 	for _, refusal := range d.Refusals {
 		answers := c.Answers()

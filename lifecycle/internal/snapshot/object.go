@@ -114,6 +114,9 @@ func (o Object) Metadata() *metav1.ObjectMeta {
 	return &metav1.ObjectMeta{Labels: maps.Clone(o.meta().GetLabels()), Annotations: maps.Clone(o.meta().GetAnnotations()), OwnerReferences: o.OwnerReferences()}
 }
 
+// HasCommon reports that the object is known to carry this common metadata, and no other.
+func (o Object) HasCommon(common topology.Metadata) bool { return objects.HasCommon(o.meta(), common) }
+
 // ChangeTo says why the object must be written to match a rendered one, if it must.
 func (o Object) ChangeTo(want Object) objects.Change { return objects.ChangeFor(want.object, o.object) }
 

@@ -64,10 +64,13 @@ func (c Component) Entry() record.Component { return c.entry.Clone() }
 // StoredEntry returns a copy of the component's entry as it was read. It is zero if there was none.
 func (c Component) StoredEntry() record.Component { return c.stored.Components[c.name].Clone() }
 
-// With returns the component, and its cluster, as they would be after an edit of its entry.
-func (c Component) With(edit func(*record.Component)) Component {
-	before, entry := c.state, c.entry.Clone()
-	edit(&entry)
+// With returns the component, and its cluster, as they would be after edits of its entry.
+func (c Component) With(edits ...func(*record.Component)) Component {
+	before, entry := c.state, c.entry
+	for _, edit := range edits {
+		entry = entry.Clone() // an edit must not reach what an earlier one has put in
+		edit(&entry)
+	}
 	c = c.fork()
 	c.entry = entry.Clone() // the edit may have kept a way into its own
 	c.unrecorded = c.unrecorded && !entry.Initialized
