@@ -20,6 +20,8 @@
 // The rest use controller-runtime:
 //
 //   - [github.com/ballast-k8s/ballast/lifecycle/reconciler] is a complete controller, or one call in yours. Start here.
+//   - [github.com/ballast-k8s/ballast/lifecycle/admission] is a webhook that refuses a bad spec.
 //   - [github.com/ballast-k8s/ballast/plan/executor] applies a plan.
 //   - [github.com/ballast-k8s/ballast/lifecycle/lifecycletest] tests a reconciler with injected faults, inside go test.
+//   - [github.com/ballast-k8s/ballast/lifecycle/contract] tests an engine against the real system, with a sick member.
 package ballast

@@ -63,6 +63,9 @@ func standbyOf(config document) string {
 // addStandby never makes a standby of a cluster that has taken writes of its own. Patroni would rewind it to
 // the other server's history, and so discard them.
 func addStandby(config map[string]any, annotations map[string]string, e ha.Evidence, s settings) {
+	if len(s.standby) == 0 {
+		return
+	}
 	hasData := annotations[initializeKey] != "" || e.DataID != ""
 	isStandby := standbyOf(decodeConfig(annotations[configKey])) != ""
 	stateLost := annotations[ownedKey] == "" && slices.ContainsFunc(e.Pods, func(pod *corev1.Pod) bool { return statusOf(pod).Role == standbyLeader })

@@ -13,7 +13,11 @@ import (
 
 // sharedState holds the annotations of one cluster's state objects. They are nil for a missing
 // object.
-type sharedState struct{ lock, config, sync, failover map[string]string }
+type sharedState struct {
+	lock, config, sync, failover map[string]string
+	// dynamic is the dynamic configuration in config. Do not modify it.
+	dynamic document
+}
 
 // sharedStateOf sorts the state objects by purpose, without knowing the scope. It recognizes the
 // lock by its contents, because with Endpoints the lock's name is just the scope, which may have
@@ -33,6 +37,7 @@ func sharedStateOf(state []plan.Object) sharedState {
 			s.failover = annotations
 		}
 	}
+	s.dynamic = decodeConfig(s.config[configKey])
 	return s
 }
 
@@ -50,11 +55,10 @@ func (s sharedState) group() ha.Group {
 		last := history[len(history)-1]
 		g.LastLeader, g.Epoch = last.successor, last.Timeline+1
 	}
-	config := decodeConfig(s.config[configKey])
-	if truthy(config["pause"]) {
+	if truthy(s.dynamic["pause"]) {
 		g.Resume = "patronictl resume"
 	}
-	g.StandbyOf = standbyOf(config)
+	g.StandbyOf = standbyOf(s.dynamic)
 	return g
 }
 
@@ -91,14 +95,13 @@ type election struct {
 }
 
 func (s sharedState) election() election {
-	config := decodeConfig(s.config[configKey])
 	e := election{maxLag: defaultMaxLag}
-	if n, ok := config["maximum_lag_on_failover"].(json.Number); ok {
+	if n, ok := s.dynamic["maximum_lag_on_failover"].(json.Number); ok {
 		if lag, err := n.Int64(); err == nil {
 			e.maxLag = lag
 		}
 	}
-	if mode := config["synchronous_mode"]; truthy(mode) || mode == "quorum" {
+	if mode := s.dynamic["synchronous_mode"]; truthy(mode) || mode == "quorum" {
 		e.candidates = append(strings.Split(s.sync[syncStandbyKey], ","), s.sync[leaderKey])
 	}
 	return e

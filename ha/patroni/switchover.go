@@ -39,7 +39,7 @@ func switchoverSettings(e ha.Evidence, state sharedState, synchronous bool) map[
 	move := e.Switchover
 	// Ballast may give up a switchover that Patroni has already accepted. Commits must go on waiting then.
 	accepted := ha.Move{From: state.failover[leaderKey], To: state.failover[candidateKey]}
-	if names, _ := get(decodeConfig(state.config[configKey]), standbyNamesPath); names == standbyNames(accepted) && state.failover[scheduledKey] == "" {
+	if names, _ := get(state.dynamic, standbyNamesPath); names == standbyNames(accepted) && state.failover[scheduledKey] == "" {
 		move = accepted
 	}
 	if move.To == "" || state.lock[leaderKey] != move.From {

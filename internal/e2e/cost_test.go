@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -131,9 +132,20 @@ func moveWindow(e *harness.Env, to window) {
 	e.Must(e.Client.Patch(e.Context(), set, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d,"ordinals":{"start":%d}}}`, to.replicas, to.start))))
 }
 
-// BenchmarkRequests counts the operator's requests in a rollout, and in a stop with the start that follows it.
+// BenchmarkRequests counts the operator's requests in a rollout, and in a stop with the start that follows it. It also
+// counts the calls of the planner in the rollout.
 func BenchmarkRequests(b *testing.B) {
 	p := newLonePostgres(b)
+	p.operator.Kill()
+	address := p.FreeAddress()
+	p.operator = p.StartOperator("--metrics-bind-address=" + address)
+	p.Eventually("the new operator's first plans", func() error {
+		if plansAt(p.Env, address) == 0 {
+			return errors.New("it has made none")
+		}
+		return nil
+	})
+	p.Consistently("Ready", 3*time.Second, func() error { return p.Is("Ready", "") })
 	count := func(what string, change func()) int {
 		first := len(p.operator.Requests())
 		change()
@@ -142,15 +154,26 @@ func BenchmarkRequests(b *testing.B) {
 		p.Step("%s took %d requests: %v", what, len(sent), byKind(sent))
 		return len(sent)
 	}
-	var rollout, restart int
+	var rollout, restart, plans int
 	for release := 2; b.Loop(); release++ {
-		rollout = max(rollout, count("a rollout", func() { p.wantRollout(func() { p.release(strconv.Itoa(release)) }) }))
+		rollout = max(rollout, count("a rollout", func() {
+			before := plansAt(p.Env, address)
+			p.wantRollout(func() { p.release(strconv.Itoa(release)) })
+			plans = max(plans, plansAt(p.Env, address)-before)
+		}))
 		primary := p.primary()
 		restart = max(restart, count("a stop and a start", func() { p.stop(primary); p.start(primary) }))
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(rollout), "rollout-at-most")
 	b.ReportMetric(float64(restart), "stop-start-at-most")
+	b.ReportMetric(float64(plans), "rollout-plans-at-most")
+}
+
+// plansAt returns how often the operator that serves its metrics there has called the planner.
+func plansAt(e *harness.Env, address string) (plans int) {
+	e.Eventually("the operator's metrics", func() (err error) { plans, err = counter(address, "ballast_plans_total"); return err })
+	return plans
 }
 
 func byKind(sent []harness.Request) map[string]int {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"regexp"
 	"strconv"
 	"strings"
@@ -21,10 +20,7 @@ func TestLabSettledOperatorMakesNoRequest(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
 	lab := e.Lab()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	e.Must(err)
-	e.Must(listener.Close())
-	metrics := listener.Addr().String()
+	metrics := e.FreeAddress()
 	p := applyPostgres(e, e.StartOperator("--metrics-bind-address="+metrics))
 	primary := p.waitServing()
 
@@ -98,16 +94,19 @@ func (p *postgres) idle() error {
 	return nil
 }
 
-var reconcileCounter = regexp.MustCompile(`(?m)^controller_runtime_reconcile_total\{.*\} (\d+)$`)
+func reconciles(address string) (int, error) {
+	return counter(address, "controller_runtime_reconcile_total")
+}
 
-func reconciles(address string) (total int, err error) {
+// counter sums the series of one of the metrics that an operator serves.
+func counter(address, name string) (total int, err error) {
 	response, err := direct.Get("http://" + address + "/metrics")
 	if err != nil {
 		return 0, err
 	}
 	defer func() { _ = response.Body.Close() }()
 	text, err := io.ReadAll(response.Body)
-	for _, match := range reconcileCounter.FindAllSubmatch(text, -1) {
+	for _, match := range regexp.MustCompile(`(?m)^`+name+`\{.*\} (\d+)$`).FindAllSubmatch(text, -1) {
 		n, _ := strconv.Atoi(string(match[1])) // the pattern admits only digits
 		total += n
 	}

@@ -30,11 +30,13 @@ func BenchmarkStart(b *testing.B) {
 		p.operator.Kill()
 
 		restore := p.withoutProbes()
+		p.forgetAddresses()
 		bareW := p.untilFirstWrite(func() { moveWindow(p.Env, alone(primary)) })
 		p.stopBare(window{})
 		restore()
 
 		// A replica may win the election that follows, and lose the rows that were just written. No row is checked here.
+		p.forgetAddresses()
 		began = time.Now()
 		moveWindow(p.Env, window{replicas: 3})
 		primary = p.untilStreaming()
@@ -83,6 +85,12 @@ func (p *postgres) untilStreaming() (primary string) {
 	})
 	p.waitStreaming(primary)
 	return primary
+}
+
+// forgetAddresses does for a baseline what the operator does before a start. Patroni would otherwise spend two seconds
+// on asking the members' old addresses.
+func (p *postgres) forgetAddresses() {
+	p.Kubectl("annotate", "configmap", workload+"-leader", "failsafe-")
 }
 
 func (p *postgres) stopBare(left window) {

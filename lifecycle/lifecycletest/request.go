@@ -15,7 +15,7 @@ type Request struct {
 
 	At time.Time
 	// Verb is get, list, create, update, patch, delete or deletecollection for the API server, and
-	// probe, switchover, restart, admit, join or leave for a member, which is named by its pod.
+	// probe, switchover, restart, admit, join, leave, reload, rotate, prepare, hold or release for a member, which is named by its pod.
 	Verb                  string
 	Kind, Namespace, Name string
 	Subresource           string

@@ -59,7 +59,7 @@ func (e *Env) simulateCredentials(given *ha.Credentials) *ha.Credentials {
 	}
 	out := *given
 	out.Set = func(_ context.Context, c ha.Conn, call plan.Call) error {
-		return e.call("set credentials", c.Site, call.Member, func(s *model.System) error { return s.SetPasswords(call.Member, c.Rotation) })
+		return e.call("rotate", c.Site, call.Member, func(s *model.System) error { return s.SetPasswords(call.Member, c.Rotation) })
 	}
 	out.Accepts = func(_ context.Context, c ha.Conn, member string) (accepts bool, err error) {
 		err = e.withSystem(c.Site.Namespace, c.Site.Names().Workload(), func(s *model.System) error {

@@ -5,6 +5,8 @@ import "github.com/ballast-k8s/ballast/internal/sim/model"
 // System is the simulated software of one component, and its data. It outlives the pods and the
 // owner. A simulated client writes to it whenever the clock advances and there is a primary.
 //
+// A sickness that comes with a function to end it belongs to the member's name, and so outlasts its pod.
+//
 // Its methods fail the test if the component has never been planned, or if the action is
 // impossible.
 type System struct {
@@ -57,8 +59,6 @@ func (s *System) Switchover(to string) {
 // Stall stops replication to a member until the returned function is called. The replica stays connected and
 // ready. If the engine has a Probe, only a probe of the primary shows the stall, once a write is due. Commits
 // hang while they wait for a stalled synchronous replica.
-//
-// This sickness and the next four belong to the member's name, and so outlast its pod.
 func (s *System) Stall(member string) (resume func()) {
 	s.env.t.Helper()
 	return s.afflict(member, model.Stalled)

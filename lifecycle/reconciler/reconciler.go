@@ -108,6 +108,7 @@ func New(c client.Client, o Options) (*Reconciler, error) {
 	if o.Dial == nil {
 		o.Dial = (&net.Dialer{}).DialContext
 	}
+	collector := metrics.New(o.Now, !o.OmitClusterMetrics)
 	sources := observe.Sources{
 		Planner: o.Planner,
 		Kinds:   c,
@@ -117,8 +118,9 @@ func New(c client.Client, o Options) (*Reconciler, error) {
 		Probes:  &probe.Runner{},
 		Slots:   gate.New(byOwner(o.Gate), o.Now),
 		Now:     o.Now,
+		Planned: collector.CountPlan,
 	}
-	return &Reconciler{client: c, options: o, sources: sources, metrics: metrics.New(o.Now, !o.OmitClusterMetrics), events: events.Recorder{To: o.Recorder}}, nil
+	return &Reconciler{client: c, options: o, sources: sources, metrics: collector, events: events.Recorder{To: o.Recorder}}, nil
 }
 
 // Report merges a result's status into dst, and reports whether that changed dst: write the status

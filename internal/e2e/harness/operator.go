@@ -3,6 +3,7 @@ package harness
 import (
 	"crypto/rand"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -49,6 +50,15 @@ func (e *Env) startOperator(binary string, flags []string) *Operator {
 	e.operators = append(e.operators, o)
 	o.Start()
 	return o
+}
+
+// FreeAddress returns one on the loopback interface for an operator to listen on.
+func (e *Env) FreeAddress() string {
+	e.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	e.Must(err)
+	e.Must(listener.Close())
+	return listener.Addr().String()
 }
 
 // Start starts a fresh process after Kill.

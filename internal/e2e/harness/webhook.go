@@ -24,10 +24,7 @@ func (e *Env) StartOperatorWithWebhook() (o *Operator, enable func() (disable fu
 	dir := e.TempDir()
 	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	e.Must(errors.Join(err, os.WriteFile(filepath.Join(dir, "tls.crt"), certificate, 0o600), os.WriteFile(filepath.Join(dir, "tls.key"), key, 0o600)))
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	e.Must(err)
-	e.Must(free.Close())
-	_, port, _ := net.SplitHostPort(free.Addr().String())
+	_, port, _ := net.SplitHostPort(e.FreeAddress())
 	o = e.StartOperator("--webhook-cert-dir="+dir, "--webhook-port="+port)
 
 	return o, func() func() {
@@ -37,7 +34,7 @@ func (e *Env) StartOperatorWithWebhook() (o *Operator, enable func() (disable fu
 		e.Must(yaml.UnmarshalStrict(text[bytes.LastIndex(text, []byte("---")):], &configuration))
 		hook := &configuration.Webhooks[0]
 		configuration.Name = e.Namespace
-		hook.ClientConfig = admissionv1.WebhookClientConfig{URL: new("https://" + free.Addr().String() + *hook.ClientConfig.Service.Path), CABundle: certificate}
+		hook.ClientConfig = admissionv1.WebhookClientConfig{URL: new("https://127.0.0.1:" + port + *hook.ClientConfig.Service.Path), CABundle: certificate}
 		hook.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: e.Namespace}}
 		e.Must(suite.client.Create(e.Context(), &configuration))
 		disable := func() { e.Must(client.IgnoreNotFound(suite.client.Delete(context.Background(), &configuration))) }

@@ -20,6 +20,7 @@ import (
 type Collector struct {
 	now                    func() time.Time
 	actions                *prometheus.CounterVec
+	plans                  prometheus.Counter
 	phases, waits, waitAge *prometheus.Desc
 	// byCluster says whether there are series that name a cluster.
 	byCluster bool
@@ -42,6 +43,7 @@ func New(now func() time.Time, byCluster bool) *Collector {
 		now: now, byCluster: byCluster, clusters: map[types.NamespacedName]lastPlan{},
 		actions: prometheus.NewCounterVec(
 			prometheus.CounterOpts{Name: "ballast_actions_total", Help: "Actions that were tried."}, []string{"verb", "reason", "result"}),
+		plans:   prometheus.NewCounter(prometheus.CounterOpts{Name: "ballast_plans_total", Help: "Calls of the planner."}),
 		phases:  prometheus.NewDesc("ballast_clusters", "Clusters in each phase.", []string{"phase"}, nil),
 		waits:   prometheus.NewDesc("ballast_waiting_clusters", "Clusters that wait for each reason.", []string{"reason"}, nil),
 		waitAge: prometheus.NewDesc("ballast_oldest_wait_seconds", "The age of the oldest wait for each reason.", []string{"reason"}, nil),
@@ -83,6 +85,9 @@ func (m *Collector) Count(o executor.Outcome) {
 	m.actions.WithLabelValues(string(o.Action.Verb), string(o.Action.Reason), result).Inc()
 }
 
+// CountPlan counts a call of the planner.
+func (m *Collector) CountPlan() { m.plans.Inc() }
+
 // Forget stops counting a cluster.
 func (m *Collector) Forget(cluster types.NamespacedName) {
 	m.mu.Lock()
@@ -93,6 +98,7 @@ func (m *Collector) Forget(cluster types.NamespacedName) {
 // Describe implements [prometheus.Collector].
 func (m *Collector) Describe(out chan<- *prometheus.Desc) {
 	m.actions.Describe(out)
+	m.plans.Describe(out)
 	out <- m.phases
 	out <- m.waits
 	out <- m.waitAge
@@ -106,6 +112,7 @@ func (m *Collector) Describe(out chan<- *prometheus.Desc) {
 // Collect implements [prometheus.Collector].
 func (m *Collector) Collect(out chan<- prometheus.Metric) {
 	m.actions.Collect(out)
+	m.plans.Collect(out)
 	phases, waits, ages := map[plan.Reason]float64{}, map[plan.Reason]float64{}, map[plan.Reason]float64{}
 	m.mu.Lock()
 	all := maps.Clone(m.clusters) // a slow scraper must not hold up the reconciles

@@ -48,6 +48,8 @@ type Sources struct {
 	Probes *probe.Runner
 	Slots  *gate.Slots
 	Now    func() time.Time
+	// Planned is told of each call of the planner.
+	Planned func()
 }
 
 // Kinds is the part of a controller-runtime client that maps Go types to kinds.
@@ -120,6 +122,7 @@ func (o *Observer) Plan(ctx context.Context) (plan.Plan, *settled.Basis, error) 
 	for range maxRounds {
 		o.seen.Now = o.sources.Now()
 		p, basis := settled.Plan(o.sources.Planner, o.desired, o.observed())
+		o.sources.Planned()
 		if len(p.Needs) == 0 {
 			return p, basis, nil
 		}

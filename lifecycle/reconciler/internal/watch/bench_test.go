@@ -132,6 +132,7 @@ func confirmer(b *testing.B, s *server, from reader.Cache, c promise.Stored) (fu
 	kinds, err := client.New(s.config.REST, client.Options{HTTPClient: s.config.HTTPClient, Mapper: s.config.Mapper})
 	must(b, err)
 	sources := &observe.Sources{
+		Planned: func() {},
 		Planner: lifecycle.Planner{Engines: []ha.Engine{patroni.Engine(patroni.Options{})}},
 		Kinds:   kinds, Cache: from, Live: s.config.Live,
 		Now: func() time.Time { return c.Owner.CreationTimestamp.Add(24 * time.Hour) },
