@@ -83,7 +83,8 @@ func (e *Env) checkDisruption(by actor, pod *corev1.Pod) {
 	if pvc != nil && pvc.DeletionTimestamp != nil && !s.GoodSince(pod.Name, known) && !e.mayDiscard(s, pvc) && s.GiveUp(pod.Name, pvc.Spec.VolumeName, known) {
 		e.violate(lastCopy, "the PVC of %s is being deleted and goes with its pod, and no other member has all of its writes", pod.Name)
 	}
-	if !s.Works(pod.Name) || s.RestartsTogether(pod) || s.StopsForUpgrade() || h.recently(func(w ownerVersion) bool { return !w.runs(names.Component) }) {
+	// A restart of all members may begin with one that does not work, so that is asked first.
+	if s.RestartsTogether(pod) || !s.Works(pod.Name) || s.StopsForUpgrade() || h.recently(func(w ownerVersion) bool { return !w.runs(names.Component) }) {
 		return
 	}
 
