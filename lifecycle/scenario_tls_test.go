@@ -89,6 +89,24 @@ func TestASettledClusterWakesOnlyForItsRenewal(t *testing.T) {
 	s.expectNoWarning()
 }
 
+func TestAStaleRecordDoesNotBeginARenewalAgain(t *testing.T) {
+	t.Parallel()
+	s := running(t, with("tls=short"))
+	patches := 0
+	s.Intercept(func(r lifecycletest.Request, send func() error) error {
+		if r.Verb == "patch" && r.Kind == "Pod" {
+			if patches++; patches == 4 { // the first pod loses its annotation, and the cached record still lists it
+				s.Lag(&corev1.ConfigMap{})
+			}
+		}
+		return send()
+	})
+	s.Advance(270 * time.Minute)
+	if patches != 6 {
+		t.Errorf("%d patches of pods, want two for each", patches)
+	}
+}
+
 func TestARenewalByRolloutWaitsForItsWindowOnlyWhileThereIsTime(t *testing.T) {
 	t.Parallel()
 	s := running(t, with("engine=roster", "tls=short"), withWindow)

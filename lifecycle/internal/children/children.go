@@ -41,7 +41,7 @@ func Sync(c snapshot.Component, decided decision.Decision) decision.Decision {
 		And(spentJobs(c, decided.Jobs)).And(write(decision.Alone(prune(c)...)...)).And(write(surplusPVCs(c)...)).
 		And(write(spentVolumeChecks(c)...)).And(write(nodeGuard(c)...)).And(write(WriteSet(c, decided.Scale)...))
 	d = d.And(reload(c, slices.Concat(decided.Actions, d.Actions)))
-	d = d.And(write(refreshUpstreamLogin(c, slices.Concat(decided.Actions, d.Actions))...))
+	d = d.And(writeLive(refreshUpstreamLogin(c, slices.Concat(decided.Actions, d.Actions))...))
 	d = d.And(write(commonMetadata(c, slices.Concat(decided.Actions, d.Actions))...))
 	d = d.And(write(ownerReferences(c, d.Actions)...))
 	if decided.Scale == nil && !slices.ContainsFunc(decided.Actions, func(a plan.Action) bool { return a.Risk == plan.Disruptive }) {

@@ -36,13 +36,14 @@ func reload(c snapshot.Component, planned []plan.Action) decision.Decision {
 	return d
 }
 
+// markRenewal rests on live reads. With a stale record, each plan would undo what the last one has found.
 func markRenewal(m snapshot.Member, id, message string) decision.Decision {
 	want := m.Pod.Metadata()
 	delete(want.Annotations, objects.Renewal)
 	if id != "" {
 		metav1.SetMetaDataAnnotation(want, objects.Renewal, id)
 	}
-	return write(decision.Alone(decision.Relabel(decision.StageChildren, m.Pod.Object, want, plan.UpdateObject, message)...)...)
+	return writeLive(decision.Alone(decision.Relabel(decision.StageChildren, m.Pod.Object, want, plan.UpdateObject, message)...)...)
 }
 
 func awaitReload(c snapshot.Component, m snapshot.Member) decision.Decision {
