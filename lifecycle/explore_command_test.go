@@ -157,7 +157,7 @@ func (p person) spec() topology.Spec {
 	switch c := &spec.Components[0]; p.variant {
 	case "synchronous":
 		c.Parameters = topology.Parameters{"synchronous_mode": "true"}
-	case "quorum", "roster", "pools", "healing", "sentinel":
+	case "quorum", "roster", "transferring", "pools", "healing", "sentinel":
 		c.Engine = p.variant
 	}
 	return spec

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ballast-k8s/ballast/plan"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 // volumes lists the PVCs as NAME SIZE CLASS.
@@ -125,6 +126,23 @@ func TestALoneMemberKeepsItsVolumesUntilItHasASecond(t *testing.T) {
 	s.edit(with("replicas=2"))
 	s.expectReady("shop-pg-1")
 	s.expectEqual("volumes", s.volumes(), each("data-shop-pg-%d 1Gi fast")[:2])
+}
+
+func TestAQuorumThatNeedsEveryVoteKeepsItsVolumesUntilItHasAThirdMember(t *testing.T) {
+	t.Parallel()
+	s := running(t, with("replicas=2", "replaceVolumes"), func(spec *topology.Spec) { spec.Components[0].Engine = "roster" })
+	replaced := s.replaced()
+	for _, request := range []string{"rebuild", "move"} {
+		s.run("request " + request + " shop-pg-1@IDENTITY")
+		s.expectWarning(plan.RequestRefused, "no quorum without each of its 2 members")
+		s.withdraw(request)
+	}
+	s.edit(with("volumes=data:1Gi:fast"))
+	s.expectBlocked(plan.VolumesChanging, "no quorum without each of its 2 members", "Raise spec.components[0].replicas")
+	s.expectEqual("replaced", replaced(), []string{})
+	s.edit(with("replicas=3"))
+	s.Settle()
+	s.expectEqual("volumes", s.volumes(), each("data-shop-pg-%d 1Gi fast"))
 }
 
 func TestAMoveTakesAMemberOffItsNode(t *testing.T) {

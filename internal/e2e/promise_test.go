@@ -63,6 +63,7 @@ func wantLeftAlone(c *harness.Cluster, operator *harness.Operator, name string) 
 // storeCluster writes the owner, and then each object of the namespace that a plan can read.
 func storeCluster(c *harness.Cluster, path string) (err error) {
 	all, objects := c.Objects(), []*unstructured.Unstructured{c.Object()}
+	c.Must(c.Get(c.Name, objects[0]))
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		if o := all[key]; !slices.Contains([]string{"ControllerRevision", "Endpoints", "EndpointSlice"}, o.GetKind()) {
 			objects = append(objects, o)

@@ -17,8 +17,10 @@ import (
 
 	"github.com/go-zookeeper/zk"
 	"github.com/google/go-cmp/cmp"
+	"github.com/samber/lo"
 
 	"github.com/ballast-k8s/ballast/internal/e2e/harness"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 const ensembleName = "store-zookeeper"
@@ -261,6 +263,19 @@ func TestZooKeeperShrinksToOneAndGrowsAgain(t *testing.T) {
 		z.verify(size)
 		z.Must(z.untouched(survivor))
 	}
+}
+
+// An empty member has no vote, and the other has no quorum without it. Neither would ever serve again.
+func TestZooKeeperOfTwoIsNotRebuilt(t *testing.T) {
+	t.Parallel()
+	z := useEnsemble(newStore(t, "zookeeper"))
+	z.scale(2)
+	z.Wait("Ready", "")
+	follower, before := lo.Ternary(z.leader() == ensembleName+"-0", ensembleName+"-1", ensembleName+"-0"), z.incarnations()
+	request(z.Cluster, topology.RebuildAnnotation, follower+"@"+z.Component("zookeeper").Identity)
+	waitSaying(z.Cluster, "Warning", "RequestRefused", "no quorum")
+	z.verify(2)
+	z.Must(z.untouched(before))
 }
 
 func TestZooKeeperComesBack(t *testing.T) {

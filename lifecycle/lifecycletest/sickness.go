@@ -1,11 +1,15 @@
 package lifecycletest
 
 import (
+	"encoding/json"
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/ballast-k8s/ballast/internal/objects"
+	"github.com/ballast-k8s/ballast/internal/render"
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
 	"github.com/ballast-k8s/ballast/internal/sim/model"
 )
@@ -104,7 +108,17 @@ func pauseSystem(r *run, s *model.System) (resume func()) {
 }
 
 // needsAPerson reports whether a fault has destroyed a volume that the system cannot start without, or has left
-// its last good copy on a PVC that is being deleted. Blocked is then the right end.
+// its last good copy on a PVC that is being deleted, or has failed a Job that only a new request repeats. Blocked is then
+// the right end.
 func (r *run) needsAPerson() bool {
-	return slices.ContainsFunc(r.damaged, func(s *model.System) bool { return !s.Stored(s.LastLeader()) })
+	return slices.ContainsFunc(r.damaged, func(s *model.System) bool { return !s.Stored(s.LastLeader()) }) ||
+		slices.ContainsFunc(r.env.api.Log(), failsATrial)
+}
+
+// failsATrial reports whether an event shows the failure of an upgrade's check, or of the trial before a restore in place.
+func failsATrial(event apiserver.Event) bool {
+	job, isJob := event.New.(*batchv1.Job)
+	var run render.BackupRun
+	return isJob && job.Status.Failed > 0 && json.Unmarshal([]byte(job.Annotations[objects.BackupRun]), &run) == nil &&
+		(run.Task == render.UpgradeCheck || run.Task == render.Trial)
 }

@@ -139,8 +139,9 @@ func (s *System) Works(name string) bool {
 // for one step towards TLS, or because a new member would refuse the others' expired certificate.
 func (s *System) RestartsTogether(pod *corev1.Pod) bool {
 	set, last := apiserver.Lookup[*appsv1.StatefulSet](s.api, apiserver.StatefulSets, s.namespace, s.name), string(s.traits.TLSTogether)
-	s.restarting = s.restarting || s.ServesExpired() != "" // the primary goes last, even if its own is valid
-	return s.together || s.restarting || last != "" && set != nil && (pod.Annotations[ha.TLSAnnotation] == last) != (set.Spec.Template.Annotations[ha.TLSAnnotation] == last)
+	otherStep := last != "" && set != nil && (pod.Annotations[ha.TLSAnnotation] == last) != (set.Spec.Template.Annotations[ha.TLSAnnotation] == last)
+	s.restarting = s.restarting || otherStep || s.ServesExpired() != "" // the primary goes last, even if it is up to date itself
+	return s.together || s.restarting
 }
 
 // KeepsStateIn reports whether the object is one of the preset's state objects.

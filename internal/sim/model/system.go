@@ -41,7 +41,7 @@ type System struct {
 	roster       roster
 	// together says that members of different revisions cannot work with each other.
 	together bool
-	// restarting says that they are being stopped for an expired certificate, until the next one leads.
+	// restarting says that they are being stopped for an expired certificate or a step towards TLS, until the next one leads.
 	restarting bool
 	// fixed says that the template lists the members, so that no roster is kept.
 	fixed  bool

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/safety"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
@@ -39,6 +40,9 @@ func acceptMove(c snapshot.Component, r Asked) (decision.Decision, error) {
 	case e.Rebuild.Member != "":
 		return decision.Pass(), fmt.Errorf("%s is being rebuilt", e.Rebuild.Member)
 	}
+	if err := safety.MayEmptyAny(c); err != nil {
+		return decision.Pass(), err
+	}
 	return decision.Record("to move "+r.Part+" off "+node, func(e *record.Component) { e.Move = record.Move{Request: r.Digest, Member: r.Part, Node: node} }), nil
 }
 
@@ -56,6 +60,8 @@ func continueMove(c snapshot.Component) decision.Decision {
 		return over.And(decision.Record("that "+m.Member+" is not rebuilt after all", forgetRebuild))
 	case gone, answer.Refusal != "", snapshot.Ordinal(m.Member) >= c.Size(), m.Begun && !rebuilding && member.Pod.NodeName() != "":
 		return over
+	case !m.Begun && safety.MayEmptyAny(c) != nil: // as after a scale-in
+		return over.And(decision.Refuse(m.Request, safety.MayEmptyAny(c).Error()))
 	case m.Begun, !found, rebuild.Member != "", !c.Object(guard.Ref()).Exists():
 		return decision.Pending() // the rebuild goes on, or package children makes the helper pod
 	}

@@ -68,7 +68,7 @@ func recordRebuild(c snapshot.Component, job record.Rebuild) (decision.Decision,
 }
 
 // BeginRebuild is for a rebuild that is a step of something else, and so waits where a request would be refused. A
-// primary first makes way for a successor that draws no objection.
+// primary first makes way for a successor that draws no objection. The caller has asked [safety.MayEmptyAny].
 func BeginRebuild(c snapshot.Component, m snapshot.Member, job record.Rebuild, reason plan.Reason, objection func(snapshot.Member) string) (d decision.Decision, begun bool) {
 	check := safety.MayRebuild(c, m)
 	primary, _ := c.Group().Primary()

@@ -34,7 +34,18 @@ func MayDestroy(c snapshot.Component, member string) error {
 	case c.SoleCopies() != "" && m.Up() && m.HasData != ha.No && !m.Copying:
 		return fmt.Errorf("%s may have the only copy of some data: %s", member, c.SoleCopies())
 	}
-	return nil
+	return MayEmptyAny(c)
+}
+
+// MayEmptyAny returns why no member of a quorum can be given empty volumes. An empty member copies from a quorum, and has
+// no vote until it has. So where every vote is needed, it must leave the roster first, and a leader must be able to
+// make way: restarted, it may be elected again for ever.
+func MayEmptyAny(c snapshot.Component) error {
+	votes, leavesFirst := c.Refills() || c.Engine().Join, c.Engine().Admit && c.CanSwitchOver()
+	if c.Ordered() || !votes || leavesFirst || c.Size() == 1 || !CannotSpareAny(c) {
+		return nil
+	}
+	return fmt.Errorf("%s has no quorum without each of its %d members, and so none for an empty one to copy from", c.Name(), c.Size())
 }
 
 // MayRebuild says whether now is the time to destroy a member's data, once [MayDestroy] has agreed. It waits
@@ -128,6 +139,9 @@ func MayReplaceVolumes(c snapshot.Component) Check {
 		return no(decision.Pending()) // the Scale rule comes first
 	case c.Size() == 1:
 		return refuse("it has no other member to copy the data from", "Set "+c.Field("replicas")+" to 2 until it is Ready, or undo the edit.")
+	}
+	if err := MayEmptyAny(c); err != nil {
+		return refuse(err.Error(), "Raise "+c.Field("replicas")+" until it is Ready, or undo the edit.")
 	}
 	return yes()
 }
