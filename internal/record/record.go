@@ -226,10 +226,19 @@ func (r Record) Store(namespace, cluster string, domain topology.Domain, stored 
 	r.Sequence++
 	out.Labels = objects.Merged(out.Labels, map[string]string{domain.Key(topology.ClusterLabel): cluster})
 	objects.Annotate(out, objects.OwnerUID, string(r.OwnerUID))
-	data, _ := json.Marshal(r) // strings, numbers and times of this era
+	data := r.encode()
 	if v, _ := strconv.Atoi(out.Data[versionKey]); v >= 2 {
 		data = withUnknownFields(data, []byte(out.Data[recordKey]))
 	}
 	out.Data = map[string]string{versionKey: strconv.Itoa(versionFor(data)), recordKey: string(data)}
 	return out
+}
+
+// encode takes the record through JSON twice. A struct with an empty list is not zero, and its key alone would raise the version.
+func (r Record) encode() []byte {
+	data, _ := json.Marshal(r) // strings, numbers and times of this era
+	var again Record
+	_ = json.Unmarshal(data, &again)
+	data, _ = json.Marshal(again)
+	return data
 }
