@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/internal/record"
 	"github.com/ballast-k8s/ballast/lifecycle"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
@@ -119,8 +120,17 @@ func TestAPlansJSONIsAsItWas(t *testing.T) {
 
 // apidiff knows the fields' Go names, but not those in a custom resource.
 func TestTheSpecAndTheStatusKeepTheirFields(t *testing.T) {
-	fields := slices.Concat(fieldsOf("spec", reflect.TypeFor[topology.Spec]()), fieldsOf("status", reflect.TypeFor[topology.Status]()))
-	for field := range strings.Lines(promised(t, "testdata/fields.txt", []byte(strings.Join(fields, "")))) {
+	wantFields(t, "testdata/fields.txt", slices.Concat(fieldsOf("spec", reflect.TypeFor[topology.Spec]()), fieldsOf("status", reflect.TypeFor[topology.Status]())))
+}
+
+// A settled cluster's record has few of them. The others are there while an operation is under way.
+func TestTheRecordKeepsItsFields(t *testing.T) {
+	wantFields(t, "testdata/record-2.txt", fieldsOf("record", reflect.TypeFor[record.Record]()))
+}
+
+func wantFields(t *testing.T, fixture string, fields []string) {
+	t.Helper()
+	for field := range strings.Lines(promised(t, fixture, []byte(strings.Join(fields, "")))) {
 		if !slices.Contains(fields, field) {
 			t.Errorf("this field is gone: %s", field)
 		}
@@ -129,8 +139,8 @@ func TestTheSpecAndTheStatusKeepTheirFields(t *testing.T) {
 
 // fieldsOf returns a line for each field, and does not look into Kubernetes' types.
 func fieldsOf(path string, t reflect.Type) (lines []string) {
-	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
-		if t.Kind() == reflect.Slice {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Map && t.Elem().Kind() == reflect.Struct {
+		if t.Kind() != reflect.Pointer {
 			path += "[]"
 		}
 		t = t.Elem()
@@ -138,7 +148,7 @@ func fieldsOf(path string, t reflect.Type) (lines []string) {
 	switch {
 	case t.Kind() != reflect.Struct:
 		return []string{path + " " + t.Kind().String() + "\n"}
-	case strings.HasPrefix(t.PkgPath(), "k8s.io/"):
+	case strings.HasPrefix(t.PkgPath(), "k8s.io/"), t.PkgPath() == "time":
 		return []string{path + " " + t.Name() + "\n"}
 	}
 	for field := range t.Fields() {
