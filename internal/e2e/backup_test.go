@@ -272,7 +272,8 @@ func TestLabRedisIsBackedUpAndRestoredByHooks(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
 	createPVC(e, "backups")
-	s := &sentinelCache{operator: e.StartOperator(), Cluster: e.Apply("redis-backup.yaml"), size: 3}
+	onRequest := func(s *topology.Spec) { s.Components[0].Backup.Schedule, s.Components[0].Backup.Test.Schedule = "", "" } // or the full hour adds a backup
+	s := &sentinelCache{operator: e.StartOperator(), Cluster: e.Apply("redis-backup.yaml", onRequest), size: 3}
 	s.Wait("Ready", "")
 	s.admin(cache0, cacheServer, "SET", "order", "1")
 	takeBackup(s.Cluster)

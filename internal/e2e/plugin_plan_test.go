@@ -100,7 +100,9 @@ func TestPluginPredictsWhatBefallsPostgres(t *testing.T) {
 
 	k.run(0, "switchover shop --wait "+member(2), "")
 	p.wantPrimary(member(2))
-	edit(replicas(2), newRelease)
+	// As one edit, the order would depend on how soon the other replica follows the new primary.
+	edit(replicas(2))
+	edit(newRelease)
 
 	primary := p.primary()
 	k.planAndApply(p.Cluster, func(s *topology.Spec) { s.Stopped = true })
