@@ -138,16 +138,6 @@ func BenchmarkFleet(b *testing.B) {
 		b.ReportMetric(large.creation.Seconds()/direct.Seconds(), "creation/direct")
 		b.ReportMetric(large.creationCPU.Seconds()/small.creationCPU.Seconds(), "creation-cpu-large/small")
 		b.ReportMetric(settled[1].Seconds()/settled[0].Seconds(), "settled-cpu-large/small")
-		b.ReportMetric(large.memory("VmHWM"), "MiB-peak")
-
-		large.kill()
-		large.operator = large.startOperator()
-		b.ReportMetric(large.memory("VmHWM"), "MiB-peak-at-restart")
-		whole := large.memory("VmRSS")
-		large.kill()
-		large.operator = large.startOperator("--selector=shard=0")
-		b.ReportMetric(whole, "MiB")
-		b.ReportMetric(large.memory("VmRSS")/whole, "shard/whole")
 		for _, f := range []fleet{small, large} {
 			f.kill()
 			f.stop()
