@@ -133,8 +133,10 @@ func recordStep(c snapshot.Component, decided decision.Decision) decision.Decisi
 // has nothing else.
 func (d *Draft) Seal() (plan.Plan, []plan.Reason) {
 	// The write of the record could ask for nothing more, and is costly to work out.
-	if needs := d.Needs(); d.all.Live && !d.cluster.Paused() && len(needs) > 0 {
-		return plan.Plan{Subject: d.cluster.Subject(), Needs: needs}, nil
+	if d.all.Live && !d.cluster.Paused() {
+		if needs := d.Needs(); len(needs) > 0 {
+			return plan.Plan{Subject: d.cluster.Subject(), Needs: needs}, nil
+		}
 	}
 	all := d.all.And(d.writeRecord())
 	if d.cluster.Paused() {

@@ -45,7 +45,7 @@ func MayEmptyAny(c snapshot.Component) error {
 	if c.Ordered() || !votes || leavesFirst || c.Size() == 1 || !CannotSpareAny(c) {
 		return nil
 	}
-	return fmt.Errorf("%s has no quorum without each of its %d members, and so none for an empty one to copy from", c.Name(), c.Size())
+	return fmt.Errorf("%s has no quorum without each of its %d members, so an empty member could never copy the data back", c.Name(), c.Size())
 }
 
 // MayRebuild says whether now is the time to destroy a member's data, once [MayDestroy] has agreed. It waits
@@ -141,7 +141,7 @@ func MayReplaceVolumes(c snapshot.Component) Check {
 		return refuse("it has no other member to copy the data from", "Set "+c.Field("replicas")+" to 2 until it is Ready, or undo the edit.")
 	}
 	if err := MayEmptyAny(c); err != nil {
-		return refuse(err.Error(), "Raise "+c.Field("replicas")+" until it is Ready, or undo the edit.")
+		return refuse(err.Error(), "Raise "+c.Field("replicas")+" by one for the time of the change, or undo the edit.")
 	}
 	return yes()
 }
