@@ -64,6 +64,19 @@ func TestNoNewMemberStartsOnRetiredData(t *testing.T) {
 	}
 }
 
+func TestEmptyMembersDoNotOutvoteOneThatIsDown(t *testing.T) {
+	t.Parallel()
+	s := running(t, with("engine=quorum"), with("replicas=1"))
+	mend := s.CrashLoop("default", "shop-pg-0")
+	s.Settle()
+	s.run("set replicas=3")
+	s.Settle()
+	s.expectPods("shop-pg-0")
+	mend()
+	s.expectReady("shop-pg-0")
+	s.expectPods("shop-pg-0", "shop-pg-1", "shop-pg-2")
+}
+
 func TestAScaleInRemovesMembersThatNeverCameUp(t *testing.T) {
 	t.Parallel()
 	for _, engine := range []string{"patroni", "quorum"} {

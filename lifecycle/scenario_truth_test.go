@@ -243,3 +243,17 @@ func TestARefusalFitsInACondition(t *testing.T) {
 		t.Errorf("the message has %d bytes", len(message))
 	}
 }
+
+func TestTheStatusNamesNoLineageThatTheRecordLacks(t *testing.T) {
+	t.Parallel()
+	s := running(t)
+	s.add(repositoryPVC())
+	s.refuse("ConfigMap", "shop-ballast", apierrors.NewForbidden(corev1.Resource("configmaps"), "shop-ballast", errors.New("denied by a policy")))
+	s.edit(withBackups)
+	s.expectBlocked(plan.WriteRefused, "denied by a policy")
+	s.expectEqual("the backups", s.shop().Status.Components[0].Backup, (*topology.BackupStatus)(nil))
+
+	s.Intercept(nil)
+	s.expectReady("shop-pg-1") // after the rollout that turns archiving on
+	s.expectEqual("there is a lineage", s.shop().Status.Components[0].Backup.Lineage != "", true)
+}

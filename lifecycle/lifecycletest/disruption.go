@@ -76,10 +76,10 @@ func (e *Env) checkDisruption(by actor, pod *corev1.Pod) {
 	e.model.Blame(pod.UID, known)
 	namespace, names := s.Site()
 	h := e.history(namespace, names.Cluster)
-	if h.givesUp(s, e.createdAt(apiserver.Pods, pod)) {
+	pvc := s.DataPVC(pod.Name)
+	if h.givesUp(s, e.createdAt(apiserver.Pods, pod)) || pvc != nil && h.givesUp(s, e.createdAt(apiserver.Claims, pvc)) {
 		return
 	}
-	pvc := s.DataPVC(pod.Name)
 	if pvc != nil && pvc.DeletionTimestamp != nil && !s.GoodSince(pod.Name, known) && !e.mayDiscard(s, pvc) && s.GiveUp(pod.Name, pvc.Spec.VolumeName, known) {
 		e.violate(lastCopy, "the PVC of %s is being deleted and goes with its pod, and no other member has all of its writes", pod.Name)
 	}

@@ -132,12 +132,13 @@ func (r *run) conclude() {
 		e.checkReady()
 		r.heal()
 	}
+	r.repeatRebuilds()
 	blocked := e.awaitVerdict(r.EndsBlocked || len(r.fired) == 0 || r.needsAPerson())
 	if len(r.fired) == 0 {
 		e.fail(r.checkExpectations(blocked))
 	}
 	e.checkReady()
-	e.checkLeaks()
+	e.checkLeaks(slices.ContainsFunc(r.fired, func(in injection) bool { return slices.Contains([]string{"refuse", "fail", "outage"}, in.name) }))
 	e.checkWakeUps()
 	if r.Check != nil && e.failure == nil {
 		if err := r.Check(e); err != nil {

@@ -1,17 +1,21 @@
 package lifecycletest
 
 import (
+	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/internal/render"
 	"github.com/ballast-k8s/ballast/internal/sim/apiserver"
 	"github.com/ballast-k8s/ballast/internal/sim/model"
+	"github.com/ballast-k8s/ballast/topology"
 )
 
 // sicknesses returns the faults that make one of these pods sick while it goes on running. Each lasts until the
@@ -105,6 +109,25 @@ func pauseSystem(r *run, s *model.System) (resume func()) {
 		r.env.fail(s.Pause(true))
 	}
 	return func() { r.env.fail(s.Pause(false)) }
+}
+
+// repeatRebuilds asks again, as a person would, for a rebuild that was refused because a fault had taken the primary down.
+func (r *run) repeatRebuilds() {
+	e := r.env
+	if e.operator.Conditions == nil || len(r.fired) == 0 {
+		return
+	}
+	key := e.operator.domain.Key(topology.RebuildAnnotation)
+	for _, stored := range e.api.List(e.ownerKind) {
+		owner := apiserver.Copy(stored)
+		warning := meta.FindStatusCondition(e.operator.Conditions(owner), topology.ConditionWarning)
+		if asked := owner.GetAnnotations()[key]; asked != "" && warning != nil && strings.Contains(warning.Message, "not carried out: there is no primary") {
+			objects.Annotate(owner, key, asked+"#again")
+			e.trace("the rebuild is asked for again")
+			e.fail(e.Client().Update(context.Background(), owner))
+			e.Settle()
+		}
+	}
 }
 
 // needsAPerson reports whether a fault has destroyed a volume that the system cannot start without, or has left

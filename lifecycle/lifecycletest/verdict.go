@@ -75,12 +75,13 @@ func describe(c *metav1.Condition) string {
 }
 
 // checkLeaks fails if a deleted owner has left objects that its termination policy should have
-// removed.
-func (e *Env) checkLeaks() {
+// removed. A deletion waits only a minute for a StatefulSet that is being replaced, so an operator that was held up
+// may leave the revisions of the old one.
+func (e *Env) checkLeaks(heldUp bool) {
 	for _, k := range e.api.Kinds() {
 		for _, obj := range e.api.List(k) {
 			h := e.history(obj.GetNamespace(), obj.GetLabels()[e.operator.domain.Key(topology.ClusterLabel)])
-			inHistory := k == apiserver.Revisions && metav1.GetControllerOf(obj) != nil // of a StatefulSet, which is judged itself
+			inHistory := k == apiserver.Revisions && (heldUp || metav1.GetControllerOf(obj) != nil) // of a StatefulSet, which is judged itself
 			if len(h.versions) == 0 || !h.latest().gone || h.orphaned() || inHistory {
 				continue
 			}

@@ -3,6 +3,7 @@ package reconciler
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/samber/lo"
@@ -58,6 +59,7 @@ func (r *Reconciler) afterWrites(ctx context.Context, owner client.Object, d lif
 	if len(failed) == 0 {
 		return result, applyErr
 	}
+	a.unrecorded = slices.ContainsFunc(failed, func(o executor.Outcome) bool { return o.Action.Reason == plan.Remember })
 	stale := false
 	for _, o := range failed {
 		target := o.Action.Target

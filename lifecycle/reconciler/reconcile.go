@@ -25,6 +25,9 @@ type Result struct {
 	Applied []plan.Action
 	// RequeueAfter is for your reconcile.Result.
 	RequeueAfter time.Duration
+
+	// unrecorded says that the plan's write of the record failed, so its decisions have not been made.
+	unrecorded bool
 }
 
 const (

@@ -17,6 +17,7 @@ import (
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/lifecycle"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/status"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/blueprint"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/engine"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/events"
@@ -126,15 +127,17 @@ func New(c client.Client, o Options) (*Reconciler, error) {
 // Report merges a result's status into dst, and reports whether that changed dst: write the status
 // only then. It records an event when the cluster becomes Ready, Stopped or Blocked, or gets a Warning.
 func (r *Reconciler) Report(owner client.Object, result Result, dst *topology.Status) (changed bool) {
-	status := result.Plan.Status
-	if len(status.Conditions) == 0 {
+	next := result.Plan.Status
+	switch {
+	case len(next.Conditions) == 0:
 		return false
+	case slices.ContainsFunc(result.Plan.Waits, func(w plan.Wait) bool { return w.Reason == plan.ReadFailed }):
+		next.Components = dst.Components // the last that is known of them
+	case result.unrecorded:
+		next.Components = status.AsLastRecorded(next.Components, dst.Components)
 	}
-	if slices.ContainsFunc(result.Plan.Waits, func(w plan.Wait) bool { return w.Reason == plan.ReadFailed }) {
-		status.Components = dst.Components // the last that is known of them
-	}
-	r.events.Conditions(owner, dst.Conditions, status.Conditions)
-	return status.MergeInto(dst)
+	r.events.Conditions(owner, dst.Conditions, next.Conditions)
+	return next.MergeInto(dst)
 }
 
 // Observe reads all that the planner needs for a cluster, and writes nothing. Planning from it

@@ -55,13 +55,13 @@ func continueMove(c snapshot.Component) decision.Decision {
 	member, found := c.Group().Member(m.Member)
 	guard, _ := c.NodeGuard()
 	answer, _ := c.Answers().To(m.Request)
-	switch gone := withdrawn(c, m.Request); {
+	switch gone, refusal := withdrawn(c, m.Request), safety.MayEmptyAny(c); {
 	case gone && rebuilding && c.RebuildUndoable():
 		return over.And(decision.Record("that "+m.Member+" is not rebuilt after all", forgetRebuild))
 	case gone, answer.Refusal != "", snapshot.Ordinal(m.Member) >= c.Size(), m.Begun && !rebuilding && member.Pod.NodeName() != "":
 		return over
-	case !m.Begun && safety.MayEmptyAny(c) != nil: // as after a scale-in
-		return over.And(decision.Refuse(m.Request, safety.MayEmptyAny(c).Error()))
+	case !m.Begun && refusal != nil: // as after a scale-in
+		return over.And(decision.Refuse(m.Request, refusal.Error()))
 	case m.Begun, !found, rebuild.Member != "", !c.Object(guard.Ref()).Exists():
 		return decision.Pending() // the rebuild goes on, or package children makes the helper pod
 	}

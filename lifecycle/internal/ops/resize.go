@@ -20,6 +20,9 @@ func ScaleOut(c snapshot.Component, size int32) decision.Decision {
 	if !room.Passed() {
 		return room
 	}
+	if check := safety.MayScaleOut(c, size); !check.OK {
+		return room.And(check.Wait())
+	}
 	return room.And(grow(c, size))
 }
 

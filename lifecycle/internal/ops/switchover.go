@@ -109,7 +109,7 @@ func continueSwitchover(c snapshot.Component) decision.Decision {
 	case s.To == "":
 		return decision.Pass()
 	case late:
-		return giveUpSwitchover(c)
+		return giveUpSwitchover(c, s.At.Add(switchoverDeadline))
 	case moved || !hasPrimary || !safety.PDBCurrent(c, EvictionsBlockedBy(c)) || awaitsComeback(c) || c.HookDone(topology.Switchover):
 		return awaitSwitchover(c)
 	}
@@ -119,7 +119,7 @@ func continueSwitchover(c snapshot.Component) decision.Decision {
 	stalled := !old.Unconfirmed() && (successor.Sick() || successor.Lagging())
 	switch {
 	case stalled && !c.Now().Before(s.At.Add(stalledTime)):
-		return fit.Needs.And(giveUpSwitchover(c))
+		return fit.Needs.And(giveUpSwitchover(c, c.Timestamp()))
 	case fit.To == "" || len(c.Amendments()) > 0: // the engine prepares a switchover through its state
 		return fit.Needs.And(awaitSwitchover(c)).After(confirmInterval)
 	}
@@ -145,11 +145,12 @@ func allBut(member, objection string) func(snapshot.Member) string {
 	return func(m snapshot.Member) string { return lo.Ternary(member == "" || m.Name == member, "", objection) }
 }
 
-func giveUpSwitchover(c snapshot.Component) decision.Decision {
+// giveUpSwitchover counts the back-off from when the attempt failed, which may be long before that can be recorded.
+func giveUpSwitchover(c snapshot.Component, failed time.Time) decision.Decision {
 	return recordAndRearm(c, "that the switchover has failed", func(e *record.Component) {
 		s := &e.Switchover
 		s.To, s.Failures = "", s.Failures+1
-		s.NotBefore = c.Timestamp().Add(min(switchoverDeadline<<min(s.Failures-1, 8), maxBackoff))
+		s.NotBefore = failed.Add(min(switchoverDeadline<<min(s.Failures-1, 8), maxBackoff))
 	}, topology.Switchover)
 }
 
@@ -158,7 +159,7 @@ func switchOverByHook(c snapshot.Component, s record.Switchover) decision.Decisi
 	d := RunHook(c, snapshot.HookCall{Event: topology.Switchover, Member: s.From, Successor: s.To})
 	switch {
 	case hookHasFailed(d) || !c.HasHook(topology.Switchover):
-		return d.AsPass().And(giveUpSwitchover(c))
+		return d.AsPass().And(giveUpSwitchover(c, c.Timestamp()))
 	case !d.Passed():
 		d.Actions = slices.Clone(d.Actions)
 		for i := range d.Actions {

@@ -64,7 +64,8 @@ func startPrimaryFirst(w snapshot.Workload) decision.Decision {
 		// One of them may yet be promoted, and then that one goes first.
 		return ScaleTo(w, snapshot.Range{}, plan.StopMembers, "stop the members that would run before "+name).
 			And(decision.WaitFor(AwaitGone(w, others(w, first))...))
-	case now != snapshot.Only(first):
+	// A failed probe is no reason to stop replicas that have been started.
+	case now != snapshot.Only(first) && (now != w.All() || !member.Unconfirmed() || w.Memo.Chosen != ""):
 		why := lo.Ternary(w.Initialized, "has the newest data", "will be the first primary")
 		return decision.Record("that "+name+" starts first", func(e *record.Component) { e.Memo.Primary = name }).
 			And(ScaleTo(w, snapshot.Only(first), plan.StartPrimary, "start "+name+" alone, as it "+why))

@@ -50,6 +50,11 @@ func TestStart(t *testing.T) {
 			Want:  "passed; record Memo.Down=none",
 		},
 		{
+			Name:  "a probe that fails just then stops no replica",
+			Given: stopped().OnlyProbes().Range(0, 3).Restarted(1).NoPrimary().Unreachable(1),
+			Want:  "exclusive Starting; wait ProbeFailed Pod/shop-db-1",
+		},
+		{
 			Name:  "no replica starts in place of a primary without its volume",
 			Given: stopped().Remove(objects.Claim, "data-shop-db-1"),
 			Want:  "exclusive Starting; blocked PrimaryVolumeMissing Pod/shop-db-1",

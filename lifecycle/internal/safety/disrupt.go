@@ -55,6 +55,14 @@ func MayChangeMembership(c snapshot.Component) Check {
 	return check.given(confirm(c))
 }
 
+// MayScaleOut says whether new members can start all at once. Where they would be a majority, they would begin anew without the old ones.
+func MayScaleOut(c snapshot.Component, size int32) Check {
+	if c.Ordered() || c.UpdatesTogether() || size <= 2*c.Size() || !c.Initialized() || len(c.Workload().WithVolumes()) == 0 || c.Serves() {
+		return yes()
+	}
+	return notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" grows once it is ready, as its new, empty members would be the majority")
+}
+
 // MayScaleIn says whether the members that stay are known to have the data, and to be able to serve it.
 func MayScaleIn(c snapshot.Component, size int32) Check {
 	primary, hasPrimary := c.Group().Primary()

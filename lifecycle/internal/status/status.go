@@ -158,3 +158,13 @@ func components(cluster snapshot.Cluster) []topology.ComponentStatus {
 	}
 	return out
 }
+
+// AsLastRecorded is for a plan whose write of the record has failed. It takes what follows from the record from the last
+// status, so that none names a lineage or a certificate that was only planned.
+func AsLastRecorded(components, last []topology.ComponentStatus) []topology.ComponentStatus {
+	return lo.Map(components, func(s topology.ComponentStatus, _ int) topology.ComponentStatus {
+		was, _ := lo.Find(last, func(was topology.ComponentStatus) bool { return was.Name == s.Name })
+		s.Backup, s.RestoredFrom, s.TLS = was.Backup, was.RestoredFrom, was.TLS
+		return s
+	})
+}
