@@ -44,6 +44,11 @@ func TestSync(t *testing.T) {
 			Want:  "passed",
 		},
 		{
+			Name:  "the PDB opens only on a live listing of the pods",
+			Given: ruletest.Healthy().PDB(3, 0),
+			Want:  "passed; Update PodDisruptionBudget/shop-db RepairDrift; list v1/Pod",
+		},
+		{
 			Name:  "the PDB closes for a switchover",
 			Given: ruletest.Healthy().Entry(func(e *record.Component) { e.Switchover.To = "shop-db-1" }),
 			Want:  "passed; Update PodDisruptionBudget/shop-db AdjustBudget",

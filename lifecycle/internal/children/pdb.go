@@ -23,7 +23,16 @@ func keepPDB(c snapshot.Component) decision.Decision {
 		}
 		d.Actions[0].Reason, d.Actions[0].Message = plan.AdjustBudget, why
 	}
+	if len(d.Actions) > 0 && opens(c, minAvailable) { // a cached pod may be the predecessor of one that is no good copy yet
+		d.Listing = []objects.Kind{objects.Pod}
+	}
 	return d
+}
+
+// opens reports whether the PodDisruptionBudget would allow more evictions than it does.
+func opens(c snapshot.Component, minAvailable int32) bool {
+	pdb := c.PDB()
+	return pdb != nil && pdb.Spec.MinAvailable != nil && int(minAvailable) < pdb.Spec.MinAvailable.IntValue()
 }
 
 // drainWarnings says what a drain will run into.

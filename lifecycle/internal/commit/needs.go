@@ -30,11 +30,12 @@ func unmet(c snapshot.Cluster, d decision.Decision) []plan.Need {
 	if len(d.Actions) > 0 && !patchesOwner || d.Live || len(d.Listing) > 0 {
 		needs = append(needs, plan.Need{Ref: c.Owner().Ref(), From: plan.Live})
 	}
-	needs = append(c.Unmet(needs), listInOrder(c, d.Listing)...)
+	kinds := d.Listing
 	if d.Live {
-		needs = append(needs, listInOrder(c, liveKinds(c))...)
+		last := liveKinds(c)
+		kinds = append(lo.Without(kinds, last...), last...)
 	}
-	return lo.Uniq(needs)
+	return lo.Uniq(append(c.Unmet(needs), listInOrder(c, kinds)...))
 }
 
 // liveKinds are those that any step rests on. The engine's state comes last, so that its leader lock is

@@ -75,6 +75,9 @@ func Summary(c snapshot.Component, d decision.Decision) string {
 	for _, n := range lo.Uniq(d.Needs) {
 		parts = append(parts, fmt.Sprintf("need %s %s", n.From, ref(n.Ref)))
 	}
+	for _, kind := range d.Listing {
+		parts = append(parts, "list "+string(kind))
+	}
 	if d.Recheck > 0 {
 		parts = append(parts, "recheck "+d.Recheck.String())
 	}
