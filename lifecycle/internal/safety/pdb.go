@@ -1,8 +1,6 @@
 package safety
 
 import (
-	"slices"
-
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
@@ -56,8 +54,8 @@ func miscounts(c snapshot.Component) bool {
 
 // ProtectsUnready reports whether the PodDisruptionBudget must also count for pods that are not ready. As a
 // rule any of those may be evicted, so that a broken member never holds up a drain. But one may be a working
-// server beside a broken sidecar, a replica that only lags, or the last hold on a PVC. While a member is
-// sick and all are ready, the next to turn unready is protected ahead of time, as a drain would not wait for a probe.
+// server beside a broken sidecar, a replica that only lags, or the last hold on a PVC. A drain would not
+// wait for the operator, so such a hold is protected ahead of time, and so is the next to turn unready while a member is sick and all are ready.
 func ProtectsUnready(c snapshot.Component) bool {
 	unready := func(m snapshot.Member) bool { return !m.Ready }
 	primary, _ := c.Group().Primary()
@@ -67,7 +65,7 @@ func ProtectsUnready(c snapshot.Component) bool {
 	})
 	started := c.Initialized() && !c.Down() && !c.Memo().CatchingUp
 	noneToSpare := started && c.AnyMember(snapshot.Member.Sick) && !c.AnyMember(unready)
-	return c.Size() > 1 && (works || noneToSpare) || slices.ContainsFunc(Irreplaceable(c.Workload()), unready)
+	return c.Size() > 1 && (works || noneToSpare) || len(Irreplaceable(c.Workload())) > 0
 }
 
 // PDBCurrent reports whether the PodDisruptionBudget says what [MinAvailable] does.

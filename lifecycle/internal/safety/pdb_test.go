@@ -48,6 +48,7 @@ func TestProtectsUnready(t *testing.T) {
 		{"a replica that lags is not broken", ruletest.Healthy().Lagging(1).Unready(1), true},
 		{"nor is a server beside a broken sidecar", ruletest.Healthy().SidecarCrashing(0), true},
 		{"a broken member may be the last hold on its PVC", single().Crashing(0).PVCDeleted(0), true},
+		{"and so may one that is ready now, and on a node that is about to be lost", single().PVCDeleted(0), true},
 	} {
 		if got := ProtectsUnready(tc.given.Component()); got != tc.want {
 			t.Errorf("%s: got %t", tc.name, got)
