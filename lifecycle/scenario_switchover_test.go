@@ -6,6 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/ballast-k8s/ballast/lifecycle/lifecycletest"
 	"github.com/ballast-k8s/ballast/plan"
 	"github.com/ballast-k8s/ballast/topology"
@@ -97,4 +100,25 @@ func TestThePrimaryStaysWhileNoCandidateCatchesUp(t *testing.T) {
 	s.expectEqual("the primary", s.pg.Primary(), "shop-pg-0")
 	resume()
 	s.expectReady("shop-pg-1")
+}
+
+func TestAStaleRecordDoesNotCloseThePDBAgainAndAgain(t *testing.T) {
+	t.Parallel()
+	s := running(t)
+	s.Intercept(func(r lifecycletest.Request, send func() error) error {
+		if r.Writes() && r.Name == "shop-pg-config" {
+			s.Intercept(nil)
+			s.CrashLoop("default", "shop-pg-2")
+		}
+		return send()
+	})
+	s.annotate(topology.SwitchoverAnnotation, "shop-pg-2")
+	s.Advance(time.Second)
+	s.Lag(&corev1.ConfigMap{}) // the record says that the switchover is in progress, also after it has failed
+	requests := s.requestsDuring(func() { s.Advance(20 * time.Second) })
+	writes := lo.CountBy(requests, func(r lifecycletest.Request) bool { return r.Writes() && r.Kind == "PodDisruptionBudget" })
+	if writes == 0 || writes > 2 {
+		t.Errorf("the PodDisruptionBudget was written %d times", writes)
+	}
+	s.expectEqual("the primary", s.pg.Primary(), "shop-pg-0")
 }

@@ -80,6 +80,7 @@ func (r *Reconciler) reconcile(ctx context.Context, owner client.Object, d lifec
 	if err != nil {
 		return Result{}, err
 	}
+	observer.NoOlderThan(remembered.Newer)
 	observer.ReadAhead(ctx, remembered.Listed)
 	return r.planAndApply(ctx, owner, d, observer)
 }
@@ -106,7 +107,7 @@ func (r *Reconciler) planAndApply(ctx context.Context, owner client.Object, d li
 			}
 		}
 		if !again || observer.CacheIsBehind(outcomes) {
-			r.remember(owner, p, basis, observer.Listed(), outcomes)
+			r.remember(owner, p, basis, observer, outcomes)
 			result, err := r.afterWrites(ctx, owner, d, Result{Plan: p, Applied: applied, RequeueAfter: p.RequeueAfter}, outcomes, err)
 			r.metrics.SetPlan(client.ObjectKeyFromObject(owner), result.Plan)
 			return result, err
@@ -133,9 +134,9 @@ func (r *Reconciler) onPlan(owner client.Object, p plan.Plan) {
 	}
 }
 
-func (r *Reconciler) remember(owner client.Object, p plan.Plan, basis *settled.Basis, listed []plan.Ref, outcomes []executor.Outcome) {
+func (r *Reconciler) remember(owner client.Object, p plan.Plan, basis *settled.Basis, observer *observe.Observer, outcomes []executor.Outcome) {
 	m := r.memory.Get(owner)
-	m.Last, m.Settled, m.Listed = &plan.Plan{Waits: p.Waits}, basis, listed
+	m.Last, m.Settled, m.Listed, m.Newer = &plan.Plan{Waits: p.Waits}, basis, observer.Listed(), observer.Newer()
 	m.Expectations = m.Expectations.AfterPlan(owner.GetUID(), outcomes, r.options.Now())
 	r.memory.Set(owner, m)
 }

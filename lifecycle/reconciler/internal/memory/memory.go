@@ -7,6 +7,7 @@
 //     cache shows them would only repeat those writes.
 //   - The basis of a settled plan, which saves making that plan again.
 //   - The kinds that the last plan listed, which are read before the planner asks for them.
+//   - The versions that live listings have shown and the cache has not, so that no plan goes back before them.
 //   - The waits of the last plan, by which the planner dates a wait that no object dates.
 //   - Since when a request has been failing.
 package memory
@@ -26,6 +27,7 @@ type Cluster struct {
 	// Last holds only the waits of the last plan. It is nil before the first.
 	Last   *plan.Plan
 	Listed []plan.Ref
+	Newer  map[plan.Ref]string
 	// Settled is nil unless the last plan had nothing to do.
 	Settled      *settled.Basis
 	Expectations Expectations

@@ -50,14 +50,17 @@ func (o *Observer) meet(ctx context.Context, needs []plan.Need) error {
 func (o *Observer) read(ctx context.Context, n plan.Need) error {
 	var from reader.Reader = o.sources.Cache
 	if n.From == plan.Live {
-		from = reader.Client{From: o.sources.Live, Scheme: o.sources.Kinds.Scheme(), Domain: o.sources.Planner.Domain}
+		from = o.live()
 	}
 	var err error
 	switch {
 	case n.Ref.Name == o.seen.Owner.Name && n.Ref == objects.RefOf(&o.seen.Owner):
 		err = o.readOwner(ctx)
 	case n.Ref.Name == "":
-		err = o.list(ctx, from, n.Ref)
+		if err = o.list(ctx, from, n.Ref); err == nil && n.From == plan.Cached && o.wentBack(n.Ref) {
+			o.seen.Read[n.Ref] = plan.Cached
+			err = o.list(ctx, o.live(), n.Ref)
+		}
 	default:
 		err = o.get(ctx, from, n.Ref)
 	}
@@ -73,6 +76,10 @@ func (o *Observer) read(ctx context.Context, n plan.Need) error {
 		return err
 	}
 	return nil
+}
+
+func (o *Observer) live() reader.Client {
+	return reader.Client{From: o.sources.Live, Scheme: o.sources.Kinds.Scheme(), Domain: o.sources.Planner.Domain}
 }
 
 func (o *Observer) get(ctx context.Context, from reader.Reader, ref plan.Ref) error {
@@ -96,6 +103,9 @@ func (o *Observer) list(ctx context.Context, from reader.Reader, kind plan.Ref) 
 		return err
 	}
 	if o.seen.Read[kind] != "" {
+		for _, object := range items {
+			o.noteNewer(kind, object)
+		}
 		maps.DeleteFunc(o.objects, func(ref plan.Ref, old plan.Object) bool {
 			return ref.GroupVersionKind() == kind.GroupVersionKind() && ref.Namespace == kind.Namespace && old.GetLabels()[label] == o.seen.Owner.Name
 		})

@@ -67,6 +67,8 @@ type Observer struct {
 	objects map[plan.Ref]plan.Object
 	// listed are the kinds that have been listed from the cache.
 	listed []plan.Ref
+	// floor are the versions from the last observer, and newer those for the next.
+	floor, newer Versions
 }
 
 // New returns an Observer that has seen only the owner. Last is the cluster's previous plan, or nil.
