@@ -34,11 +34,16 @@ func canSpare(c snapshot.Component, member snapshot.Member) bool {
 		return !c.AwaitsReplacement() && len(fit) >= int(min(c.Quorum(), c.Size()-1))
 	case c.Memo().CatchingUp || member.Probation > 0 || len(fit) < int(c.Size())-1:
 		return false
-	case c.Ordered() && c.Size() > 1 && member.Role == ha.Primary && member.Unconfirmed():
+	case c.Size() > 1 && member.Unconfirmed() && mayLead(c, member):
 		return false // nobody else can say that the replicas are in sync
 	default:
 		return !c.Ordered() || len(c.SurplusMembers()) == 0 // a surplus pod that still runs could be promoted
 	}
+}
+
+// mayLead reports whether a member is the primary, or the others follow one that is none of them.
+func mayLead(c snapshot.Component, member snapshot.Member) bool {
+	return member.Role == ha.Primary || !c.Group().HasPrimary() && c.AnyMember(func(m snapshot.Member) bool { return m.Role == ha.Replica })
 }
 
 // MayChangeMembership says whether a member can join, or the last one leave. Each change moves the

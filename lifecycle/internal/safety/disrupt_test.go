@@ -45,6 +45,8 @@ func TestMayDisruptAndRebuild(t *testing.T) {
 		{"a stalled one whose vote is needed", quorum().NotReplicating(1).NotReplicating(2), others, others},
 		{"while both heal", quorum().Copying(1).Copying(2), others, others},
 		{"while another cannot be asked", quorum().Unreachable(2), others, others},
+		{"one that cannot be asked, while another leads", quorum().Primary(0).Unreachable(1), "yes", "yes"},
+		{"one that cannot be asked, and alone may know who has stalled", quorum().NoPrimary().Unreachable(1), others, others},
 		{"when two of three PVCs are being deleted", quorum().PVCDeleted(1).PVCDeleted(2), "VolumeTerminating", others},
 	} {
 		c := tc.given.Component()
