@@ -8,6 +8,7 @@ import (
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/ballast-k8s/ballast/lifecycle/lifecycletest"
 	"github.com/ballast-k8s/ballast/plan"
@@ -121,4 +122,14 @@ func TestAStaleRecordDoesNotCloseThePDBAgainAndAgain(t *testing.T) {
 		t.Errorf("the PodDisruptionBudget was written %d times", writes)
 	}
 	s.expectEqual("the primary", s.pg.Primary(), "shop-pg-0")
+}
+
+func TestSwitchoversThatKeepFailingDoNotPutOffAStalledMembersDeadline(t *testing.T) {
+	t.Parallel()
+	s := running(t)
+	s.refuse("ConfigMap", "shop-pg-config", apierrors.NewInternalError(errors.New("a webhook is down")))
+	s.pg.Stall("shop-pg-1")
+	s.run("set cordonPolicy=Switchover")
+	s.run("cordon node-0")
+	s.expectBlocked(plan.MemberNotReplicating, "shop-pg-1")
 }

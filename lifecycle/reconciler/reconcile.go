@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/lifecycle"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/diagnosis"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/settled"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/observe"
 	"github.com/ballast-k8s/ballast/plan"
@@ -136,7 +137,8 @@ func (r *Reconciler) onPlan(owner client.Object, p plan.Plan) {
 
 func (r *Reconciler) remember(owner client.Object, p plan.Plan, basis *settled.Basis, observer *observe.Observer, outcomes []executor.Outcome) {
 	m := r.memory.Get(owner)
-	m.Last, m.Settled, m.Listed, m.Newer = &plan.Plan{Waits: p.Waits}, basis, observer.Listed(), observer.Newer()
+	m.Last = &plan.Plan{Waits: diagnosis.ToRemember(p.Waits, m.Last)}
+	m.Settled, m.Listed, m.Newer = basis, observer.Listed(), observer.Newer()
 	m.Expectations = m.Expectations.AfterPlan(owner.GetUID(), outcomes, r.options.Now())
 	r.memory.Set(owner, m)
 }

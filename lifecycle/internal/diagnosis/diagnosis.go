@@ -18,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ballast-k8s/ballast/ha"
+	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/podstatus"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
@@ -192,11 +193,25 @@ func FirstSeen(c snapshot.Cluster, w plan.Wait) time.Time {
 		return w.Since
 	}
 	for _, old := range last {
-		if old.Target == w.Target && (old.Reason == w.Reason || old.Reason == plan.PodRefused) && !old.Since.IsZero() {
+		newPrimary := w.Reason == plan.MemberNotReplicating && old.Message != w.Message // which names it
+		if old.Target == w.Target && (old.Reason == w.Reason || old.Reason == plan.PodRefused) && !old.Since.IsZero() && !newPrimary {
 			return old.Since
 		}
 	}
 	return c.Timestamp()
+}
+
+// ToRemember returns the waits by which [FirstSeen] dates the next plan's. A switchover hides what ails the members, and
+// attempts that keep failing must not put off the deadline for that.
+func ToRemember(waits []plan.Wait, last *plan.Plan) []plan.Wait {
+	if last == nil || !slices.ContainsFunc(waits, func(w plan.Wait) bool { return w.Reason == plan.SwitchingOver }) {
+		return waits
+	}
+	hidden := lo.Filter(last.Waits, func(old plan.Wait, _ int) bool {
+		shown := slices.ContainsFunc(waits, func(w plan.Wait) bool { return w.Target == old.Target && w.Reason == old.Reason })
+		return !shown && old.Target == objects.Pod.Ref(old.Target.Namespace, old.Target.Name)
+	})
+	return slices.Concat(waits, hidden)
 }
 
 // troubledSince dates the wait for a pod that is not ready. Each moment of readiness in a crash loop
