@@ -114,11 +114,12 @@ func (r *run) take(step Step) {
 func (r *run) heal() {
 	if len(r.lasting) > 0 {
 		r.env.trace("the crash loops, sicknesses and refusals end")
+		for _, heal := range r.lasting {
+			heal()
+		}
+		r.lasting = nil
+		r.env.Advance(r.env.noticeTime()) // no event tells of a recovery that only a probe shows
 	}
-	for _, heal := range r.lasting {
-		heal()
-	}
-	r.lasting = nil
 	r.env.Settle()
 }
 

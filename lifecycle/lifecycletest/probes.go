@@ -111,3 +111,13 @@ func earliest(a, b time.Time) time.Time {
 	}
 	return a
 }
+
+// noticeTime returns how long the operator may take to have probed every system.
+func (e *Env) noticeTime() (longest time.Duration) {
+	for _, s := range e.model.Systems() {
+		if s.Probed() {
+			longest = max(longest, s.NoticeTime())
+		}
+	}
+	return longest
+}
