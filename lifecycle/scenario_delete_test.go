@@ -147,6 +147,25 @@ func TestDeletedAtAnyMomentOfTheBootstrapLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestDeletedWhileStoppingWithLargerVolumesLeavesNoRevision(t *testing.T) {
+	t.Parallel()
+	s := running(t, with("engine=quorum"))
+	s.Intercept(func(r lifecycletest.Request, send func() error) error {
+		switch {
+		case r.Verb == "patch" && r.Name == "data-shop-pg-0":
+			s.setStopped(true)
+		case r.Verb == "delete" && r.Kind == "StatefulSet" && s.shop().DeletionTimestamp == nil:
+			s.remove(s.shop())
+		}
+		return send()
+	})
+	s.run("set storage=2Gi")
+	s.expectGone()
+	var revisions appsv1.ControllerRevisionList
+	s.must(s.Client().List(t.Context(), &revisions))
+	s.expectEqual("revisions", len(revisions.Items), 0)
+}
+
 func TestATeardownNeedsNoSpecSecretsOrStatus(t *testing.T) {
 	t.Parallel()
 	s := running(t)

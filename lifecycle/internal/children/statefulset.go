@@ -69,8 +69,13 @@ func replaceSet(c snapshot.Component) decision.Decision {
 	if set.Terminating() || !c.MayReplaceSet() || !c.NeedsNewPVCTemplates() {
 		return decision.Pass()
 	}
+	// With no pod to keep, an orphan deletion would only leave its revisions behind. So a stop ends first.
+	stopped := c.Workload().Stopped()
+	if set.Range().Replicas == 0 && !stopped {
+		return decision.Pass()
+	}
 	a := decision.Orphan(set.Object, plan.GrowVolume, "make way for one with the new PVC templates; its pods stay")
-	a.Orphan = !c.Workload().Stopped() // with no pod to keep, an orphan deletion would only leave its revisions behind
+	a.Orphan = !stopped
 	return writeLive(a)
 }
 
