@@ -77,6 +77,25 @@ func TestEmptyMembersDoNotOutvoteOneThatIsDown(t *testing.T) {
 	s.expectPods("shop-pg-0", "shop-pg-1", "shop-pg-2")
 }
 
+func TestAScaleOutTakesNoReadyPodOnADeadNodeForAMember(t *testing.T) {
+	t.Parallel()
+	for _, engine := range []string{"patroni", "quorum"} {
+		t.Run(engine, func(t *testing.T) {
+			s := running(t, with("engine="+engine))
+			s.run("set replicas=1")
+			s.expectReady("shop-pg-0")
+			retired := s.claim("data", 2).UID
+			restart := s.KillNode(fetch[corev1.Pod](s, "shop-pg-0").Spec.NodeName)
+			s.run("set replicas=3")
+			s.Settle()
+			s.expectEqual("the retired PVC", s.claim("data", 2).UID, retired)
+			restart()
+			s.expectReady("shop-pg-0")
+			s.expectPods("shop-pg-0", "shop-pg-1", "shop-pg-2")
+		})
+	}
+}
+
 func TestAScaleInRemovesMembersThatNeverCameUp(t *testing.T) {
 	t.Parallel()
 	for _, engine := range []string{"patroni", "quorum"} {

@@ -14,16 +14,17 @@ import (
 	"github.com/ballast-k8s/ballast/plan"
 )
 
-// ScaleOut adds members up to a size, all at once.
+// ScaleOut adds members up to a size, as many at once as is safe.
 func ScaleOut(c snapshot.Component, size int32) decision.Decision {
-	room := makeRoom(c, size)
+	next, check := safety.MayScaleOut(c, size)
+	if !check.OK {
+		return check.Wait()
+	}
+	room := check.Before(makeRoom(c, next))
 	if !room.Passed() {
 		return room
 	}
-	if check := safety.MayScaleOut(c, size); !check.OK {
-		return room.And(check.Wait())
-	}
-	return room.And(grow(c, size))
+	return room.And(grow(c, next))
 }
 
 // makeRoom passes once new members would start on new volumes. Retired data is from another time, and
@@ -36,10 +37,11 @@ func makeRoom(c snapshot.Component, size int32) decision.Decision {
 		return decision.Pending(ordinals.AwaitController(c.Workload()))
 	}
 	if retired := c.DataPVCs(c.Size(), size); len(retired) > 0 {
-		if check := safety.MayDestroyRetired(c, retired); !check.OK {
+		check := safety.MayDestroyRetired(c, retired)
+		if !check.OK {
 			return check.Wait()
 		}
-		return deleteRetired(retired).In(plan.Updating)
+		return check.Before(deleteRetired(retired).In(plan.Updating))
 	}
 	refs := safety.PVCRefs(c, c.Size(), size)
 	reads := decision.ReadLive(refs...)

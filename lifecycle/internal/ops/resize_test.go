@@ -32,7 +32,7 @@ func TestScaleOut(t *testing.T) {
 		{
 			Name:  "a retired one is deleted first",
 			Given: retired(),
-			Want:  "exclusive Updating; Delete PersistentVolumeClaim/data-shop-db-3 RemoveRetired",
+			Want:  "exclusive Updating; Delete PersistentVolumeClaim/data-shop-db-3 RemoveRetired; need Probe Pod/shop-db-0",
 		},
 		{
 			Name:  "but not while it may be the best copy",

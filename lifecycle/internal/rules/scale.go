@@ -8,7 +8,7 @@ import (
 )
 
 // Scale changes the number of members to the spec's. Where the system must be told of each member, they
-// join and leave one at a time, and otherwise all at once.
+// join and leave one at a time, and otherwise together.
 func Scale(c snapshot.Component) decision.Decision {
 	e, want := c.Entry(), c.DesiredSize()
 	if c.FixedMembers() && want != c.Size() && e.Joining+e.Leaving == "" {

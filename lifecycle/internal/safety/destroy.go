@@ -104,13 +104,13 @@ func noDrainTakesAnother(c snapshot.Component, member string) Check {
 
 // MayDestroyRetired says whether the PVCs that a scale-in left behind can make way for new members' PVCs.
 func MayDestroyRetired(c snapshot.Component, retired []snapshot.PVC) Check {
-	if !c.Serves() || len(Irreplaceable(c.Workload())) > 0 { // the retired copies may be the best ones left
-		return notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" grows once it is ready")
+	if !c.Serves() || c.AnyMember(snapshot.Member.Unconfirmed) || len(Irreplaceable(c.Workload())) > 0 { // the retired copies may be the best ones left
+		return notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" grows once it is ready").given(confirm(c))
 	}
 	if backup, found := lo.Find(snapshot.Objects(retired), c.IsBackup); found {
 		return no(decision.Pending(decision.NameTaken(backup.Ref())))
 	}
-	return yes()
+	return yes().given(confirm(c))
 }
 
 // SurplusPVCs returns those that a manual scaling left behind, and that can be destroyed. Only where every

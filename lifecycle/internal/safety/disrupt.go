@@ -60,12 +60,19 @@ func MayChangeMembership(c snapshot.Component) Check {
 	return check.given(confirm(c))
 }
 
-// MayScaleOut says whether new members can start all at once. Where they would be a majority, they would begin anew without the old ones.
-func MayScaleOut(c snapshot.Component, size int32) Check {
-	if c.Ordered() || c.UpdatesTogether() || size <= 2*c.Size() || !c.Initialized() || len(c.Workload().WithVolumes()) == 0 || c.Serves() {
-		return yes()
+// MayScaleOut says how far a component can grow towards a size in one step. New members that are a majority would begin
+// anew if the old ones failed, and a pod on a dead node looks ready for a while. So members that copy from each other at
+// most double those that work, unless each new size takes a restart.
+func MayScaleOut(c snapshot.Component, size int32) (next int32, check Check) {
+	wait := notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" grows once it is ready, as its new, empty members could be the majority")
+	switch {
+	case c.Ordered() || c.UpdatesTogether() || !c.Initialized() || len(c.Workload().WithVolumes()) == 0:
+		return size, yes()
+	case !c.Refills() || c.FixedMembers():
+		return size, lo.Ternary(size <= 2*c.Size() || c.Serves(), yes(), wait)
 	}
-	return notYet(plan.MemberNotReady, c.SetRef(), c.Name()+" grows once it is ready, as its new, empty members would be the majority")
+	next = min(size, 2*c.CountMembers(snapshot.Member.Working))
+	return next, lo.Ternary(next > c.Size(), yes(), wait).given(confirm(c))
 }
 
 // MayScaleIn says whether the members that stay are known to have the data, and to be able to serve it.
