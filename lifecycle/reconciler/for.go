@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/ballast-k8s/ballast/lifecycle"
+	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/queue"
 	"github.com/ballast-k8s/ballast/topology"
 )
 
@@ -35,6 +36,8 @@ type Owner[T any] interface {
 // desired maps an owner to what should run. If it returns an error, that is reported in the status
 // and tried again; nothing changes meanwhile, but a deletion still goes on. status points to where
 // in the owner Ballast's status goes.
+//
+// An owner whose spec or annotations were edited passes the others that wait for a worker.
 func For[T any, P Owner[T]](mgr manager.Manager, desired func(context.Context, P) (lifecycle.Desired, error), status func(P) *topology.Status, o Options) error {
 	if desired == nil || status == nil {
 		return errors.New("reconciler: For needs both a desired and a status function")
@@ -63,9 +66,11 @@ func For[T any, P Owner[T]](mgr manager.Manager, desired func(context.Context, P
 	if err := registry.Register(r.metrics); err != nil {
 		return err
 	}
-	b := builder.ControllerManagedBy(mgr).For(P(new(T))).Named(o.Name).
+	order := queue.New()
+	b := builder.ControllerManagedBy(mgr).For(P(new(T)), builder.WithPredicates(order.Predicate())).Named(o.Name).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: cmp.Or(o.Workers, 8),
+			NewQueue:                order.WorkQueue,
 			// After an error, controller-runtime ignores RequeueAfter, so the back-off must stay short.
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 30*time.Second),
 		})
