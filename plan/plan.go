@@ -44,6 +44,9 @@ type Plan struct {
 	Health []Health
 	// RequeueAfter is when to plan again even if no object changes. Zero means never.
 	RequeueAfter time.Duration
+	// StandsFor is set in a settled plan that rests on probes. For that long, planning again is needless if no
+	// object has changed and the same probes get the same answers. It is not in the plan's JSON.
+	StandsFor time.Duration
 }
 
 // Health is how a component's members are doing, for metrics.

@@ -63,13 +63,16 @@ func (r *Reconciler) reconcile(ctx context.Context, owner client.Object, d lifec
 		return Result{RequeueAfter: wait}, nil
 	}
 
+	var rechecker *observe.Observer
 	if remembered.Settled != nil {
-		observer, err := observe.New(&r.sources, owner, d, remembered.Last)
-		if err != nil {
+		var err error
+		if rechecker, err = observe.New(&r.sources, owner, d, remembered.Last); err != nil {
 			return Result{}, err
 		}
-		remembered.Settled = observer.Recheck(ctx, remembered.Settled)
-		r.memory.Set(owner, remembered)
+		remembered.Settled, err = rechecker.Recheck(ctx, remembered.Settled)
+		if r.memory.Set(owner, remembered); err != nil {
+			return r.withoutPlan(ctx, owner, d, nil, err)
+		}
 	}
 	if remembered.Settled != nil {
 		p := remembered.Settled.Plan()
@@ -80,6 +83,9 @@ func (r *Reconciler) reconcile(ctx context.Context, owner client.Object, d lifec
 	observer, err := observe.New(&r.sources, owner, d, remembered.Last)
 	if err != nil {
 		return Result{}, err
+	}
+	if rechecker != nil {
+		observer.TakeReports(rechecker)
 	}
 	observer.NoOlderThan(remembered.Newer)
 	observer.ReadAhead(ctx, remembered.Listed)

@@ -12,6 +12,7 @@ package commit
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -145,11 +146,18 @@ func (d *Draft) Seal() (plan.Plan, []plan.Reason) {
 	if needs := unmet(d.cluster, all); len(needs) > 0 {
 		return plan.Plan{Subject: d.cluster.Subject(), Needs: needs}, nil
 	}
-	return plan.Plan{
+	p := plan.Plan{
 		Subject: d.cluster.Subject(), Actions: decision.InStages(all.Actions),
-		Waits: all.Waits, Warnings: all.Warnings, RequeueAfter: all.Recheck,
-	}, d.phases
+		Waits: all.Waits, Warnings: all.Warnings, RequeueAfter: decision.Sooner(all.Recheck, all.Reprobe),
+	}
+	if all.Reprobe > 0 && p.Settled() {
+		p.StandsFor = decision.Sooner(all.Recheck, longestStand)
+	}
+	return p, d.phases
 }
+
+// longestStand bounds [plan.Plan.StandsFor].
+const longestStand = 10 * time.Minute
 
 // pause drops every action. The status goes on telling the truth.
 func pause(c snapshot.Cluster, all decision.Decision) decision.Decision {

@@ -70,6 +70,8 @@ type Decision struct {
 	Listing []objects.Kind
 	// Recheck is when to look again at something that sends no event.
 	Recheck time.Duration
+	// Reprobe is a Recheck that can lead to another decision only if a probe then gets another answer.
+	Reprobe time.Duration
 }
 
 // Scale is a change of a StatefulSet's ordinal range, with its reason.
@@ -171,6 +173,7 @@ func (d Decision) And(next Decision) Decision {
 		Live:          d.Live || next.Live,
 		Listing:       slices.Concat(d.Listing, next.Listing),
 		Recheck:       Sooner(d.Recheck, next.Recheck),
+		Reprobe:       Sooner(d.Reprobe, next.Reprobe),
 	}
 }
 

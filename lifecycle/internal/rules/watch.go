@@ -85,7 +85,9 @@ func primaryAndReplicas(c snapshot.Component) decision.Decision {
 	}
 	var d decision.Decision
 	if len(c.Group().ToProbe()) > 0 { // a doubt may turn into a fault with no event
-		d = d.After(decision.NextProbe(c))
+		if d.Reprobe = decision.NextProbe(c); d.Reprobe < c.ProbeInterval() { // the back-off has yet to grow
+			d = d.After(d.Reprobe)
+		}
 	}
 	if c.Memo().CatchingUp && c.ReadyMembers() > 1 {
 		d = d.And(decision.Probe(c, primary.Name)).And(waiting(plan.Starting, plan.Wait{

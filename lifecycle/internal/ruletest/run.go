@@ -78,8 +78,8 @@ func Summary(c snapshot.Component, d decision.Decision) string {
 	for _, kind := range d.Listing {
 		parts = append(parts, "list "+string(kind))
 	}
-	if d.Recheck > 0 {
-		parts = append(parts, "recheck "+d.Recheck.String())
+	if after := decision.Sooner(d.Recheck, d.Reprobe); after > 0 {
+		parts = append(parts, "recheck "+after.String())
 	}
 	return strings.Join(parts, "; ")
 }

@@ -34,9 +34,14 @@ func inputOf(ref plan.Ref, object plan.Object, engineState bool) input {
 	return in
 }
 
+// isVersion reports whether the object is known to be the very version that was read.
+func (in input) isVersion(object plan.Object) bool {
+	return in.version != "" && in.version == object.GetResourceVersion()
+}
+
 // matches reports whether the planner itself would read the same in this version of the object.
 func (in input) matches(object plan.Object) bool {
-	if in.version != "" && in.version == object.GetResourceVersion() {
+	if in.isVersion(object) {
 		return true
 	}
 	if in.object == nil || objects.Stamped(object) || !sameMetadata(in.object, object) {

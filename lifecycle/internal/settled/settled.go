@@ -17,13 +17,14 @@
 // not told the time.
 //
 // A plan that rests on probes asks for another look when the next are due. Until then their reports stand,
-// unless the members publish something new.
+// unless the members publish something new. If the next answers are the same, the plan stands too: see [Basis.Reprobed].
 //
 // A plan that only waits holds for a moment, and only while no object changes at all. That is enough
 // for the reconcile which the write of its own status causes.
 package settled
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -53,6 +54,9 @@ type Basis struct {
 	needs      []plan.Need
 	inputs     []input
 	calls      []engineCall
+	// reports are those that the plan rests on, if it can outlast them. New ones are due every interval.
+	reports  map[string]ha.Report
+	interval time.Duration
 }
 
 // Plan calls the planner once. The Basis is nil if the plan has needs or actions, or rests on a live read or on events.
@@ -76,6 +80,9 @@ func Plan(planner lifecycle.Planner, want lifecycle.Desired, got lifecycle.Obser
 			b.inputs = append(b.inputs, input{ref: ref, version: object.GetResourceVersion()})
 		}
 		return p, b
+	}
+	if p.StandsFor > p.RequeueAfter {
+		b.reports, b.interval, b.until = maps.Clone(got.Reports), p.RequeueAfter, got.Now.Add(p.StandsFor)
 	}
 	b.calls = make([]engineCall, len(calls))
 	for i, call := range calls {
@@ -107,7 +114,8 @@ func (b *Basis) Plan() plan.Plan { return b.plan }
 func (b *Basis) Needs() []plan.Need { return b.needs }
 
 // Recheck reports whether the planner would make the same plan of want and got. It may say no
-// where the plan would be the same, but never the reverse. got needs no reports.
+// where the plan would be the same, but never the reverse. got needs no reports: if next has
+// [Basis.ProbesDue], it holds only once they have passed [Basis.Reprobed].
 //
 // If it holds, keep next in place of b. It refers to the objects in got, so that the versions which
 // they replaced can be freed.
@@ -119,16 +127,16 @@ func (b *Basis) Recheck(want lifecycle.Desired, got lifecycle.Observed) (next *B
 	if len(byRef) != len(b.inputs) || !b.until.IsZero() && !got.Now.Before(b.until) {
 		return nil, false
 	}
-	inputs := make([]input, len(b.inputs))
+	inputs, rewritten := make([]input, len(b.inputs)), false
 	for i, in := range b.inputs {
 		object := byRef[in.ref]
 		if object == nil || !in.matches(object) {
 			return nil, false
 		}
-		inputs[i] = in.updatedTo(object)
+		inputs[i], rewritten = in.updatedTo(object), rewritten || !in.isVersion(object)
 	}
 	for _, call := range b.calls {
-		if !reflect.DeepEqual(call.answer, call.ask(byRef)) {
+		if rewritten && !reflect.DeepEqual(call.answer, call.ask(byRef)) {
 			return nil, false
 		}
 	}

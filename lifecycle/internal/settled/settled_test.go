@@ -155,10 +155,32 @@ func TestAProbedPlanHoldsUntilTheNextProbeOrNewsFromAMember(t *testing.T) {
 				t.Fatalf("it has not been probed, or asks for no other look:\n%s", basis.Plan())
 			}
 			tc.change(c, basis.Plan().RequeueAfter)
-			if _, holds := c.recheck(basis); holds != tc.holds {
+			next, holds := c.recheck(basis)
+			if holds = holds && len(next.ProbesDue(c.got.Now)) == 0; holds != tc.holds {
 				t.Errorf("holds: %t, want %t", holds, tc.holds)
 			}
 		})
+	}
+}
+
+func TestAProbedPlanOutlastsProbesThatGetTheSameAnswer(t *testing.T) {
+	c := newCluster(t)
+	c.reports[primary.Name] = followedBy(replica.Name, "shop-postgres-2")
+	c.lagBy(4096)
+	basis := c.mustSettle()
+	began := c.got.Now
+	for now := began; basis != nil; basis = basis.Reprobed(c.reports, now) {
+		now = now.Add(basis.Plan().RequeueAfter)
+		if due := basis.ProbesDue(now); !slices.Equal(due, []string{primary.Name}) {
+			t.Fatalf("after %v, the probes of %v are due", now.Sub(began), due)
+		}
+		if basis.Reprobed(map[string]ha.Report{primary.Name: followedBy(replica.Name)}, now) != nil {
+			t.Fatal("it outlasts the loss of a replica")
+		}
+		c.got.Now = now
+	}
+	if stood := c.got.Now.Sub(began); stood != 10*time.Minute {
+		t.Errorf("it has stood for %v, want 10m", stood)
 	}
 }
 

@@ -115,7 +115,8 @@ func probes(c snapshot.Component) decision.Decision {
 		return d
 	}
 	for _, member := range c.Group().ToProbe() {
-		d = d.And(decision.Probe(c, member)).After(c.ProbeInterval())
+		d = d.And(decision.Probe(c, member))
+		d.Reprobe = c.ProbeInterval()
 	}
 	if len(d.Needs) > 0 && needsRoles && !c.Group().HasPrimary() {
 		d = d.After(min(decision.BackOff(c, time.Second), decision.ProbeInterval))

@@ -151,16 +151,29 @@ func (o *Observer) Preview(ctx context.Context) (lifecycle.Observed, error) {
 	}
 }
 
-// Recheck reads what a settled plan rests on. It returns the basis to keep, or nil if the plan must
-// be made again. Make that plan with a new Observer, so that it sees only what it asks for.
-func (o *Observer) Recheck(ctx context.Context, basis *settled.Basis) *settled.Basis {
+// Recheck reads what a settled plan rests on, and repeats its probes if they are due. It returns the basis to keep, or nil if the
+// plan must be made again. Make that plan with a new Observer, so that it sees only what it asks for. The only error is [probe.ErrPending].
+func (o *Observer) Recheck(ctx context.Context, basis *settled.Basis) (*settled.Basis, error) {
 	o.seen.Now = o.sources.Now()
-	if err := o.meet(ctx, basis.Needs()); err != nil {
-		return nil // planning meets the same error, and reports it
+	if o.meet(ctx, basis.Needs()) != nil {
+		return nil, nil //nolint:nilerr // planning meets the same error, and reports it
 	}
-	next, _ := basis.Recheck(o.desired, o.observed())
-	return next
+	next, holds := basis.Recheck(o.desired, o.observed())
+	if !holds {
+		return nil, nil
+	}
+	due := next.ProbesDue(o.seen.Now)
+	if len(due) == 0 {
+		return next, nil
+	}
+	if err := o.probe(ctx, due); err != nil {
+		return next, err
+	}
+	return next.Reprobed(o.seen.Reports, o.sources.Now()), nil
 }
+
+// TakeReports saves the probes that another observer has just made for [Observer.Recheck].
+func (o *Observer) TakeReports(from *Observer) { maps.Copy(o.seen.Reports, from.seen.Reports) }
 
 // ReleaseUnused gives up the rollout slot and the watches on single objects, unless the planner has
 // asked for them again.

@@ -148,7 +148,7 @@ func confirmer(b *testing.B, s *server, from reader.Cache, c promise.Stored) (fu
 		b.Fatalf("the cluster is not settled:\n%s", p)
 	}
 	return func() {
-		if observer().Recheck(b.Context(), basis) == nil {
+		if next, _ := observer().Recheck(b.Context(), basis); next == nil {
 			b.Fatal("the plan does not hold")
 		}
 	}, basis
