@@ -23,7 +23,15 @@ import (
 
 func clusterName(i int) string { return fmt.Sprintf("db%04d", i) }
 
-func key(name string) client.ObjectKey { return client.ObjectKey{Namespace: namespace, Name: name} }
+// perNamespace is how many clusters share a namespace. The API server goes through all of a namespace's objects for each live listing.
+const perNamespace = 1000
+
+func namespaceOf(i int) string { return fmt.Sprint("fleet", i/perNamespace) }
+
+// nameIn returns the name of one of cluster i's objects.
+func nameIn(i int, suffix string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: namespaceOf(i), Name: clusterName(i) + suffix}
+}
 
 // sample returns the objects of postgres.yaml as the lab had them once it was settled, renamed for
 // cluster i and ready to be created.
@@ -34,7 +42,7 @@ func sample(i int) (promise.Stored, error) {
 	}
 	s, err := promise.Decode(bytes.ReplaceAll(text, []byte("shop"), []byte(clusterName(i))))
 	for _, o := range s.Objects {
-		o.SetNamespace(namespace)
+		o.SetNamespace(namespaceOf(i))
 		o.SetUID("")
 		o.SetResourceVersion("")
 		if service, ok := o.(*corev1.Service); ok && service.Spec.ClusterIP != corev1.ClusterIPNone {
@@ -54,37 +62,57 @@ func madeByOthers(o client.Object) bool {
 }
 
 func newCluster(i int, spec topology.Spec) *Cluster {
-	shard := map[string]string{"shard": fmt.Sprint(i % 4)}
-	return &Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: clusterName(i), Labels: shard}, Spec: *spec.DeepCopy()}
+	c := &Cluster{ObjectMeta: nameIn(i, ""), Spec: *spec.DeepCopy()}
+	c.Labels = map[string]string{"shard": fmt.Sprint(i % 4)}
+	return c
 }
 
-// createClusters returns once the operator has reported on each of n new clusters, which is its last write for them.
-func (s *server) createClusters(n int) {
+// batch is the clusters of one namespace: n of them, from the number first on.
+type batch struct{ first, n int }
+
+// batches divides a fleet of n clusters.
+func batches(n int) (all []batch) {
+	for first := 0; first < n; first += perNamespace {
+		all = append(all, batch{first, min(perNamespace, n-first)})
+	}
+	return all
+}
+
+func (s *server) createNamespace(b batch) {
+	s.Helper()
+	s.must(s.client.Create(s.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespaceOf(b.first)}}))
+}
+
+// createClusters returns once the operator has reported on each new cluster, which is its last write for them.
+func (s *server) createClusters(b batch) {
 	s.Helper()
 	stored, err := sample(0)
 	s.must(err)
-	s.awaitClusters(n, topology.ConditionProgressing, func() {
-		s.each(n, func(ctx context.Context, i int) error { return s.client.Create(ctx, newCluster(i, stored.Spec)) })
+	s.createNamespace(b)
+	s.awaitClusters(b, topology.ConditionProgressing, func() {
+		s.each(b.n, func(ctx context.Context, i int) error {
+			return s.client.Create(ctx, newCluster(b.first+i, stored.Spec))
+		})
 	})
 }
 
-// awaitClusters runs cause, and waits until n clusters have the condition.
-func (s *server) awaitClusters(n int, condition string, cause func()) {
+// awaitClusters runs cause, and waits until each cluster has the condition.
+func (s *server) awaitClusters(b batch, condition string, cause func()) {
 	s.Helper()
 	ctx, cancel := context.WithTimeout(s.Context(), 20*time.Minute)
 	defer cancel()
 	done := make(chan error, 1)
 	go func() {
 		holds := map[string]bool{}
-		for len(holds) < n { // the server may end a watch at any time
-			w, err := s.client.Watch(ctx, &ClusterList{}, client.InNamespace(namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+		for len(holds) < b.n { // the server may end a watch at any time
+			w, err := s.client.Watch(ctx, &ClusterList{}, client.InNamespace(namespaceOf(b.first)), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 			if err != nil {
-				done <- fmt.Errorf("only %d of %d clusters are %s: %w", len(holds), n, condition, err)
+				done <- fmt.Errorf("only %d of %d clusters are %s: %w", len(holds), b.n, condition, err)
 				return
 			}
 			for event := range w.ResultChan() {
 				if c, ok := event.Object.(*Cluster); ok && meta.IsStatusConditionTrue(c.Status.Conditions, condition) {
-					if holds[c.Name] = true; len(holds) == n {
+					if holds[c.Name] = true; len(holds) == b.n {
 						break
 					}
 				}
@@ -97,20 +125,20 @@ func (s *server) awaitClusters(n int, condition string, cause func()) {
 	s.must(<-done)
 }
 
-// runClusters plays Kubernetes and Patroni until n new clusters are ready, each with three pods.
-func (s *server) runClusters(n int) {
+// runClusters plays Kubernetes and Patroni until the new clusters are ready, each with three pods.
+func (s *server) runClusters(b batch) {
 	s.Helper()
-	s.awaitClusters(n, topology.ConditionReady, func() {
-		s.each(n, func(ctx context.Context, i int) error { return s.runMembers(ctx, i, 0, 1) })
-		s.each(n, func(ctx context.Context, i int) error { return s.runMembers(ctx, i, 1, 3) })
+	s.awaitClusters(b, topology.ConditionReady, func() {
+		s.each(b.n, func(ctx context.Context, i int) error { return s.runMembers(ctx, b.first+i, 0, 1) })
+		s.each(b.n, func(ctx context.Context, i int) error { return s.runMembers(ctx, b.first+i, 1, 3) })
 	})
 }
 
 // runMembers waits until cluster i asks for that many members, and then runs those from the ordinal first on.
 func (s *server) runMembers(ctx context.Context, i int, first, members int32) error {
-	var set appsv1.StatefulSet
+	set := appsv1.StatefulSet{ObjectMeta: nameIn(i, "-postgres")}
 	for {
-		if err := s.client.Get(ctx, key(clusterName(i)+"-postgres"), &set); err != nil {
+		if err := s.client.Get(ctx, client.ObjectKeyFromObject(&set), &set); err != nil {
 			return err
 		}
 		if *set.Spec.Replicas == members {
@@ -163,7 +191,7 @@ func (s *server) annotate(ctx context.Context, o client.Object, key, value strin
 
 // renewLock is what Patroni does every ten seconds, and so the usual cause of a settled reconcile.
 func (s *server) renewLock(ctx context.Context, i int) error {
-	lock := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: clusterName(i) + "-postgres-leader"}}
+	lock := &corev1.ConfigMap{ObjectMeta: nameIn(i, "-postgres-leader")}
 	return s.annotate(ctx, lock, "renewTime", time.Now().Add(time.Minute).Format(time.RFC3339Nano))
 }
 
@@ -171,8 +199,10 @@ func (s *server) renewLock(ctx context.Context, i int) error {
 func (s *server) settled(n int) *operator {
 	s.Helper()
 	o := s.startOperator()
-	s.createClusters(n)
-	s.runClusters(n)
+	for _, b := range batches(n) {
+		s.createClusters(b)
+		s.runClusters(b)
+	}
 	o.awaitIdle()
 	return o
 }

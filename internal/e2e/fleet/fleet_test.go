@@ -42,11 +42,15 @@ func newFleet(b *testing.B, n int) fleet {
 	}
 	f := fleet{operator: s.startOperator(), clusters: n}
 	began, cpu := time.Now(), f.cpu()
-	f.createClusters(n)
+	for _, some := range batches(n) {
+		f.createClusters(some)
+	}
 	f.creation, f.creationCPU = time.Since(began), (f.cpu()-cpu)/time.Duration(n)
 	f.awaitIdle()
 	f.writes = (f.requests() - f.requests(`method="GET"`)) / float64(n)
-	f.runClusters(n)
+	for _, some := range batches(n) {
+		f.runClusters(some)
+	}
 	f.renewLocks(0, n) // the first renewal may still need a whole plan
 	f.awaitIdle()
 	return f
@@ -100,30 +104,35 @@ func createDirectly(b *testing.B, n int) (took time.Duration, writes int) {
 		return 1
 	}
 
+	create := func(ctx context.Context, i int) error {
+		owner := newCluster(i, samples[i].Spec)
+		err := s.client.Create(ctx, owner)
+		if err == nil {
+			err = s.client.Patch(ctx, owner, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"finalizers":[%q]}}`, topology.Finalizer)))
+		}
+		for stage := 0; stage < 3 && err == nil; stage++ {
+			objects := slices.DeleteFunc(slices.Clone(samples[i].Objects), func(o plan.Object) bool { return stageOf(o) != stage })
+			err = parallel(ctx, len(objects), func(ctx context.Context, j int) error { return s.client.Create(ctx, objects[j]) })
+		}
+		if err != nil {
+			return err
+		}
+		event := &corev1.Event{
+			ObjectMeta: metav1.ObjectMeta{Namespace: owner.Namespace, Name: owner.Name}, Reason: "StartPrimary",
+			InvolvedObject: corev1.ObjectReference{Namespace: owner.Namespace, Name: owner.Name, UID: owner.UID},
+		}
+		owner.Status = samples[i].Status
+		meta.FindStatusCondition(owner.Status.Conditions, topology.ConditionProgressing).Status = metav1.ConditionTrue
+		return errors.Join(s.client.Create(ctx, event), s.client.Status().Update(ctx, owner))
+	}
+
 	began := time.Now()
-	s.awaitClusters(n, topology.ConditionProgressing, func() {
-		s.each(n, func(ctx context.Context, i int) error {
-			owner := newCluster(i, samples[i].Spec)
-			err := s.client.Create(ctx, owner)
-			if err == nil {
-				err = s.client.Patch(ctx, owner, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"finalizers":[%q]}}`, topology.Finalizer)))
-			}
-			for stage := 0; stage < 3 && err == nil; stage++ {
-				objects := slices.DeleteFunc(slices.Clone(samples[i].Objects), func(o plan.Object) bool { return stageOf(o) != stage })
-				err = parallel(ctx, len(objects), func(ctx context.Context, j int) error { return s.client.Create(ctx, objects[j]) })
-			}
-			if err != nil {
-				return err
-			}
-			event := &corev1.Event{
-				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: owner.Name}, Reason: "StartPrimary",
-				InvolvedObject: corev1.ObjectReference{Namespace: namespace, Name: owner.Name, UID: owner.UID},
-			}
-			owner.Status = samples[i].Status
-			meta.FindStatusCondition(owner.Status.Conditions, topology.ConditionProgressing).Status = metav1.ConditionTrue
-			return errors.Join(s.client.Create(ctx, event), s.client.Status().Update(ctx, owner))
+	for _, some := range batches(n) {
+		s.createNamespace(some)
+		s.awaitClusters(some, topology.ConditionProgressing, func() {
+			s.each(some.n, func(ctx context.Context, i int) error { return create(ctx, some.first+i) })
 		})
-	})
+	}
 	return time.Since(began), len(samples[0].Objects) + 3
 }
 
@@ -153,7 +162,7 @@ func BenchmarkMemory(b *testing.B) {
 		alone := o.memory("VmRSS")
 		b.Logf("%.1f MiB, of which the binary and its libraries are %.1f", alone, o.memory("RssFile"))
 		s.each(10000, func(ctx context.Context, i int) error {
-			name := metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("unrelated", i)}
+			name := metav1.ObjectMeta{Namespace: namespaceOf(0), Name: fmt.Sprint("unrelated", i)}
 			pod := &corev1.Pod{ObjectMeta: name, Spec: corev1.PodSpec{NodeName: nodeName(i), Containers: []corev1.Container{{Name: "app", Image: "app"}}}}
 			return errors.Join(s.client.Create(ctx, pod), s.client.Create(ctx, &corev1.Secret{ObjectMeta: name, Data: map[string][]byte{"key": make([]byte, 1024)}}))
 		})

@@ -29,8 +29,12 @@ import (
 // A stand-in answers at once, and no switchover ever does.
 type probedFleet struct {
 	*server
-	clusters int
-	probes   atomic.Int64
+	// asked holds the members that have been probed, and reached counts them.
+	asked   sync.Map
+	reached atomic.Int64
+	probes  atomic.Int64
+	// busy has each answer give another lag, so that no plan outlasts a probe.
+	busy atomic.Bool
 	// switching holds the clusters for which a switchover has been called, and hanging counts the calls that have not ended.
 	switching sync.Map
 	called    atomic.Int64
@@ -40,8 +44,14 @@ type probedFleet struct {
 }
 
 func newProbedFleet(b *testing.B, n int) *probedFleet {
-	f := &probedFleet{server: newServer(b), clusters: n}
-	f.settled(n).kill()
+	s := newServer(b)
+	s.settled(n).kill()
+	return s.probed(n)
+}
+
+// probed takes over n ready clusters that have no operator.
+func (s *server) probed(n int) *probedFleet {
+	f := &probedFleet{server: s}
 	mgr, err := ctrl.NewManager(f.config, ctrl.Options{
 		Scheme: f.client.Scheme(), Metrics: metrics.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)},
 	})
@@ -52,12 +62,32 @@ func newProbedFleet(b *testing.B, n int) *probedFleet {
 	status := func(c *Cluster) *topology.Status { return &c.Status }
 	f.must(reconciler.For(mgr, desired, status, reconciler.Options{Planner: lifecycle.Planner{Engines: []ha.Engine{f.engine()}}}))
 
-	ctx, cancel := context.WithCancel(b.Context())
+	ctx, cancel := context.WithCancel(s.Context())
 	var running sync.WaitGroup
 	running.Go(func() { _ = mgr.Start(ctx) }) // without it, no probe comes
 	f.stopAll = func() { cancel(); running.Wait(); f.stop() }
-	f.eventually("each cluster to be probed twice", func() bool { return f.probes.Load() >= int64(2*n) })
+	f.eventually("each cluster to be probed", func() bool { return f.reached.Load() == int64(n) })
+	f.round()
+	f.round()
 	return f
+}
+
+// round returns how long it takes until there have been as many probes as clusters.
+func (f *probedFleet) round() time.Duration {
+	began, end := time.Now(), f.probes.Load()+f.reached.Load()
+	f.eventually("a round of probes", func() bool { return f.probes.Load() >= end })
+	return time.Since(began)
+}
+
+// editLatencies returns [probedFleet.editLatency] while the answers stay the same, and while they keep changing.
+func (f *probedFleet) editLatencies() (steady, busy time.Duration) {
+	steady = f.editLatency()
+	f.busy.Store(true)
+	defer f.busy.Store(false)
+	f.round()
+	round, busy := f.round(), f.editLatency()
+	fmt.Printf("among %d clusters an edit takes %v; with changing answers %v, and a round of probes %v\n", f.reached.Load(), steady, busy, round)
+	return steady, busy
 }
 
 func (f *probedFleet) engine() ha.Engine {
@@ -71,9 +101,15 @@ func (f *probedFleet) engine() ha.Engine {
 		return g
 	}
 	e.Probe = func(_ context.Context, _ ha.Conn, member string) (ha.Report, error) {
-		f.probes.Add(1)
+		count, lag := f.probes.Add(1), int64(0)
+		if f.busy.Load() {
+			lag = count % 1021
+		}
+		if _, again := f.asked.LoadOrStore(member, true); !again {
+			f.reached.Add(1)
+		}
 		workload, _, _ := topology.Ordinal(member)
-		inStep := ha.Report{Following: ha.Yes, InSync: ha.Yes, CanLead: ha.Yes, Lag: new(int64)}
+		inStep := ha.Report{Following: ha.Yes, InSync: ha.Yes, CanLead: ha.Yes, Lag: &lag}
 		return ha.Report{Role: ha.Primary, Serving: ha.Yes, HasData: ha.Yes, Followers: map[string]ha.Report{workload + "-1": inStep, workload + "-2": inStep}}, nil
 	}
 	e.Switchover = func(ctx context.Context, c ha.Conn, _ plan.Call) error {
@@ -89,12 +125,12 @@ func (f *probedFleet) engine() ha.Engine {
 }
 
 func (f *probedFleet) patchCluster(ctx context.Context, i int, patch string) error {
-	return f.client.Patch(ctx, &Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: clusterName(i)}}, client.RawPatch(types.MergePatchType, []byte(patch)))
+	return f.client.Patch(ctx, &Cluster{ObjectMeta: nameIn(i, "")}, client.RawPatch(types.MergePatchType, []byte(patch)))
 }
 
 // editLatency returns the median time from an edit of cluster 1, which has no pod on node 0, to the operator's write of its status.
 func (f *probedFleet) editLatency() time.Duration {
-	w, err := f.client.Watch(f.Context(), &ClusterList{}, client.InNamespace(namespace), client.MatchingFields{"metadata.name": clusterName(1)},
+	w, err := f.client.Watch(f.Context(), &ClusterList{}, client.InNamespace(namespaceOf(1)), client.MatchingFields{"metadata.name": clusterName(1)},
 		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	f.must(err)
 	defer w.Stop()
@@ -129,33 +165,20 @@ func (f *probedFleet) cordon(n int) time.Duration {
 	return time.Since(began)
 }
 
-// BenchmarkLatency is of an edit among many probed clusters, against among 100; of an edit beside 20 switchovers
-// that hang, against with none; and of a cordon of the node that has a tenth of the primaries, 200 at most.
+// BenchmarkLatency is of an edit beside 20 switchovers that hang, against with none.
 func BenchmarkLatency(b *testing.B) {
 	for b.Loop() {
-		small := newProbedFleet(b, 100)
-		among100 := small.editLatency()
-		small.stopAll()
-
-		medium := newProbedFleet(b, 200)
-		alone := medium.editLatency()
-		medium.cordon(20)
-		beside := medium.editLatency()
-		if n := medium.hanging.Load(); n != 20 {
+		f := newProbedFleet(b, 200)
+		alone := f.editLatency()
+		f.cordon(20)
+		beside := f.editLatency()
+		if n := f.hanging.Load(); n != 20 {
 			b.Errorf("%d switchovers hang, want 20", n)
 		}
-		medium.stopAll()
+		f.stopAll()
 
-		large := newProbedFleet(b, *size)
-		amongMany, primaries := large.editLatency(), min(*size/10, 200)
-		cordon := large.cordon(primaries)
-		large.stopAll()
-
-		b.Logf("an edit took %v among 100 and %v among %d; %v alone and %v beside the switchovers; a cordon of %d primaries took %v",
-			among100, amongMany, *size, alone, beside, primaries, cordon)
+		b.Logf("an edit took %v alone and %v beside the switchovers", alone, beside)
 		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(amongMany.Seconds()/among100.Seconds(), "edit-large/100")
 		b.ReportMetric(beside.Seconds()/alone.Seconds(), "edit-hanging/alone")
-		b.ReportMetric(cordon.Seconds(), "s/cordon")
 	}
 }

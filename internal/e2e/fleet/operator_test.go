@@ -97,6 +97,13 @@ func (o *operator) awaitIdle() {
 	})
 }
 
+// awaitReconciles waits until the operator is idle after that many. While it fills a large cache, it looks idle too.
+func (o *operator) awaitReconciles(n int) {
+	o.Helper()
+	o.eventually("each cluster to be reconciled", func() bool { return o.reconciles() >= float64(n) })
+	o.awaitIdle()
+}
+
 // cpu is the processor time that the process has used.
 func (o *operator) cpu() (total time.Duration) {
 	threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", o.cmd.Process.Pid))
@@ -113,11 +120,16 @@ func (o *operator) cpu() (total time.Duration) {
 
 // memory returns a line of /proc/PID/status, in MiB.
 func (o *operator) memory(name string) float64 {
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", o.cmd.Process.Pid))
-	o.must(err)
+	return o.mebibytes(fmt.Sprintf("/proc/%d/status", o.cmd.Process.Pid), name)
+}
+
+// mebibytes returns a line of a file under /proc that counts in KiB.
+func (s *server) mebibytes(path, name string) float64 {
+	text, err := os.ReadFile(path)
+	s.must(err)
 	_, rest, _ := strings.Cut(string(text), name+":")
 	var kib float64
 	_, err = fmt.Sscan(rest, &kib)
-	o.must(err)
+	s.must(err)
 	return kib / 1024
 }

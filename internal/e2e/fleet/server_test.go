@@ -26,8 +26,7 @@ import (
 )
 
 const (
-	root      = "../../.."
-	namespace = "fleet"
+	root = "../../.."
 	// workers is the operator's default, both of clusters at once and of requests for one cluster.
 	workers = 8
 )
@@ -85,6 +84,8 @@ func newServer(t testing.TB) *server {
 	env.BinaryAssetsDirectory = tools
 	t.Setenv("TEST_ASSET_ETCD", *etcd) // envtest overwrites a path that is set in its fields
 	env.ControlPlane.GetAPIServer().Configure().Set("service-cluster-ip-range", "10.0.0.0/16")
+	env.ControlPlane.Etcd = &envtest.Etcd{}
+	env.ControlPlane.Etcd.Configure().Set("quota-backend-bytes", fmt.Sprint(8<<30))
 
 	s := &server{TB: t, pprof: *pprof, kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
 	var err error
@@ -103,7 +104,6 @@ func newServer(t testing.TB) *server {
 	s.client, err = client.NewWithWatch(s.config, client.Options{Scheme: scheme})
 	s.must(err)
 
-	s.must(s.client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}))
 	s.each(nodes, func(ctx context.Context, i int) error {
 		return s.client.Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: nodeName(i)}})
 	})

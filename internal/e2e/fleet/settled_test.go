@@ -112,7 +112,7 @@ func createOrUpdate(s *server, cached client.Client, clusters int) reconcile.Rec
 		s.must(err)
 		for _, o := range stored.Objects {
 			if !madeByOthers(o) && !strings.Contains(o.GetName(), "-ballast") { // it needs no record and no marker
-				s.must(s.client.Get(s.Context(), key(o.GetName()), o))
+				s.must(s.client.Get(s.Context(), client.ObjectKeyFromObject(o), o))
 				o.SetManagedFields(nil)
 				desired[clusterName(i)] = append(desired[clusterName(i)], o)
 			}
