@@ -93,7 +93,7 @@ func soakUpsets() []soakStep {
 			s.linger()
 			resume()
 		}},
-		{"major upgrade", 1, (*soak).upgrade},
+		{majorUpgrade, 1, (*soak).upgrade},
 		{"operator killed", 4, func(s *soak) {
 			s.operator.Kill()
 			s.maybeEdit()
@@ -111,10 +111,14 @@ func soakUpsets() []soakStep {
 	}
 }
 
+const majorUpgrade = "major upgrade"
+
 // upgrade is reverted two times in three. Once it has been accepted, there is no later version.
 func (s *soak) upgrade() {
 	accept := pick(s, true, false, false)
 	if s.upgraded {
+		s.counts[majorUpgrade]--
+		s.counts["nothing, as no later major is left"]++
 		return
 	}
 	s.keepASecondMember()

@@ -17,8 +17,8 @@ import (
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/lifecycle"
-	"github.com/ballast-k8s/ballast/lifecycle/internal/status"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/blueprint"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/status"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/engine"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/events"
 	"github.com/ballast-k8s/ballast/lifecycle/reconciler/internal/gate"
