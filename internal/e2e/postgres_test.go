@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ballast-k8s/ballast/internal/e2e/harness"
 	"github.com/ballast-k8s/ballast/topology"
@@ -325,11 +326,12 @@ func (p *postgres) holdLeaving(w window) *harness.Gate {
 }
 
 // waitStopped waits for Stopped, which must mean that no pod is left and that the ordinals are reset.
+// A StatefulSet with outdated PVC templates is deleted instead, and made anew at the start.
 func (p *postgres) waitStopped() {
 	p.Helper()
 	p.Wait("Stopped", "")
 	p.Must(p.HasPods())
-	p.Eventually("the ordinals to be reset", func() error { return p.runs(window{}) })
+	p.Eventually("the ordinals to be reset", func() error { return client.IgnoreNotFound(p.runs(window{})) })
 }
 
 // stop stops the cluster, and checks that the primary was untouched until the replicas were gone.

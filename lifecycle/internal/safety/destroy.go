@@ -27,7 +27,7 @@ func MayDestroy(c snapshot.Component, member string) error {
 		return fmt.Errorf("%s is the primary; switch over first", member)
 	case c.Ordered() && !hasPrimary:
 		return fmt.Errorf("there is no primary, so %s may have the newest data", member)
-	case !c.Ordered() && c.AnyMember(func(m snapshot.Member) bool { return m.Name != member && !m.Up() }):
+	case !c.Ordered() && c.AnyMember(func(m snapshot.Member) bool { return m.Name != member && !m.Up() && (!m.Ready || m.Terminating) }):
 		return fmt.Errorf("another member is down, so %s may have the only copy of some data", member)
 	case !c.AnyMember(func(m snapshot.Member) bool { return m.Name != member && m.Up() && w.HasVolumes(m.Ordinal) }):
 		return fmt.Errorf("%s has the last copy", member)
@@ -49,7 +49,7 @@ func MayEmptyAny(c snapshot.Component) error {
 }
 
 // MayRebuild says whether now is the time to destroy a member's data, once [MayDestroy] has agreed. It waits
-// for what passes, such as another member's healing.
+// for what passes, such as another member's healing, or one whose pod is ready before it serves.
 func MayRebuild(c snapshot.Component, member snapshot.Member) Check {
 	check := unlessPaused(c).and(withoutDataOf(c, member.Name))
 	if member.Sick() {

@@ -34,3 +34,11 @@ func TestMayDestroy(t *testing.T) {
 		}
 	}
 }
+
+func TestARebuildWaitsForAMemberThatIsReadyBeforeItServes(t *testing.T) {
+	c := ruletest.Healthy().Quorum().Report(2, func(r *ha.Report) { r.Serving = ha.No }).Component()
+	member, _ := c.Group().Member("shop-db-1")
+	if err, check := MayDestroy(c, member.Name), MayRebuild(c, member); err != nil || check.OK {
+		t.Errorf("refused: %v; may begin: %t; want neither", err, check.OK)
+	}
+}
