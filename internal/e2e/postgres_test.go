@@ -49,6 +49,8 @@ type postgres struct {
 	login *url.Userinfo
 	// verifying is set once clients insist on a certificate for the Service, from the component's CA.
 	verifying atomic.Bool
+	// editsVolumes lets a stopped cluster lack its StatefulSet: one with outdated PVC templates is deleted, and made anew at the start.
+	editsVolumes bool
 }
 
 // newPostgres starts an operator in a new namespace, and returns once the cluster is Ready and takes writes.
@@ -326,12 +328,17 @@ func (p *postgres) holdLeaving(w window) *harness.Gate {
 }
 
 // waitStopped waits for Stopped, which must mean that no pod is left and that the ordinals are reset.
-// A StatefulSet with outdated PVC templates is deleted instead, and made anew at the start.
 func (p *postgres) waitStopped() {
 	p.Helper()
 	p.Wait("Stopped", "")
 	p.Must(p.HasPods())
-	p.Eventually("the ordinals to be reset", func() error { return client.IgnoreNotFound(p.runs(window{})) })
+	p.Eventually("the ordinals to be reset", func() error {
+		err := p.runs(window{})
+		if p.editsVolumes {
+			return client.IgnoreNotFound(err)
+		}
+		return err
+	})
 }
 
 // stop stops the cluster, and checks that the primary was untouched until the replicas were gone.

@@ -129,6 +129,7 @@ func TestLabAFullDiskGrowsBetweenRestarts(t *testing.T) {
 	if log := p.Kubectl("logs", member(0)); err == nil || !strings.Contains(log, "No space left on device") {
 		t.Fatalf("the disk is not full: %v", err)
 	}
+	p.editsVolumes = true
 	p.edit("volumes/0/size", `"512Mi"`)
 	p.Eventually("the PVC to ask for it", func() error { return hasVolumes(p.Cluster, "data:512Mi:"+class.Name) })
 	p.waitUnready("")

@@ -44,7 +44,7 @@ func soakEdits() []soakStep {
 		{"restart request", 1, func(s *soak) { s.request("restart", pick(s, "postgres", s.anyMember())) }},
 		{"switchover request", 2, func(s *soak) { s.request("switchover", pick(s, "postgres", s.anyMember())) }},
 		{"another class and size", 1, func(s *soak) {
-			s.want.class, s.changingVolumes = pick(s, "standard", "fast"), true
+			s.want.class, s.changingVolumes, s.editsVolumes = pick(s, "standard", "fast"), true, true
 			s.edit("volumes", fmt.Sprintf(`[{"name": "data", "size": "%dMi", "storageClassName": %q}]`, 1024-s.steps, s.want.class))
 			s.keepASecondMember()
 		}},

@@ -69,7 +69,7 @@ func replaceSet(c snapshot.Component) decision.Decision {
 	if set.Terminating() || !c.MayReplaceSet() || !c.NeedsNewPVCTemplates() {
 		return decision.Pass()
 	}
-	// With no pod to keep, an orphan deletion would only leave its revisions behind. So a stop ends first.
+	// With no pod to keep, an orphan deletion would only leave its revisions behind. So it waits for the last pod of a stop to go.
 	stopped := c.Workload().Stopped()
 	if set.Range().Replicas == 0 && !stopped {
 		return decision.Pass()

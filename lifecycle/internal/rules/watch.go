@@ -85,7 +85,8 @@ func primaryAndReplicas(c snapshot.Component) decision.Decision {
 	}
 	var d decision.Decision
 	if len(c.Group().ToProbe()) > 0 { // a doubt may turn into a fault with no event
-		if d.Reprobe = decision.NextProbe(c); d.Reprobe < c.ProbeInterval() { // the back-off has yet to grow
+		// Just after a change, probes come sooner than usual. Each then needs a new plan, which lengthens the delay.
+		if d.Reprobe = decision.NextProbe(c); d.Reprobe < c.ProbeInterval() {
 			d = d.After(d.Reprobe)
 		}
 	}

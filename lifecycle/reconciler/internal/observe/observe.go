@@ -172,7 +172,7 @@ func (o *Observer) Recheck(ctx context.Context, basis *settled.Basis) (*settled.
 	return next.Reprobed(o.seen.Reports, o.sources.Now()), nil
 }
 
-// TakeReports saves the probes that another observer has just made for [Observer.Recheck].
+// TakeReports copies the reports that another observer has just got in [Observer.Recheck], so that no member is probed twice.
 func (o *Observer) TakeReports(from *Observer) { maps.Copy(o.seen.Reports, from.seen.Reports) }
 
 // ReleaseUnused gives up the rollout slot and the watches on single objects, unless the planner has
