@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,19 +28,22 @@ var (
 )
 
 func TestExplore(t *testing.T) {
-	began, total := time.Now(), 0
+	began, total := time.Now(), new(atomic.Int64)
+	t.Cleanup(func() {
+		took := time.Since(began)
+		t.Logf("explored %d distinct schedules in %s, %.0f a second", total.Load(), took.Round(time.Second), float64(total.Load())/took.Seconds())
+	})
 	for i, s := range scripts(t) {
 		for _, variant := range s.variants {
 			t.Run(s.name+"-"+variant, func(t *testing.T) {
+				t.Parallel() // a pair begins with two runs on one core
 				search := lifecycletest.Search{Sample: *sample, Combinations: *combinations, Seed: *exploreSeed<<16 + uint64(i)}
 				n := lifecycletest.Explore(t, s.scenario(variant), search)
-				total += n
+				total.Add(int64(n))
 				t.Logf("%d schedules", n)
 			})
 		}
 	}
-	took := time.Since(began)
-	t.Logf("explored %d distinct schedules in %s, %.0f a second", total, took.Round(time.Second), float64(total)/took.Seconds())
 }
 
 func plainOperator(env *lifecycletest.Env) lifecycletest.Operator {

@@ -93,7 +93,17 @@ func TestRebuild(t *testing.T) {
 			Want:  "exclusive Updating; Delete Pod/shop-db-1 RebuildMember; need Probe Pod/shop-db-0",
 		},
 		{
-			Name:  "but not while it may have the newest data",
+			Name:  "but not if it works, and another member has failed meanwhile",
+			Given: accepted().Terminating(objects.Claim, pvc).Crashing(2).PDB(3, 0),
+			Want:  "waiting Updating; wait MemberOutdated Pod/shop-db-1; need Probe Pod/shop-db-0",
+		},
+		{
+			Name:  "two members whose PVCs are being deleted do not wait for each other",
+			Given: accepted().Terminating(objects.Claim, pvc).Terminating(objects.Claim, "data-shop-db-2").PDB(3, 0),
+			Want:  "exclusive Updating; Delete Pod/shop-db-1 RebuildMember; need Probe Pod/shop-db-0",
+		},
+		{
+			Name:  "nor does it go while it may have the newest data",
 			Given: accepted().Terminating(objects.Claim, pvc).NoPrimary(),
 			Want:  "waiting Updating; wait NoPrimary Pod/shop-db-1",
 		},

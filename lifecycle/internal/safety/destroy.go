@@ -9,6 +9,7 @@ import (
 
 	"github.com/ballast-k8s/ballast/ha"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/decision"
+	"github.com/ballast-k8s/ballast/lifecycle/internal/remedy"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/snapshot"
 	"github.com/ballast-k8s/ballast/plan"
 )
@@ -78,13 +79,20 @@ func MayReleaseVolumes(c snapshot.Component, member string) Check {
 	return unlessPaused(c).and(withoutDataOf(c, member)).and(othersStillWork(c, member)).and(noDrainTakesAnother(c, member))
 }
 
-// othersStillWork keeps a member that works, and whose rebuild nobody has asked for, if another has failed since its PVCs were deleted.
+// othersStillWork keeps a member that works, if another has failed since its PVCs were deleted. A person who asks is
+// not held up by one whose only fault is that its PVCs are being deleted too, or neither could ever go.
 func othersStillWork(c snapshot.Component, member string) Check {
-	m, _ := c.Group().Member(member)
-	if !c.Entry().Rebuild.Unasked || !m.Ready || m.Following == ha.No || len(others(c, member, snapshot.Member.Current)) >= int(c.Size())-1 {
+	works := func(m snapshot.Member) bool { return m.Ready && m.Following != ha.No && m.HasData != ha.No && !m.Copying }
+	fit := others(c, member, func(m snapshot.Member) bool {
+		return m.Current() || !c.Entry().Rebuild.Unasked && m.VolumeTerminating && works(m)
+	})
+	if m, _ := c.Group().Member(member); !works(m) || len(fit) >= int(c.Size())-1 {
 		return yes()
 	}
-	return notYet(plan.MemberOutdated, c.PodRef(member), member+" gives up its volumes once the others are ready and in sync")
+	return no(decision.Pending(plan.Wait{
+		Reason: plan.MemberOutdated, Target: c.PodRef(member), Message: member + " gives up its volumes once the others are ready and in sync",
+		Remedy: "Mend them. If that takes a rebuild, first give up this copy of the data, with " + remedy.Kubectl(c.Cluster, "delete", c.PodRef(member).String()) + ".",
+	}))
 }
 
 // noDrainTakesAnother stands in for an eviction of a ready member that the PodDisruptionBudget no longer
