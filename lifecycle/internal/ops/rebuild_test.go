@@ -98,6 +98,11 @@ func TestRebuild(t *testing.T) {
 			Want:  "waiting Updating; wait MemberOutdated Pod/shop-db-1; need Probe Pod/shop-db-0",
 		},
 		{
+			Name:  "also if it works in a pod that is not ready",
+			Given: accepted().Terminating(objects.Claim, pvc).Unready(1).Report(1, func(r *ha.Report) { r.Serving = ha.Yes }).Copying(2).PDB(3, 0),
+			Want:  "waiting Updating; wait MemberOutdated Pod/shop-db-1; need Probe Pod/shop-db-0",
+		},
+		{
 			Name:  "two members whose PVCs are being deleted do not wait for each other",
 			Given: accepted().Terminating(objects.Claim, pvc).Terminating(objects.Claim, "data-shop-db-2").PDB(3, 0),
 			Want:  "exclusive Updating; Delete Pod/shop-db-1 RebuildMember; need Probe Pod/shop-db-0",
