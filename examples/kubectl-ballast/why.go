@@ -178,6 +178,7 @@ func (d diagnosis) print(out printer, now time.Time) {
 	}
 	for _, w := range d.Consequences {
 		out.block(plain, "  ", w.Message)
+		out.block(good, "  ", w.Remedy)
 	}
 	if len(d.Next) > 0 && d.code != 0 {
 		out.section("The operator's next writes")
