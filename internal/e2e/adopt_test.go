@@ -56,7 +56,7 @@ func zalandoPatroni(t *testing.T) (*adoptee, *postgres) {
 	a.apply(strings.ReplaceAll(readText(t, "testdata/zalando.yaml"), "OWNER_UID", uid))
 	p := usePatroni(a, "postgres")
 	p.moveUnmanaged(0)
-	for _, command := range regexp.MustCompile("kubectl -n [^`\n]+").FindAllString(a.advice(4), -1) {
+	for _, command := range regexp.MustCompile("kubectl -n [^`\n]+").FindAllString(a.obstacles(), -1) {
 		a.Shell(command)
 	}
 	return a, p
@@ -166,7 +166,7 @@ func TestLabAdoptedZooKeeperSurvivesHelmUninstall(t *testing.T) {
 	a.writer = z.writer
 	a.adoptAndHandBack()
 
-	advice := a.advice(0)
+	_, advice := a.adoptable()
 	a.adopt()
 	a.undisturbed(func() {
 		_, steps, _ := strings.Cut(readText(t, "../../docs/migrating.md"), "```sh\nhelm ")
@@ -199,10 +199,6 @@ func TestLabAdoptedMinIOKeepsItsObjects(t *testing.T) {
 	b := useBucket(a.store)
 	a.writer = a.StartWriter(func(ctx context.Context, row int) error {
 		_, err := b.client.PutObject(ctx, bucketName, "row-"+strconv.Itoa(row), strings.NewReader("x"), 1, minio.PutObjectOptions{})
-		return err
-	})
-	a.Eventually("the members to have run for as long as the engine distrusts a new one", func() error {
-		_, err := a.plugin.command(a.Context(), strings.Fields("ballast "+a.command+" -n "+a.Namespace)...).Output()
 		return err
 	})
 	a.adopt()

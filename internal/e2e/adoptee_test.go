@@ -44,11 +44,29 @@ func (a *adoptee) apply(manifest string) {
 	a.plugin.kubectl(0, manifest, "apply", "-n", a.Namespace, "-f", "-")
 }
 
-// advice returns what the plugin says beside the Cluster.
-func (a *adoptee) advice(code int) string {
+// obstacles requires that the plugin finds something in the way, and returns what it says.
+func (a *adoptee) obstacles() string {
 	a.Helper()
-	_, stderr := a.plugin.kubectl(code, "", strings.Fields("ballast "+a.command+" -n "+a.Namespace)...)
+	_, stderr := a.plugin.kubectl(4, "", strings.Fields("ballast "+a.command+" -n "+a.Namespace)...)
 	return stderr
+}
+
+// adoptable waits until the plugin finds nothing in the way, and returns the Cluster and its advice. A member
+// that has just started may be slow to answer, or distrusted by its engine.
+func (a *adoptee) adoptable() (cluster, advice string) {
+	a.Helper()
+	a.Eventually("nothing to be in the way of the adoption", func() error {
+		var stderr strings.Builder
+		cmd := a.plugin.command(a.Context(), strings.Fields("ballast "+a.command+" -n "+a.Namespace)...)
+		cmd.Stderr = &stderr
+		stdout, err := cmd.Output()
+		if cluster, advice = string(stdout), stderr.String(); err != nil {
+			return fmt.Errorf("%w: %s", err, advice)
+		}
+		return nil
+	})
+	a.Step("$ kubectl ballast %s\n%s%s", a.command, cluster, advice)
+	return cluster, advice
 }
 
 // undisturbed requires that f restarts no container and fails no write, with the operator killed after each of its own.
@@ -64,7 +82,11 @@ func (a *adoptee) undisturbed(f func()) {
 func (a *adoptee) adopt() {
 	a.Helper()
 	a.undisturbed(func() {
-		a.apply(a.plugin.run(0, a.command, "", "No pod restarts"))
+		cluster, advice := a.adoptable()
+		if !strings.Contains(advice, "No pod restarts") {
+			a.Error("the plugin does not say that no pod restarts")
+		}
+		a.apply(cluster)
 		a.Wait("Ready", "")
 	})
 	if a.Is("Warning", "") == nil {

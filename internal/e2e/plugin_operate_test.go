@@ -76,7 +76,10 @@ func TestPluginExplainsAndMends(t *testing.T) {
 	k := installPlugin(e)
 	operator := e.StartOperator()
 	victim := tinyComponent(e, "victim", "dependsOn: [app]")
-	crash := applyTiny(e, "crash", tinyComponent(e, "app", `{command: [sh, -c, "echo one; echo two; printf 'no \\033[2Jluck\\n'; exit 3"]}`), victim)
+	// Without a readiness probe it is ready if the kubelet catches it running, and then the victim starts.
+	crash := applyTiny(e, "crash", tinyComponent(e, "app", `{command: [sh, -c, "echo one; echo two; printf 'no \\033[2Jluck\\n'; exit 3"],
+  template: {spec: {containers: [{name: app, readinessProbe: {exec: {command: ["false"]}},
+  securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}]}}}`), victim)
 	hook := applyTiny(e, "hook", tinyComponent(e, "app", `hooks: [{event: Initialize, command: [sh, -c, "echo no schema; exit 7"], retries: 0}]`))
 	stuck := applyTiny(e, "stuck", tinyComponent(e, "app", `template: {spec: {initContainers: [{name: check, image: "`+busyboxImage()+`",
   command: [sh, -c, "echo waiting for /conf; exec sleep infinity"], securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}]}}`))
