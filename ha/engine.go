@@ -262,6 +262,9 @@ type Evidence struct {
 	// With the reason [plan.UpgradeData], no switchover follows. The members stop, and To must then have every
 	// write that was acknowledged.
 	Switchover Move
+	// Stopping is set from the plan that stops the replicas until the next start. A failover at that moment has Ballast
+	// stop the new primary in their place, so Amend should let no member be promoted that lacks a write.
+	Stopping bool
 	// Converted is set, with no member running, once an upgrade or its way back has put other data on the volumes. Amend
 	// must have the state name DataID, and forget its history and its last primary.
 	Converted bool

@@ -1,6 +1,7 @@
 package lifecycle_test
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -108,6 +109,37 @@ func TestAFailoverAfterTheRecordIsWrittenLosesNothing(t *testing.T) {
 	s.stop()
 	s.setStopped(false)
 	s.expectReady("shop-pg-2")
+}
+
+// The write leaves the old primary running alone, without the newest writes, for as long as the operator is held up.
+func TestAFailoverAtAStopLosesNothingIfTheOperatorIsLate(t *testing.T) {
+	t.Parallel()
+	s := running(t)
+	var (
+		until  time.Time
+		resume func()
+	)
+	s.Intercept(func(r lifecycletest.Request, send func() error) error {
+		switch {
+		case !r.Writes() || r.Kind != "StatefulSet":
+		case until.IsZero():
+			until = s.Now().Add(time.Minute)
+			s.pg.Switchover("shop-pg-2")
+			s.Advance(5 * time.Second) // the old primary follows onto the new timeline
+			resume = s.pg.Stall("shop-pg-0")
+			s.pg.Write(500)
+		case s.Now().Before(until):
+			return errors.New("the API server is slow")
+		}
+		return send()
+	})
+	s.setStopped(true)
+	s.Advance(2 * time.Minute)
+	s.stop()
+	resume()
+	s.setStopped(false)
+	s.expectReady("shop-pg-2")
+	s.expectNoLoss()
 }
 
 func TestAStaleCacheDoesNotChooseWhoStopsLast(t *testing.T) {

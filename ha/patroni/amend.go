@@ -31,9 +31,9 @@ func amend(e ha.Evidence) []plan.Object {
 		switch {
 		case !own:
 			config := presetConfig(e, s, annotations, lock != nil)
-			configure(annotations, config, switchoverSettings(e, shared, truthy(config[synchronousPath])))
+			configure(annotations, config, temporarySettings(e, shared, truthy(config[synchronousPath])))
 		case annotations[configKey] != "": // or Patroni would leave out the template's bootstrap.dcs
-			configure(annotations, givenConfig(e.Site, s), switchoverSettings(e, shared, shared.election().synchronous()))
+			configure(annotations, givenConfig(e.Site, s), temporarySettings(e, shared, shared.election().synchronous()))
 		}
 		protectInitializeKey(annotations, e)
 		keepLastPosition(annotations, e.Pods, shared)
@@ -61,6 +61,17 @@ func amend(e ha.Evidence) []plan.Object {
 		})...)
 	}
 	return changed
+}
+
+// temporarySettings returns those that override the dynamic configuration for the time of a switchover or a stop.
+func temporarySettings(e ha.Evidence, state sharedState, synchronous bool) map[string]any {
+	settings := map[string]any{}
+	maps.Copy(settings, switchoverSettings(e, state, synchronous))
+	if e.Stopping {
+		// A primary that shuts down publishes its last position, so only a member with all of its WAL can follow it.
+		settings[maxLagPath] = 0
+	}
+	return settings
 }
 
 // presetConfig returns the dynamic settings of a component that runs the preset.

@@ -2,6 +2,7 @@ package patroni_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -268,6 +269,27 @@ func TestAStoppedClusterForgetsItsMembersAddresses(t *testing.T) {
 	s.wantWrites("ConfigMap/" + lockName)
 	if diff := cmp.Diff(want, s.object(lockName).GetAnnotations()); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAStopAdmitsNoLagUntilTheStart(t *testing.T) {
+	for _, own := range []bool{false, true} {
+		s := load(t, restarted)
+		s.Site.Component.OwnTemplate = own
+		s.overlay(configName, "config", `{"maximum_lag_on_failover": 4096}`)
+		s.amend()
+		before := s.object(configName).GetAnnotations()
+		s.Stopping = true
+		s.wantWrites("ConfigMap/" + configName)
+		if got := fmt.Sprint(s.setting("maximum_lag_on_failover")); got != "0" {
+			t.Errorf("with ownTemplate %t, the limit is %s", own, got)
+		}
+		s.wantWrites()
+		s.Stopping = false
+		s.amend()
+		if diff := cmp.Diff(before, s.object(configName).GetAnnotations()); diff != "" {
+			t.Error(diff)
+		}
 	}
 }
 

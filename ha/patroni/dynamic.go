@@ -16,7 +16,7 @@ import (
 // made with patronictl are kept.
 const ownedKey = "ballast.dev/patroni-settings"
 
-// displacedKey is an annotation next to it. While a switchover overrides settings that were made with
+// displacedKey is an annotation next to it. While a switchover or a stop overrides settings that were made with
 // patronictl, it holds their values by path.
 const displacedKey = "ballast.dev/patroni-displaced"
 
@@ -26,16 +26,17 @@ const pathSeparator = "/"
 const (
 	serverPath      = "postgresql/parameters/"
 	synchronousPath = "synchronous_mode"
+	maxLagPath      = "maximum_lag_on_failover"
 	basebackupPath  = "postgresql/basebackup"
 )
 
 // dynamicConfig returns the settings that Patroni applies while it runs, by path.
 func dynamicConfig(site ha.Site, s settings) map[string]any {
 	config := map[string]any{
-		"ttl":                     s.ttl,
-		"loop_wait":               s.loopWait,
-		"retry_timeout":           s.retryTimeout,
-		"maximum_lag_on_failover": s.maxLag,
+		"ttl":           s.ttl,
+		"loop_wait":     s.loopWait,
+		"retry_timeout": s.retryTimeout,
+		maxLagPath:      s.maxLag,
 		// A lone member has no standby to wait for. Patroni 3.0 can go on waiting for one that left
 		// just as it was chosen, and then no commit returns until the mode is turned off.
 		synchronousPath: s.synchronous && len(memberNames(site)) > 1,

@@ -96,7 +96,7 @@ type election struct {
 
 func (s sharedState) election() election {
 	e := election{maxLag: defaultMaxLag}
-	if n, ok := s.dynamic["maximum_lag_on_failover"].(json.Number); ok {
+	if n, ok := s.dynamic[maxLagPath].(json.Number); ok {
 		if lag, err := n.Int64(); err == nil {
 			e.maxLag = lag
 		}

@@ -54,14 +54,26 @@ func (p *postgres) cycleThroughOrdinals() {
 // The record names one primary, and another takes over before the operator acts on it. Only the new one has the last 500 rows.
 func TestFailoverAfterTheRecordIsWritten(t *testing.T) {
 	t.Parallel()
-	schedules := map[string]func(*postgres, *harness.Gate){
-		"the operator dies first": func(p *postgres, gate *harness.Gate) {
+	schedules := map[string]func(p *postgres, gate *harness.Gate, recorded string){
+		"the operator dies first": func(p *postgres, gate *harness.Gate, _ string) {
 			p.operator.Kill()
 			gate.Release()
 			p.operator.Start()
 		},
 		// The write keeps the old primary running alone, where it could take the lead back without the rows.
-		"the stale write lands": func(_ *postgres, gate *harness.Gate) { gate.Release() },
+		"the stale write lands": func(_ *postgres, gate *harness.Gate, _ string) { gate.Release() },
+		"it lands, and the next one is late": func(p *postgres, gate *harness.Gate, recorded string) {
+			next := p.holdLeaving(alone(recorded))
+			gate.Release()
+			p.Eventually("the new primary to go", func() error { return p.HasPods(recorded) })
+			p.Consistently("that nobody takes the lock", 8*time.Second, func() error {
+				if holder := p.state("leader").Annotations["leader"]; holder == recorded {
+					return errors.New(holder + " has it")
+				}
+				return nil
+			})
+			next.Release()
+		},
 	}
 	for name, resume := range schedules {
 		t.Run(name, func(t *testing.T) {
@@ -78,7 +90,7 @@ func TestFailoverAfterTheRecordIsWritten(t *testing.T) {
 			actual := after(recorded)
 			p.switchOver(recorded, actual)
 			p.isolate(actual)
-			resume(p, gate)
+			resume(p, gate, recorded)
 			p.waitStopped()
 
 			history := p.Follow()

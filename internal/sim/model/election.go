@@ -88,6 +88,8 @@ func (st state) mayPromote(m *member) bool {
 		return st.chosen == m.name
 	case st.settings.synchronous && st.leader != "" && m.name != st.standby && m.name != st.leader:
 		return false
+	case st.stopping && m.disk.position < st.position:
+		return false
 	default:
 		return m.disk.timeline >= st.timeline && st.position-m.disk.position <= MaxLag
 	}

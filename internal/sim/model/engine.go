@@ -103,7 +103,8 @@ func withPrimarysReport(r ha.Report, followers map[string]ha.Report, name string
 }
 
 // Amend is [ha.Engine.Amend] for the model. It writes the settings, restores a lost data ID,
-// allows a chosen member to become primary, and makes the successor synchronous for as long as a switchover lasts.
+// allows a chosen member to become primary, makes the successor synchronous for as long as a switchover lasts,
+// and lets no member that lags be promoted in a stop.
 func (m *Model) Amend(e ha.Evidence) []plan.Object {
 	s := m.System(e.Site.Namespace, e.Site.Names().Workload())
 	if s == nil || len(s.store.refs) == 0 {
@@ -121,7 +122,7 @@ func (m *Model) Amend(e ha.Evidence) []plan.Object {
 		set[dataKey] = e.DataID
 	}
 	if s.prepares() {
-		set[preparedKey] = e.Switchover.To
+		set[preparedKey], set[stoppingKey] = e.Switchover.To, flag(e.Stopping)
 	}
 	if s.order == ha.PrimaryFirst && e.Chosen != "" && e.Chosen != st.holder {
 		// The history lists timelines that the chosen member may never have seen.

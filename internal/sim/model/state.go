@@ -33,6 +33,7 @@ const (
 	preparedKey   = prefix + "prepared"
 	archiveKey    = prefix + "archive"
 	pausedKey     = prefix + "paused"
+	stoppingKey   = prefix + "stopping"
 )
 
 // state is what the members share.
@@ -56,6 +57,8 @@ type state struct {
 	// prepared is a replica that the operator has made synchronous, to switch over to it.
 	prepared string
 	paused   bool
+	// stopping says that the operator allows no lag in an election.
+	stopping bool
 	// archive is the folder to which the primary sends its log.
 	archive string
 }
@@ -100,6 +103,7 @@ func (st *state) read(annotations map[string]string) {
 	}
 	st.archive = cmp.Or(annotations[archiveKey], st.archive)
 	st.paused = st.paused || annotations[pausedKey] != ""
+	st.stopping = st.stopping || annotations[stoppingKey] != ""
 }
 
 // flag is the annotation for a bool.

@@ -133,11 +133,16 @@ func amendments(c snapshot.Component, scale *decision.Scale) []plan.Action {
 	}
 	switchingOver := c.Entry().Switchover.To != "" || c.StoredEntry().Switchover.To != ""
 	converted := c.Entry().Conversion.Reset
-	if !converted && (to.Replicas == 0 || c.WantsStop() && !switchingOver) || c.Discarding() {
+	if !converted && (to.Replicas == 0 || c.WantsStop() && !c.StopsInOrder() && !switchingOver) || c.Discarding() {
 		return nil
 	}
-	message := lo.Ternary(converted, "have the engine forget the data that was there before", "give the engine its settings")
-	if switchingOver {
+	message := "give the engine its settings"
+	switch {
+	case converted:
+		message = "have the engine forget the data that was there before"
+	case c.StopsInOrder():
+		message = "have the engine promote no member that lags, until the next start"
+	case switchingOver:
 		message = lo.Ternary(c.Group().HasPrimary() && c.Memo().Primary == c.Entry().Switchover.From && c.Entry().Switchover.To != "",
 			"have the engine prepare the switchover", "undo what the engine has prepared for the switchover")
 	}

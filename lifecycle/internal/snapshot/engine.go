@@ -96,7 +96,7 @@ func (c Component) site() ha.Site {
 
 func (c Component) evidence() ha.Evidence {
 	e := ha.Evidence{Site: c.site(), Reports: map[string]ha.Report{}, DataID: c.entry.EngineID, Chosen: c.entry.Memo.Chosen}
-	e.Unconfirmed, e.Converted = c.entry.Settings.Unconfirmed, c.entry.Conversion.Reset
+	e.Unconfirmed, e.Converted, e.Stopping = c.entry.Settings.Unconfirmed, c.entry.Conversion.Reset, c.StopsInOrder()
 	// What the engine has prepared for a switchover is undone as soon as there is a new primary.
 	primary, hasPrimary := c.group.Primary()
 	if s := c.entry.Switchover; s.To != "" && (!hasPrimary || primary.Name == s.From) {

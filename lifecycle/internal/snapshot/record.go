@@ -106,6 +106,9 @@ func (c Component) Down() bool { return c.entry.Memo.Down }
 // Ordered reports whether the component has a primary that starts first and stops last.
 func (c Component) Ordered() bool { return c.entry.Ordered }
 
+// StopsInOrder reports whether a stop with the primary last has begun, and is still wanted. It may be over.
+func (c Component) StopsInOrder() bool { return c.WantsStop() && c.Down() && c.Ordered() }
+
 // Initialized reports whether the component has held data.
 func (c Component) Initialized() bool { return c.entry.Initialized }
 
