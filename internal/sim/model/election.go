@@ -120,14 +120,17 @@ func (s *System) stepQuorum() {
 		if len(voters) < quorum {
 			return
 		}
-		if best := slices.MaxFunc(voters, newer); best.disk.id == "" {
+		best := slices.MaxFunc(voters, newer)
+		first := best.disk.id == ""
+		if first {
 			s.bootstrap(best)
 		} else {
 			s.promote(best)
 		}
-		// An election is over only when the majority has the winner's data.
+		// An election is over only when the majority has the winner's data. In the first there is none to copy,
+		// so even a stalled voter learns which system it has founded.
 		for _, m := range voters {
-			if s.receives(m) {
+			if s.receives(m) || first && s.accepts(m) {
 				*m.disk = *s.leader.disk
 			}
 		}
