@@ -95,6 +95,8 @@ func TestAPlansJSONIsAsItWas(t *testing.T) {
 	s, got := stored(t, "testdata/stored/v1-postgres.jsonl")
 	s.Spec.Stopped = true
 	p := decide(lifecycle.Desired{Spec: s.Spec}, got)
+	// The format is promised, and not which settings an engine wants.
+	p.Actions = slices.DeleteFunc(p.Actions, func(a plan.Action) bool { return a.Reason == plan.ConfigureEngine })
 	// The fields that a stop leaves empty.
 	pod := plan.Ref{APIVersion: "v1", Kind: "Pod", Namespace: "shop", Name: "shop-postgres-0"}
 	wait := plan.Wait{Reason: plan.CrashLoop, Target: pod, Container: "postgres", Message: "text", Remedy: "text", Since: got.Now, Blocked: true}
