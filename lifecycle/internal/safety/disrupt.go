@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -85,7 +86,7 @@ func MayScaleIn(c snapshot.Component, size int32) Check {
 	// A member that stays is down while one that is to go may work, so the rest may lack the newest writes, or a quorum.
 	tradesDown := staying < size && c.AnyMember(func(m snapshot.Member) bool { return m.Ordinal >= size && !m.Sick() })
 	if !c.Ordered() {
-		tradesDown = tradesDown || staying < size && mayReturn(c, size)
+		tradesDown = tradesDown || staying < size && mayReturn(c, size) || staying == 0 && mayKeepOnlyEmpty(c, size)
 	} else {
 		// The primary has all of the data, but it must not be left as the only good copy beside sick ones.
 		tradesDown = primary.Ordinal < size && (!primary.Good() || tradesDown && staying < 2)
@@ -104,6 +105,19 @@ func mayReturn(c snapshot.Component, from int32) bool {
 		m, _ := c.Group().Member(c.Binding().Member(ordinal))
 		return ordinal >= from && m.HoldsData() && !m.Pod.Failing()
 	})
+}
+
+// mayKeepOnlyEmpty reports that the member which has had its volumes for longest is not among the first ones. Those may
+// have lost theirs and never copied the data, and by themselves they would begin anew.
+func mayKeepOnlyEmpty(c snapshot.Component, size int32) bool {
+	holders := lo.Filter(c.Workload().WithVolumes(), func(ordinal int32, _ int) bool {
+		m, _ := c.Group().Member(c.Binding().Member(ordinal))
+		return m.HoldsData()
+	})
+	since := func(ordinal int32) time.Time {
+		return lo.LatestBy(snapshot.Objects(c.DataPVCs(ordinal, ordinal+1)), snapshot.Object.Created).Created()
+	}
+	return c.Initialized() && !c.Ephemeral() && len(holders) > 0 && lo.EarliestBy(holders, since) >= size
 }
 
 // notWorking names those of the first members that are missing, not ready, or no good copy.

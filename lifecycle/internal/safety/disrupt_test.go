@@ -3,8 +3,13 @@ package safety
 import (
 	"strings"
 	"testing"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ballast-k8s/ballast/internal/objects"
 	"github.com/ballast-k8s/ballast/lifecycle/internal/ruletest"
+	"github.com/ballast-k8s/ballast/plan"
 )
 
 func verdict(check Check) string {
@@ -89,6 +94,8 @@ func TestAQuorumGivesUpAPVCOnlyBesideGoodCopies(t *testing.T) {
 
 func TestMayScaleIn(t *testing.T) {
 	const waits = "MemberNotReady"
+	down := func() *ruletest.Scene { return ruletest.Healthy().Quorum().Crashing(0).Crashing(1).Crashing(2) }
+	newer := func(o plan.Object) { o.SetCreationTimestamp(metav1.NewTime(o.GetCreationTimestamp().Add(time.Minute))) }
 	for _, tc := range []struct {
 		name  string
 		given *ruletest.Scene
@@ -102,6 +109,10 @@ func TestMayScaleIn(t *testing.T) {
 		{"the primary's PVC is being deleted", ruletest.Healthy().PVCDeleted(0), waits},
 		{"a member of a quorum that stays is healing", quorum().Copying(1), waits},
 		{"no member of a quorum can be asked", quorum().Unreachable(0).Unreachable(1).Unreachable(2), waits},
+		{"a quorum is down, and the member that goes is crashing", down(), "yes"},
+		{"those that stay have newer volumes", down().Edit(objects.Claim, "data-shop-db-0", newer).Edit(objects.Claim, "data-shop-db-1", newer), waits},
+		{"one of them has", down().Edit(objects.Claim, "data-shop-db-0", newer), "yes"},
+		{"those that stay are empty", down().Empty(0, 1), waits},
 	} {
 		if got := verdict(MayScaleIn(tc.given.Component(), 2)); got != tc.want {
 			t.Errorf("%s: got %s, want %s", tc.name, got, tc.want)
