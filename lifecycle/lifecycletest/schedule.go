@@ -85,9 +85,7 @@ func (r *run) catalogue() []fault {
 	faults = append(faults, crash("rewind", func(r *run) { r.rewind(r.kinds(kinds...)) }))
 	for _, pod := range pods {
 		faults = append(faults,
-			before("lose-pod/"+pod.Name, func(r *run) {
-				r.env.locked(func() { r.env.losePod(pod.Namespace, pod.Name) })
-			}),
+			before("lose-pod/"+pod.Name, func(r *run) { r.deletePod(pod) }),
 			lasting("crash-loop/"+pod.Name, func(r *run) func() { return r.env.CrashLoop(pod.Namespace, pod.Name) }))
 	}
 	faults = append(faults, r.sicknesses(pods)...)

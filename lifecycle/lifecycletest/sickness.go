@@ -104,6 +104,23 @@ func (r *run) deletePVC(s *model.System, member string) (cure func()) {
 	}
 }
 
+// deletePod deletes a pod, unless it is the only one that the spec asks for, on a PVC that is being deleted.
+// Whoever deletes that one loses the data, if a scale-in has passed its last read.
+func (r *run) deletePod(pod *corev1.Pod) {
+	e := r.env
+	h := e.history(pod.Namespace, pod.Labels[e.operator.domain.Key(topology.ClusterLabel)])
+	e.locked(func() {
+		if s := e.model.SystemOf(pod); s != nil && len(h.versions) > 0 {
+			_, names := s.Site()
+			alone, pvc := h.latest().size(names.Component) == 1 && pod.Name == names.Member(0), s.DataPVC(pod.Name)
+			if alone && pvc != nil && pvc.DeletionTimestamp != nil {
+				return
+			}
+		}
+		e.losePod(pod.Namespace, pod.Name)
+	})
+}
+
 func pauseSystem(r *run, s *model.System) (resume func()) {
 	if s.Leader() != "" {
 		r.env.fail(s.Pause(true))
