@@ -82,7 +82,9 @@ func MayReleaseVolumes(c snapshot.Component, member string) Check {
 // othersStillWork keeps a member that works, if another has failed since its PVCs were deleted. A person who asks is
 // not held up by one whose only fault is that its PVCs are being deleted too, or neither could ever go.
 func othersStillWork(c snapshot.Component, member string) Check {
-	works := func(m snapshot.Member) bool { return m.Up() && m.Following != ha.No && m.HasData != ha.No && !m.Copying }
+	works := func(m snapshot.Member) bool {
+		return m.Up() && m.Following != ha.No && m.HasData != ha.No && !m.Copying
+	}
 	fit := others(c, member, func(m snapshot.Member) bool {
 		return m.Current() || !c.Entry().Rebuild.Unasked && m.VolumeTerminating && works(m)
 	})
