@@ -8,9 +8,9 @@ import "github.com/ballast-k8s/ballast/ha"
 // The shell remains process 1. If Patroni were process 1, it would ignore a SIGTERM during its
 // first seconds, and could then keep running, and be promoted, until the grace period ends.
 func startScript(site ha.Site) string {
-	programs := findPrograms
+	programs, stop := findPrograms, stopAfterSettings
 	if site.PresetRevision >= 2 {
-		programs = deferPrograms + findPrograms
+		programs, stop = markEmpty+deferPrograms+findPrograms, stopAfterRoles
 	}
 	if settingsOf(site).wal != "" {
 		programs += moveWAL
@@ -20,7 +20,7 @@ func startScript(site ha.Site) string {
 	}
 	return `trap 'exit 143' TERM
 data=$PATRONI_POSTGRESQL_DATA_DIR
-` + removePartialClone + programs + fixMode + stopPatroni + `printf '%s\n' "$BALLAST_PATRONI_CONFIG" >/tmp/patroni.yaml || exit
+` + removePartialClone + programs + fixMode + stop + `printf '%s\n' "$BALLAST_PATRONI_CONFIG" >/tmp/patroni.yaml || exit
 patroni /tmp/patroni.yaml &
 trap stop TERM
 wait "$!"
@@ -75,10 +75,33 @@ fi
 const fixMode = `[ ! -d "$data" ] || chmod 0700 "$data"
 `
 
-// stopPatroni waits up to 30 seconds for a bootstrap to finish before it stops Patroni. Patroni
-// never resumes a bootstrap, and a half-initialized database has no roles. The script watches for
-// patroni.dynamic.json, which Patroni saves as it begins to create the roles.
-const stopPatroni = `stop() {
+// emptyMark is a file that exists if the container began without data, until a bootstrap has finished.
+const emptyMark = "/tmp/began-empty"
+
+const markEmpty = `rm -f ` + emptyMark + `
+[ -s "$data/PG_VERSION" ] || : >` + emptyMark + `
+`
+
+// postBootstrap is Patroni's hook of that name. It runs one statement before the replication role is created.
+const postBootstrap = `sh -c '(sleep 2; rm -f ` + emptyMark + `) &'`
+
+// stopAfterRoles waits up to 30 seconds for a bootstrap to finish before it stops Patroni. Patroni never resumes
+// a bootstrap, and never promotes a database without its replication role. A clone is no bootstrap: it has
+// backup_label, which its first recovery renames.
+const stopAfterRoles = `stop() {
+  for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15; do
+    [ -e ` + emptyMark + ` ] && [ -e "$data/PG_VERSION" ] && [ ! -e "$data/backup_label" ] && [ ! -e "$data/backup_label.old" ] || break
+    sleep 2
+  done
+  kill "$!"
+  wait "$!"
+  exit "$?"
+}
+`
+
+// stopAfterSettings is revision 1's [stopAfterRoles]. It ends too soon if the signal comes just after
+// patroni.dynamic.json, which Patroni saves while the server starts.
+const stopAfterSettings = `stop() {
   pause=0
   for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15; do
     [ -e "$data/PG_VERSION" ] && [ ! -e "$data/patroni.dynamic.json" ] && [ ! -e "$data/backup_label" ] || break

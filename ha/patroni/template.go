@@ -148,6 +148,9 @@ func staticConfig(site ha.Site, s settings) string {
 		"dcs":    document{"check_timeline": true},
 		"initdb": []any{document{"encoding": "UTF8"}, "data-checksums"},
 	}
+	if site.PresetRevision >= 2 {
+		bootstrap["post_bootstrap"] = postBootstrap
+	}
 	if dir := s.walDir(site); dir != "" {
 		addWALDir(bootstrap, postgresql, dir)
 	}

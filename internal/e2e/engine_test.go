@@ -128,8 +128,10 @@ func TestADivergedPrimaryRejoins(t *testing.T) {
 	p.start(old)
 }
 
-func TestInterruptedBootstrapAndClone(t *testing.T) {
-	t.Parallel()
+// bootstrapping applies a cluster, and returns once its first member has written a file of the data directory. It
+// then runs a command in that member.
+func bootstrapping(t *testing.T, file, then string) *postgres {
+	t.Helper()
 	e := harness.New(t)
 	p := applyPostgres(e, e.StartOperator(), quick, replicas(2))
 	p.Eventually("the first member to run", func() error {
@@ -139,7 +141,26 @@ func TestInterruptedBootstrapAndClone(t *testing.T) {
 		}
 		return fmt.Errorf("it is %s", pod.Status.Phase)
 	})
-	p.Kubectl("exec", member(0), "--", "sh", "-c", `until [ -e "$PATRONI_POSTGRESQL_DATA_DIR/PG_VERSION" ]; do sleep 0.05; done`)
+	p.Kubectl("exec", member(0), "--", "sh", "-c", `until [ -e "$PATRONI_POSTGRESQL_DATA_DIR/`+file+`" ]; do sleep 0.01; done; `+then)
+	return p
+}
+
+// Patroni saves its settings before it creates the roles.
+func TestBootstrapThatIsStoppedJustBeforeItsRoles(t *testing.T) {
+	t.Parallel()
+	p := bootstrapping(t, "patroni.dynamic.json", "kill 1")
+	p.Eventually("the container to restart", func() error {
+		if restarts := p.pod(member(0)).Status.ContainerStatuses[0].RestartCount; restarts == 0 {
+			return fmt.Errorf("it has %d restarts", restarts)
+		}
+		return nil
+	})
+	p.waitServing()
+}
+
+func TestInterruptedBootstrapAndClone(t *testing.T) {
+	t.Parallel()
+	p := bootstrapping(t, "PG_VERSION", "true")
 	p.SetStopped(true)
 	p.waitStopped()
 	p.SetStopped(false)

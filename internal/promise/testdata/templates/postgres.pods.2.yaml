@@ -1,7 +1,7 @@
 --- # shop-postgres
 metadata:
   annotations:
-    ballast.dev/revision: 374db5d7a1a0a56f
+    ballast.dev/revision: ee788cd43266e067
   labels:
     ballast.dev/cluster: shop
     ballast.dev/component: postgres
@@ -28,6 +28,8 @@ spec:
         echo "removing an interrupted clone from $data"
         rm -rf "$data"
       fi
+      rm -f /tmp/began-empty
+      [ -s "$data/PG_VERSION" ] || : >/tmp/began-empty
       if [ -z "$PATRONI_POSTGRESQL_BIN_DIR" ] && [ ! -s "$data/PG_VERSION" ]; then
         newest= several=
         for dir in /usr/lib/postgresql/[1-9][0-9]; do
@@ -53,13 +55,10 @@ spec:
       fi
       [ ! -d "$data" ] || chmod 0700 "$data"
       stop() {
-        pause=0
         for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15; do
-          [ -e "$data/PG_VERSION" ] && [ ! -e "$data/patroni.dynamic.json" ] && [ ! -e "$data/backup_label" ] || break
-          pause=2
-          sleep "$pause"
+          [ -e /tmp/began-empty ] && [ -e "$data/PG_VERSION" ] && [ ! -e "$data/backup_label" ] && [ ! -e "$data/backup_label.old" ] || break
+          sleep 2
         done
-        sleep "$pause"
         kill "$!"
         wait "$!"
         exit "$?"
@@ -120,7 +119,8 @@ spec:
           key: api-password
           name: shop-postgres-internal
     - name: BALLAST_PATRONI_CONFIG
-      value: '{"bootstrap":{"dcs":{"check_timeline":true},"initdb":[{"encoding":"UTF8"},"data-checksums"]},"kubernetes":{"labels":{"ballast.dev/cluster":"shop","ballast.dev/component":"postgres"},"leader_label_value":"master","role_label":"role","scope_label":"cluster-name","standby_leader_label_value":"master"},"postgresql":{"listen":"*:5432","parameters":{"unix_socket_directories":"/tmp"},"pg_hba":["local
+      value: '{"bootstrap":{"dcs":{"check_timeline":true},"initdb":[{"encoding":"UTF8"},"data-checksums"],"post_bootstrap":"sh
+        -c ''(sleep 2; rm -f /tmp/began-empty) \u0026''"},"kubernetes":{"labels":{"ballast.dev/cluster":"shop","ballast.dev/component":"postgres"},"leader_label_value":"master","role_label":"role","scope_label":"cluster-name","standby_leader_label_value":"master"},"postgresql":{"listen":"*:5432","parameters":{"unix_socket_directories":"/tmp"},"pg_hba":["local
         all all trust","local replication all trust","host all all all scram-sha-256","host
         replication replicator all scram-sha-256"],"pgpass":"/tmp/pgpass","use_unix_socket":true,"use_unix_socket_repl":true},"restapi":{"listen":"*:8008"},"scope":"shop-postgres"}'
     - name: PGHOST

@@ -3,7 +3,7 @@ metadata:
   annotations:
     ballast.dev/common: example.com/cost-centre;;00000000
     ballast.dev/repository: bee18667f54da8f3
-    ballast.dev/revision: f81bde25fd67aaf6
+    ballast.dev/revision: 84a18fafdba1db03
     ballast.dev/tls: Required
   labels:
     ballast.dev/cluster: shop
@@ -32,6 +32,8 @@ spec:
         echo "removing an interrupted clone from $data"
         rm -rf "$data"
       fi
+      rm -f /tmp/began-empty
+      [ -s "$data/PG_VERSION" ] || : >/tmp/began-empty
       if [ -z "$PATRONI_POSTGRESQL_BIN_DIR" ] && [ ! -s "$data/PG_VERSION" ]; then
         newest= several=
         for dir in /usr/lib/postgresql/[1-9][0-9]; do
@@ -70,13 +72,10 @@ spec:
       done &
       [ ! -d "$data" ] || chmod 0700 "$data"
       stop() {
-        pause=0
         for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15; do
-          [ -e "$data/PG_VERSION" ] && [ ! -e "$data/patroni.dynamic.json" ] && [ ! -e "$data/backup_label" ] || break
-          pause=2
-          sleep "$pause"
+          [ -e /tmp/began-empty ] && [ -e "$data/PG_VERSION" ] && [ ! -e "$data/backup_label" ] && [ ! -e "$data/backup_label.old" ] || break
+          sleep 2
         done
-        sleep "$pause"
         kill "$!"
         wait "$!"
         exit "$?"
@@ -143,7 +142,8 @@ spec:
           key: api-password
           name: shop-postgres-internal
     - name: BALLAST_PATRONI_CONFIG
-      value: '{"bootstrap":{"dcs":{"check_timeline":true},"initdb":[{"encoding":"UTF8"},"data-checksums"]},"ctl":{"cacert":"/etc/ballast/tls/ca.crt","certfile":"/etc/ballast/tls/tls.crt","insecure":true,"keyfile":"/etc/ballast/tls/tls.key"},"kubernetes":{"labels":{"ballast.dev/cluster":"shop","ballast.dev/component":"postgres"},"leader_label_value":"master","role_label":"role","scope_label":"cluster-name","standby_leader_label_value":"master"},"postgresql":{"listen":"*:5432","parameters":{"archive_mode":"on","ssl":"on","ssl_cert_file":"/etc/ballast/tls/tls.crt","ssl_key_file":"/etc/ballast/tls/tls.key","unix_socket_directories":"/tmp"},"pg_hba":["hostnossl
+      value: '{"bootstrap":{"dcs":{"check_timeline":true},"initdb":[{"encoding":"UTF8"},"data-checksums"],"post_bootstrap":"sh
+        -c ''(sleep 2; rm -f /tmp/began-empty) \u0026''"},"ctl":{"cacert":"/etc/ballast/tls/ca.crt","certfile":"/etc/ballast/tls/tls.crt","insecure":true,"keyfile":"/etc/ballast/tls/tls.key"},"kubernetes":{"labels":{"ballast.dev/cluster":"shop","ballast.dev/component":"postgres"},"leader_label_value":"master","role_label":"role","scope_label":"cluster-name","standby_leader_label_value":"master"},"postgresql":{"listen":"*:5432","parameters":{"archive_mode":"on","ssl":"on","ssl_cert_file":"/etc/ballast/tls/tls.crt","ssl_key_file":"/etc/ballast/tls/tls.key","unix_socket_directories":"/tmp"},"pg_hba":["hostnossl
         all all all reject","hostnossl replication all all reject","local all all
         trust","local replication all trust","host all all all scram-sha-256","host
         replication replicator all scram-sha-256"],"pgpass":"/tmp/pgpass","use_unix_socket":true,"use_unix_socket_repl":true},"restapi":{"certfile":"/etc/ballast/tls/tls.crt","keyfile":"/etc/ballast/tls/tls.key","listen":"*:8008"},"scope":"shop-postgres"}'
