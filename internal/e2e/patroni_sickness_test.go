@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
-	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -128,8 +127,7 @@ func (p *postgres) waitSaying(texts ...string) (found metav1.Condition) {
 // evictionRefused returns nil if the PodDisruptionBudget would refuse to evict a member. It evicts nothing.
 func (p *postgres) evictionRefused(member string) error {
 	p.Helper()
-	eviction := &policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}}
-	switch err := p.Client.SubResource("eviction").Create(p.Context(), p.pod(member), eviction); {
+	switch err := p.TryEviction(member); {
 	case err == nil:
 		return errors.New(member + " may be evicted")
 	case apierrors.IsTooManyRequests(err):

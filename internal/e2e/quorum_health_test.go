@@ -18,9 +18,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/ballast-k8s/ballast/internal/e2e/harness"
@@ -37,8 +35,7 @@ func podNamed(e *harness.Env, name string) *corev1.Pod {
 // evictable asks whether a drain could take the pod, and leaves it alone.
 func evictable(e *harness.Env, name string) bool {
 	e.Helper()
-	dryRun := &policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}}
-	err := e.Client.SubResource("eviction").Create(e.Context(), podNamed(e, name), dryRun)
+	err := e.TryEviction(name)
 	if !apierrors.IsTooManyRequests(err) {
 		e.Must(err)
 	}
