@@ -82,7 +82,7 @@ const markEmpty = `rm -f ` + emptyMark + `
 [ -s "$data/PG_VERSION" ] || : >` + emptyMark + `
 `
 
-// postBootstrap is Patroni's hook of that name. It runs one statement before the replication role is created.
+// postBootstrap is Patroni's hook of that name. Patroni creates the replication role right after it, hence the delay.
 const postBootstrap = `sh -c '(sleep 2; rm -f ` + emptyMark + `) &'`
 
 // stopAfterRoles waits up to 30 seconds for a bootstrap to finish before it stops Patroni. Patroni never resumes

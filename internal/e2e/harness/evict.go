@@ -6,7 +6,7 @@ import (
 	typed "k8s.io/client-go/kubernetes/typed/policy/v1"
 )
 
-// TryEviction returns the API server's first answer to a dry run of a pod's eviction. It refuses one while a changed
+// TryEviction returns the API server's first answer to a dry run of a pod's eviction. The server refuses while a changed
 // PodDisruptionBudget has its old status, and the usual clients then sleep ten seconds and ask again.
 func (e *Env) TryEviction(pod string) error {
 	e.Helper()
