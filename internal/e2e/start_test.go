@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -70,7 +69,7 @@ func TestReplicasWaitForACrashingPrimary(t *testing.T) {
 	gate.Wait()
 	p.Must(p.leads(primary))
 	protected := func() error {
-		if err := p.tryEviction(primary); !apierrors.IsTooManyRequests(err) {
+		if err := p.TryEviction(primary); !apierrors.IsTooManyRequests(err) {
 			return fmt.Errorf("an eviction is answered with: %w", err)
 		}
 		return nil
@@ -86,13 +85,7 @@ func TestReplicasWaitForACrashingPrimary(t *testing.T) {
 	p.reconnect(primary)
 	p.wantPrimary(primary)
 	p.wantStartedFirst(primary, history.End())
-	p.Eventually("the budget to allow an eviction", func() error { return p.tryEviction(primary) })
-}
-
-// tryEviction asks whether a drain could take the pod, and leaves it alone.
-func (p *postgres) tryEviction(pod string) error {
-	return p.Client.SubResource("eviction").Create(p.Context(), p.pod(pod),
-		&policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}})
+	p.Eventually("the budget to allow an eviction", func() error { return p.TryEviction(primary) })
 }
 
 // The survivors lag too far for Patroni to promote one by itself, and going on loses rows: that is for a person to decide.
