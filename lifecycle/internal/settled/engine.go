@@ -88,8 +88,8 @@ func (c engineCall) detached(spec topology.Spec) engineCall {
 	return c
 }
 
-// ask repeats the call with these versions of its objects.
-func (c engineCall) ask(byRef map[plan.Ref]plan.Object) answer {
+// ask repeats the call with these versions of its objects. If the call has reports, it notes in behind the lags that they hide.
+func (c engineCall) ask(byRef map[plan.Ref]plan.Object, behind *lags) answer {
 	e := c.evidence
 	for _, ref := range c.pods {
 		if pod, ok := byRef[ref].(*corev1.Pod); ok {
@@ -107,7 +107,9 @@ func (c engineCall) ask(byRef map[plan.Ref]plan.Object) answer {
 	a := conclusions(c.interpret(e))
 	if len(e.Reports) > 0 {
 		e.Reports = nil
-		a.published = conclusions(c.interpret(e)).group.Members
+		published := c.interpret(e)
+		behind.note(published)
+		a.published = conclusions(published).group.Members
 		for i, m := range a.published {
 			if m.Report.Following == ha.Yes { // under writes, that depends on who was the last to publish a position
 				a.published[i].Report.Following = ha.Unknown

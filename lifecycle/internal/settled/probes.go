@@ -27,3 +27,24 @@ func (b *Basis) Reprobed(reports map[string]ha.Report, now time.Time) *Basis {
 	next.due = now.Add(next.plan.RequeueAfter)
 	return next
 }
+
+// lags are those of the members that are behind, going by what they and their primary have published.
+type lags []lag
+
+type lag struct {
+	member string
+	amount int64
+}
+
+func (l *lags) note(published ha.Group) {
+	for _, m := range published.Members {
+		if amount := m.Report.Lag; amount != nil && *amount > 0 {
+			*l = append(*l, lag{m.Name, *amount})
+		}
+	}
+}
+
+// newSince reports whether a member is behind that was not, or by another amount.
+func (l lags) newSince(before lags) bool {
+	return slices.ContainsFunc(l, func(one lag) bool { return !slices.Contains(before, one) })
+}

@@ -17,7 +17,8 @@
 // not told the time.
 //
 // A plan that rests on probes asks for another look when the next are due. Until then their reports stand,
-// unless the members publish something new. If the next answers are the same, the plan stands too: see [Basis.Reprobed].
+// unless the members publish something new. A replica that falls behind may have stalled, so that makes the probes due at once.
+// If the next answers are the same, the plan stands too: see [Basis.Reprobed].
 //
 // A plan that only waits holds for a moment, and only while no object changes at all. That is enough
 // for the reconcile which the write of its own status causes.
@@ -57,6 +58,7 @@ type Basis struct {
 	// reports are those that the plan rests on, if it can outlast them. New ones are due every interval.
 	reports  map[string]ha.Report
 	interval time.Duration
+	behind   lags
 }
 
 // Plan calls the planner once. The Basis is nil if the plan has needs or actions, or rests on a live read or on events.
@@ -87,7 +89,7 @@ func Plan(planner lifecycle.Planner, want lifecycle.Desired, got lifecycle.Obser
 	b.calls = make([]engineCall, len(calls))
 	for i, call := range calls {
 		b.calls[i] = call.detached(b.desired.Spec)
-		b.calls[i].answer = call.ask(byRef)
+		b.calls[i].answer = call.ask(byRef, &b.behind)
 	}
 	for ref, object := range byRef {
 		readByName := got.Read[ref] != ""
@@ -135,15 +137,24 @@ func (b *Basis) Recheck(want lifecycle.Desired, got lifecycle.Observed) (next *B
 		}
 		inputs[i], rewritten = in.updatedTo(object), rewritten || !in.isVersion(object)
 	}
-	for _, call := range b.calls {
-		if rewritten && !reflect.DeepEqual(call.answer, call.ask(byRef)) {
-			return nil, false
-		}
-	}
 	next = new(*b)
 	next.inputs = inputs
-	if !b.due.IsZero() {
-		next.plan.RequeueAfter = b.due.Sub(got.Now)
+	if rewritten {
+		next.behind = nil
+		for _, call := range b.calls {
+			if !reflect.DeepEqual(call.answer, call.ask(byRef, &next.behind)) {
+				return nil, false
+			}
+		}
+	}
+	if next.behind.newSince(b.behind) {
+		if len(b.reports) == 0 {
+			return nil, false
+		}
+		next.due = got.Now
+	}
+	if !next.due.IsZero() {
+		next.plan.RequeueAfter = next.due.Sub(got.Now)
 	}
 	return next, true
 }

@@ -143,6 +143,8 @@ func TestAProbedPlanHoldsUntilTheNextProbeOrNewsFromAMember(t *testing.T) {
 	}{
 		{"the next probe is nearly due", func(c *cluster, due time.Duration) { c.got.Now = c.got.Now.Add(due - time.Millisecond) }, true},
 		{"the replica publishes a position", func(c *cluster, _ time.Duration) { c.lagBy(-4096) }, true},
+		{"the primary renews its lock", func(c *cluster, _ time.Duration) { c.annotate(lock, "renewTime", c.got.Now.Format(time.RFC3339)) }, true},
+		{"the replica falls further behind", func(c *cluster, _ time.Duration) { c.lagBy(8192) }, false},
 		{"the next probe is due", func(c *cluster, due time.Duration) { c.got.Now = c.got.Now.Add(due) }, false},
 		{"the replica says that it has stopped", func(c *cluster, _ time.Duration) { c.publish(replica, "state", "stopped") }, false},
 	} {
@@ -160,6 +162,30 @@ func TestAProbedPlanHoldsUntilTheNextProbeOrNewsFromAMember(t *testing.T) {
 				t.Errorf("holds: %t, want %t", holds, tc.holds)
 			}
 		})
+	}
+}
+
+// The PodDisruptionBudget stays open until a probe finds that the replicas have stalled.
+func TestEachPositionThatTheReplicasLackCallsForOneProbe(t *testing.T) {
+	c := newCluster(t)
+	c.reports[primary.Name] = followedBy(replica.Name, "shop-postgres-2")
+	c.lagBy(4096)
+	basis := c.mustSettle()
+	for range 3 {
+		c.got.Now = c.got.Now.Add(time.Second)
+		c.publish(primary, "xlog_location", c.status(primary)["xlog_location"].(float64)+4096)
+		for _, want := range [][]string{{primary.Name}, nil} {
+			next, holds := c.recheck(basis)
+			if !holds {
+				t.Fatal("it does not hold")
+			}
+			if due := next.ProbesDue(c.got.Now); !slices.Equal(due, want) {
+				t.Fatalf("the probes of %v are due, want %v", due, want)
+			}
+			if basis = next.Reprobed(c.reports, c.got.Now); basis == nil {
+				t.Fatal("it does not outlast the same answer")
+			}
+		}
 	}
 }
 
