@@ -202,7 +202,10 @@ func TestMinIOServesReadsWithHalfOfItsMembersDown(t *testing.T) {
 		return b.getSmall(t.Context(), "small/0")
 	})
 	b.eachSmall("objects read", objects, b.getSmall)
-	if err := b.putSmall(t.Context(), "refused"); err == nil {
+	// MinIO may refuse the write at once, or hold it for five minutes.
+	brief, cancel := context.WithTimeout(t.Context(), 25*time.Second)
+	defer cancel()
+	if err := b.putSmall(brief, "refused"); err == nil {
 		t.Error("two of four members took a write")
 	}
 	if err := b.Is("Ready", ""); err == nil || !strings.Contains(err.Error(), minioMember(1)) {
@@ -213,6 +216,8 @@ func TestMinIOServesReadsWithHalfOfItsMembersDown(t *testing.T) {
 	}
 
 	b.Kubectl("delete", "quota", "half")
+	// The StatefulSet controller has backed off, by as long as the quota has lasted. Any edit has it try again.
+	b.Kubectl("annotate", "statefulsets", "--all", "example.com/retry=now")
 	b.Wait("Ready", "")
 	b.verify()
 }
