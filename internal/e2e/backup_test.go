@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -51,10 +52,14 @@ func TestLabTheProductionSpecIsClonedAndRestored(t *testing.T) {
 	takeBackup(p.Cluster)
 	clone.editComponent(fmt.Sprintf(`{"restoreFrom": {"repository": {"claimName": "backups"}, "cluster": "shop", "time": %q}}`, moment))
 	clone.wantOrders(1, 2)
-	if rows := clone.rows("SELECT n FROM ledger ORDER BY n"); len(rows) < len(before) || !slices.Equal(rows[:len(before)], before) || slices.Max(rows) >= begun {
-		t.Fatalf("the clone has %d rows up to %d; %d were acknowledged, and none from %d on had been sent", len(rows), slices.Max(rows), len(before), begun)
+	// The switchover may have cut off the answer to a commit, so the source too can have rows that were never acknowledged.
+	rows := clone.rows("SELECT n FROM ledger")
+	lost, unacknowledged := lo.Difference(before, rows)
+	if foreign := lo.Without(rows, p.rows(fmt.Sprint("SELECT n FROM ledger WHERE n < ", begun))...); len(lost)+len(foreign) > 0 {
+		t.Fatalf("the clone lacks the acknowledged rows %v, and has %v, which the source did not have by then", lost, foreign)
 	}
-	e.Step("the clone has the %d rows that were acknowledged by then, from %+v", len(before), clone.Component("postgres").RestoredFrom)
+	e.Step("the clone has the %d rows up to %d that were acknowledged by then, and %v, from %+v",
+		len(before), slices.Max(before), unacknowledged, clone.Component("postgres").RestoredFrom)
 
 	e.Step("the clone's writes reach no restore of the source")
 	clone.exec(clone.primary(), "INSERT INTO orders VALUES (99)")
