@@ -130,10 +130,10 @@ func TestADivergedPrimaryRejoins(t *testing.T) {
 
 // bootstrapping applies a cluster, and returns once its first member has written a file of the data directory. It
 // then runs a command in that member.
-func bootstrapping(t *testing.T, file, then string) *postgres {
+func bootstrapping(t *testing.T, size int32, file, then string) *postgres {
 	t.Helper()
 	e := harness.New(t)
-	p := applyPostgres(e, e.StartOperator(), quick, replicas(2))
+	p := applyPostgres(e, e.StartOperator(), quick, replicas(size))
 	p.Eventually("the first member to run", func() error {
 		var pod corev1.Pod
 		if err := p.Get(member(0), &pod); err != nil || pod.Status.Phase == corev1.PodRunning {
@@ -145,10 +145,11 @@ func bootstrapping(t *testing.T, file, then string) *postgres {
 	return p
 }
 
-// Patroni saves its settings before it creates the roles.
+// Patroni saves its settings before it creates the roles. The replica, which needs one of them, is added afterwards:
+// the primary takes writes while its stop waits, and an asynchronous failover could lose those.
 func TestBootstrapThatIsStoppedJustBeforeItsRoles(t *testing.T) {
 	t.Parallel()
-	p := bootstrapping(t, "patroni.dynamic.json", "kill 1")
+	p := bootstrapping(t, 1, "patroni.dynamic.json", "kill 1")
 	p.Eventually("the container to restart", func() error {
 		if restarts := p.pod(member(0)).Status.ContainerStatuses[0].RestartCount; restarts == 0 {
 			return fmt.Errorf("it has %d restarts", restarts)
@@ -156,11 +157,12 @@ func TestBootstrapThatIsStoppedJustBeforeItsRoles(t *testing.T) {
 		return nil
 	})
 	p.waitServing()
+	p.scale(2)
 }
 
 func TestInterruptedBootstrapAndClone(t *testing.T) {
 	t.Parallel()
-	p := bootstrapping(t, "PG_VERSION", "true")
+	p := bootstrapping(t, 2, "PG_VERSION", "true")
 	p.SetStopped(true)
 	p.waitStopped()
 	p.SetStopped(false)
