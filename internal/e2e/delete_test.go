@@ -37,6 +37,18 @@ func (p *postgres) wantUnchanged(before map[string]types.UID) {
 	}
 }
 
+// waitCollected waits until the garbage collector has taken its finalizer off the owner. The marker is no sign of that:
+// it does not block a foreground deletion, so it stays if the collector gets to the owner first.
+func (p *postgres) waitCollected(finalizer string) {
+	p.Helper()
+	p.Eventually("the collector to remove "+finalizer, func() error {
+		if got := p.Owner().Finalizers; slices.Contains(got, finalizer) {
+			return fmt.Errorf("the finalizers are %v", got)
+		}
+		return nil
+	})
+}
+
 // Foreground deletion has the garbage collector take whatever has an ownerReference, in spite of any finalizer.
 func TestHaltKeepsTheDataForTheSameName(t *testing.T) {
 	p := newPostgres(t, quick, policy(topology.Halt))
@@ -48,7 +60,7 @@ func TestHaltKeepsTheDataForTheSameName(t *testing.T) {
 		p.operator.Kill()
 		p.Delete(propagation)
 		if propagation == metav1.DeletePropagationForeground {
-			p.WaitGone("shop-ballast-marker", &corev1.ConfigMap{}) // the collector has had its turn
+			p.waitCollected(metav1.FinalizerDeleteDependents)
 		}
 		p.operator.Start()
 		p.WaitDeleted()
@@ -83,7 +95,7 @@ func TestDoNotTerminateThenDeleteThenWipeOut(t *testing.T) {
 	delete(before, "ConfigMap/shop-ballast-marker")
 	p.Delete(metav1.DeletePropagationForeground)
 	p.Wait("Blocked", "DeletionHeld")
-	p.WaitGone("shop-ballast-marker", &corev1.ConfigMap{})
+	p.waitCollected(metav1.FinalizerDeleteDependents)
 	p.verifyRows(primary)
 	p.wantUnchanged(before)
 	p.Kubectl("delete", "service", workload+"-replicas")
@@ -114,12 +126,7 @@ func TestOrphanDeletionDeletesNothing(t *testing.T) {
 		}
 		p.Delete(metav1.DeletePropagationOrphan)
 		if operatorDown {
-			p.Eventually("the collector to remove its finalizer, and so the plain sign of an orphan deletion", func() error {
-				if got := p.Owner().Finalizers; slices.Contains(got, metav1.FinalizerOrphanDependents) {
-					return fmt.Errorf("the finalizers are %v", got)
-				}
-				return nil
-			})
+			p.waitCollected(metav1.FinalizerOrphanDependents) // the plain sign of an orphan deletion is gone
 			p.operator.Start()
 		}
 		p.WaitDeleted()
