@@ -19,7 +19,7 @@ func backupScript(site ha.Site) string {
 		given, _ := strconv.Atoi(s.server[limit.name]) // Patroni takes its default for one that is no number
 		limits += fmt.Sprintf(" -c %s=%d", limit.name, cmp.Or(max(given, 0), limit.byDefault))
 	}
-	return pgBackRestSettings + "limits='" + limits + "'\n" + connectFunctions + listFunctions + backUpFunctions + restoreFunction + recoverFunction + finishFunctions
+	return pgBackRestSettings + "limits='" + limits + "'\n" + connectFunctions + listFunctions + backUpFunctions + archiveNewestFunction + restoreFunction + recoverFunction + finishFunctions
 }
 
 // pgBackRestSettings turns Ballast's description of a repository into pgBackRest's variables. It runs for each
@@ -41,12 +41,13 @@ fi
 
 // listFunctions read the repository. `pgbackrest info` exits with 0 whatever it finds, so its status decides: 1 and 2
 // mean that there is no backup. A backup has a gap if a segment is missing between its first and the archive's last.
+// A push that is under way or was cut off leaves a file with one more suffix, which is no segment.
 const listFunctions = `tool() { pgbackrest --repo1-path="$root/$lineage" "$@"; }
 lineages() { pgbackrest --repo1-path="$root" repo-ls; }
 delete() { pgbackrest --repo1-path="$root" repo-rm --recurse "${lineage:?}"; }
 segments() {
   files=$(tool repo-ls --recurse archive/db)
-  printf '%s\n' "$files" | sed -n 's|.*/\([0-9A-F]\{24\}\)-[0-9a-f]\{40\}.*|\1|p' | sort
+  printf '%s\n' "$files" | sed -n 's|.*/\([0-9A-F]\{24\}\)-[0-9a-f]\{40\}\(\.[a-z0-9]*\)\{0,1\}$|\1|p' | sort
 }
 number() { n=$((0x${1%????????} * 256 + 0x${1#????????})); }
 backups() {
@@ -101,13 +102,32 @@ back_up() {
 }
 `
 
+// archiveNewestFunction lets a trial reach a time that has only just passed. It does by SQL what `pgbackrest check`
+// would do, as that needs the primary's volume, and a trial has an empty one.
+const archiveNewestFunction = `archive_newest() {
+  connect
+  sql >/dev/null <<'END'
+SET statement_timeout = '1min';
+SELECT txid_current();
+SELECT pg_switch_wal();
+DO $$
+DECLARE
+  waiting text[] := ARRAY(SELECT name FROM pg_ls_archive_statusdir() WHERE name LIKE '%.ready');
+BEGIN
+  WHILE EXISTS (SELECT FROM pg_ls_archive_statusdir() WHERE name = ANY (waiting)) LOOP
+    PERFORM pg_sleep(0.1);
+  END LOOP;
+END $$;
+END
+}
+`
+
 // restoreFunction works beside the data directory, and moves the result there only when it is complete. Another attempt
 // keeps the files that are right. Patroni writes patroni.dynamic.json wherever it runs.
 const restoreFunction = `restore() {
   data=$PATRONI_POSTGRESQL_DATA_DIR work=$PATRONI_POSTGRESQL_DATA_DIR.restore
   [ ! -e "$data/patroni.dynamic.json" ] || fail "a member has run on this volume, so it is left alone"
-  [ "$BALLAST_TASK" != trial ] || [ -z "$BALLAST_MEMBER" ] || (connect && sql -c 'SELECT txid_current()' >/dev/null && tool check) ||
-    echo 'the primary has not archived its newest writes'
+  [ "$BALLAST_TASK" != trial ] || [ -z "$BALLAST_MEMBER" ] || (archive_newest) || echo 'the primary has not archived its newest writes'
   all=$(segments)
   newest=$(printf '%s\n' "$all" | tail -n 1)
   if [ -n "$BALLAST_RESTORE_BACKUP" ]; then

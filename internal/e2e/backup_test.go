@@ -189,6 +189,8 @@ func TestLabATestFindsADamagedBackupAndAGap(t *testing.T) {
 	p.Wait("Ready", "")
 	p.exec(member(0), "CREATE TABLE orders AS SELECT 1 AS n")
 	first := waitBackedUp(p.Cluster)
+	// A primary that dies during a push leaves such a file.
+	inRepository(p.Cluster, "cd "+first.Lineage+"/archive/db/*/0000000100000000 && touch 0000000100000000000000F0-"+strings.Repeat("0", 40)+".zst.pgbackrest.tmp")
 	if !testRestore(p.Cluster) {
 		t.Fatal(p.Is("Warning", "any"))
 	}
@@ -251,6 +253,7 @@ func TestDataLossBackupAndRestoreSurviveCrashes(t *testing.T) {
 	createPVC(p.Env, "backups")
 	spec := p.Spec.DeepCopy()
 	backedUp(spec)
+	spec.Components[0].Backup.ArchiveInterval.Duration = time.Hour // so only the trial brings the newest writes into the archive
 	text, err := json.Marshal(spec.Components[0].Backup)
 	p.Must(err)
 	crashes, history := p.operator.CrashAfterEachWrite(), p.Follow()
